@@ -1,22 +1,15 @@
-"""Reads another program's SQLite, Chroma and LanceDB files, and never opens one to write."""
+"""The rows of another program's SQLite, Chroma and LanceDB files. None is opened to write."""
 
-import shutil
-import sqlite3
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import Any
 
 from palace_core import InvalidInputError, UnavailableError
+from palace_providers.sqlite_files import Row, copied
 
-Row = dict[str, Any]
-
-_ATTEMPTS = 3
-_PARTS = ("", "-wal", "-journal")
 _CHROMA_ROWS = """
-    SELECT e.id, e.embedding_id, c.name, m.*
+    SELECT e.id AS number, e.embedding_id, c.name AS collection, m.*
     FROM embeddings e
     JOIN segments s ON s.id = e.segment_id
     JOIN collections c ON c.id = s.collection
@@ -27,16 +20,17 @@ _CHROMA_ROWS = """
 
 def read_table(path: Path, name: str) -> Iterator[Row]:
     """Its rows, in the order of writing. A table that is absent has none."""
-    with _copy_of(path) as database:
-        if database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchone():
-            yield from map(dict, database.execute(f'SELECT * FROM "{name}" ORDER BY rowid'))
+    with copied(path) as database:
+        if database.has(name):
+            yield from database.rows(f'SELECT * FROM "{name}" ORDER BY rowid')
 
 
 def read_chroma(path: Path) -> Iterator[Row]:
     """Each row's metadata, with "collection", "id" and "document". Vectors are not read."""
-    with _copy_of(path) as database:
-        for (_, id, collection), cells in groupby(database.execute(_CHROMA_ROWS), lambda r: r[:3]):
-            row = {cell["key"]: _value(dict(cell)) for cell in cells if cell["key"]}
+    with copied(path) as database:
+        owner = itemgetter("number", "embedding_id", "collection")
+        for (_, id, collection), cells in groupby(database.rows(_CHROMA_ROWS), owner):
+            row = {cell["key"]: _value(cell) for cell in cells if cell["key"]}
             document = row.pop("chroma:document", None)
             yield row | {"collection": collection, "id": id, "document": document}
 
@@ -66,38 +60,3 @@ def _value(cell: Row) -> object:
         return bool(cell["bool_value"])
     values = (cell[name] for name in ("string_value", "int_value", "float_value"))
     return next((value for value in values if value is not None), None)
-
-
-@contextmanager
-def _copy_of(path: Path) -> Iterator[sqlite3.Connection]:
-    """Even a read-only connection writes beside a database, and an immutable one misses its WAL."""
-    with tempfile.TemporaryDirectory(prefix="palace-import-") as folder:
-        copy = Path(folder, "copy")
-        _copy_at_rest(path, copy)
-        try:
-            with closing(sqlite3.connect(copy)) as database:
-                database.row_factory = sqlite3.Row
-                database.text_factory = lambda raw: raw.decode("utf-8", "replace")
-                database.execute("PRAGMA trusted_schema = OFF")
-                yield database
-        except (sqlite3.Error, UnicodeDecodeError) as error:  # the latter, of a damaged schema
-            raise InvalidInputError(
-                f"It cannot be read as a database ({error}). Restore it from a backup."
-            ) from error
-
-
-def _copy_at_rest(path: Path, copy: Path) -> None:
-    def stamps() -> dict[str, tuple[int, int]]:
-        parts = {suffix: Path(f"{path}{suffix}") for suffix in _PARTS}
-        found = {suffix: part.stat() for suffix, part in parts.items() if part.is_file()}
-        return {suffix: (stat.st_size, stat.st_mtime_ns) for suffix, stat in found.items()}
-
-    for _ in range(_ATTEMPTS):
-        before = stamps()
-        for suffix in _PARTS:
-            Path(f"{copy}{suffix}").unlink(missing_ok=True)
-        for suffix in before:
-            shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
-        if stamps() == before:
-            return
-    raise InvalidInputError("It keeps changing. Stop the program that owns it, and import again.")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from palace_core import Caller
 from palace_core.plugin import Chat, ChatSource, LoggedMessage, Visit
-from palace_providers.sources.transcripts import databases
+from palace_providers import sqlite_files
 from palace_providers.sources.transcripts.branches import ancestry
 from palace_providers.sources.transcripts.objects import objects, opening
 from palace_providers.sources.transcripts.records import (
@@ -43,13 +43,13 @@ class Hermes(ChatSource):
     name = "hermes"
 
     def recognises(self, path: Path, head: bytes) -> bool:
-        if head.startswith(databases.SIGNATURE):
-            return databases.has_table(path, "sessions", "source", "started_at", "end_reason")
+        if head.startswith(sqlite_files.SIGNATURE):
+            return sqlite_files.has_table(path, "sessions", "source", "started_at", "end_reason")
         return any(map(_is_session, opening(path, head)))
 
     def chats(self, path: Path, visit: Visit) -> Iterator[Chat]:
-        if databases.is_database(path):
-            with databases.opened(path) as database:
+        if sqlite_files.is_database(path):
+            with sqlite_files.opened(path) as database:
                 query = "SELECT * FROM messages WHERE session_id = ? ORDER BY id"
                 sessions = map(_brief, database.rows("SELECT * FROM sessions"))
                 yield from _chats(sessions, lambda s: database.rows(query, s["id"]), visit)

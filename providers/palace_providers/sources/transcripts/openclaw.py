@@ -11,7 +11,8 @@ from pathlib import Path
 
 from palace_core import Caller
 from palace_core.plugin import Chat, ChatSource, LoggedMessage, Visit
-from palace_providers.sources.transcripts import Transcript, databases
+from palace_providers import sqlite_files
+from palace_providers.sources.transcripts import Transcript
 from palace_providers.sources.transcripts.branches import ancestry
 from palace_providers.sources.transcripts.objects import objects, opening
 from palace_providers.sources.transcripts.records import (
@@ -49,15 +50,17 @@ class OpenClaw(ChatSource):
     name = "openclaw"
 
     def recognises(self, path: Path, head: bytes) -> bool:
-        if head.startswith(databases.SIGNATURE):
-            return databases.has_table(path, "transcript_events", "session_id", "seq", "event_json")
+        if head.startswith(sqlite_files.SIGNATURE):
+            return sqlite_files.has_table(
+                path, "transcript_events", "session_id", "seq", "event_json"
+            )
         first = opening(path, head)
         if path.name == _INDEX:
             return any(key.startswith("agent:") for record in first for key in record)
         return any(map(_is_entry, first))
 
     def chats(self, path: Path, visit: Visit) -> Iterator[Chat]:
-        if databases.is_database(path):
+        if sqlite_files.is_database(path):
             yield from _from_database(path, visit)
         elif path.name == _INDEX:
             visit.left_out["index"] += 1
@@ -99,7 +102,7 @@ def _from_database(path: Path, visit: Visit) -> Iterator[Chat]:
         visit.damaged += found.count(None)
         return [entry for entry in found if entry]
 
-    with databases.opened(path) as database:
+    with sqlite_files.opened(path) as database:
         if database.has("session_transcript_archives"):
             query = "SELECT * FROM session_transcript_archives WHERE reason = 'reset'"
             for row in database.rows(query):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from palace_core import Caller
 from palace_core.plugin import Chat, ChatSource, LoggedMessage, Visit
-from palace_providers.sources.transcripts import databases
+from palace_providers import sqlite_files
 from palace_providers.sources.transcripts.objects import objects, opening
 from palace_providers.sources.transcripts.records import (
     Record,
@@ -27,15 +27,15 @@ class OpenCode(ChatSource):
     name = "opencode"
 
     def recognises(self, path: Path, head: bytes) -> bool:
-        if head.startswith(databases.SIGNATURE):
-            with databases.opened(path) as database:
+        if head.startswith(sqlite_files.SIGNATURE):
+            with sqlite_files.opened(path) as database:
                 has_messages = database.has("part", "message_id", "data")
                 has_messages |= database.has("session_message", "session_id", "type", "data")
                 return has_messages and database.has("session", "id")
         return _is_in_its_folder(path) or any(map(_is_export, opening(path, head)))
 
     def chats(self, path: Path, visit: Visit) -> Iterator[Chat]:
-        if databases.is_database(path):
+        if sqlite_files.is_database(path):
             yield from _from_database(path, visit)
         elif path.parent.parent.name == "session" and _is_in_its_folder(path):
             for session in objects(path, visit, _is_session):
@@ -95,7 +95,7 @@ def _from_database(path: Path, visit: Visit) -> Iterator[Chat]:
                 parts = tables(each.get("content")) or [{"type": "text", "text": each.get("text")}]
                 yield each | {"role": each["type"]}, parts
 
-    with databases.opened(path) as database:
+    with sqlite_files.opened(path) as database:
         for session in database.rows("SELECT * FROM session ORDER BY rowid"):
             session["revert"] = parsed(string(session.get("revert")))
             yield _chat(session, messages(session["id"]), visit)
