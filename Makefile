@@ -54,30 +54,33 @@ test-hermes: $(READY) .hosts/hermes/.installed
 test-openclaw: $(READY) .hosts/openclaw/.installed
 	$(BIN)/python -m pytest -m hosts tests/hosts/openclaw
 
-NODE_SUITS_OPENCLAW := node -e "const [a, b] = process.versions.node.split('.').map(Number); \
-	process.exit(a == 24 && b >= 16 || a == 26 && b >= 1 || a > 26 ? 0 : 1)" 2>/dev/null
-
-.hosts/openclaw/.installed: export PATH := $(CURDIR)/.hosts/openclaw/node/bin:$(PATH)
-.hosts/openclaw/.installed:
-	mkdir -p $(@D)
-	@$(NODE_SUITS_OPENCLAW) || command -v micromamba >/dev/null || \
-		{ echo "OpenClaw needs Node 24.16+ or 26.1+. Put that, or micromamba, on PATH." >&2; exit 1; }
-	@$(NODE_SUITS_OPENCLAW) || micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)/node" \
-		--override-channels --channel conda-forge "nodejs>=24.16,<25"
-	env npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund \
-		--no-update-notifier openclaw@2026.9.6
-	touch $@
-
-.PHONY: test-qmd
+.PHONY: test-qmd test-conformance
 test-qmd: $(READY) .hosts/qmd/.installed
 	$(BIN)/python -m pytest -m hosts tests/indexes/test_qmd.py
 
-# It runs on the Node that suits OpenClaw. What is optional serves its models, which are not used.
-.hosts/qmd/.installed: export PATH := $(CURDIR)/.hosts/openclaw/node/bin:$(PATH)
-.hosts/qmd/.installed: | .hosts/openclaw/.installed
+test-conformance: $(READY) .hosts/conformance/.installed
+	$(BIN)/python -m pytest -m hosts tests/hosts/conformance
+
+.hosts/openclaw/.installed: FROM_NPM := openclaw@2026.9.6
+# What is optional serves QMD's models, which are not used.
+.hosts/qmd/.installed: FROM_NPM := --omit=optional @tobilu/qmd@2.8.3
+.hosts/conformance/.installed: FROM_NPM := @modelcontextprotocol/conformance@0.1.16
+
+# All three run on a Node that suits OpenClaw, which asks the most.
+NPM_HOSTS := .hosts/openclaw/.installed .hosts/qmd/.installed .hosts/conformance/.installed
+NODE_HOME := $(CURDIR)/.hosts/openclaw/node
+NODE_SUITS := node -e "const [a, b] = process.versions.node.split('.').map(Number); \
+	process.exit(a == 24 && b >= 16 || a == 26 && b >= 1 || a > 26 ? 0 : 1)" 2>/dev/null
+
+$(NPM_HOSTS): export PATH := $(NODE_HOME)/bin:$(PATH)
+$(NPM_HOSTS):
 	mkdir -p $(@D)
-	env npm install --prefix $(@D) --ignore-scripts --omit=optional --no-package-lock --no-audit \
-		--no-fund --no-update-notifier @tobilu/qmd@2.8.3
+	@$(NODE_SUITS) || command -v micromamba >/dev/null || \
+		{ echo "These tests need Node 24.16+ or 26.1+. Put that, or micromamba, on PATH." >&2; exit 1; }
+	@$(NODE_SUITS) || micromamba create --quiet --yes --prefix "$(NODE_HOME)" \
+		--override-channels --channel conda-forge "nodejs>=24.16,<25"
+	env npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund \
+		--no-update-notifier $(FROM_NPM)
 	touch $@
 
 .PHONY: bench bench-scale
@@ -87,23 +90,6 @@ bench: $(READY)
 
 bench-scale: $(READY)
 	$(BIN)/python -m benchmarks.scale $(ARGS)
-
-.PHONY: test-conformance
-test-conformance: $(READY) .hosts/conformance/.installed
-	$(BIN)/python -m pytest -m hosts tests/hosts/conformance
-
-NODE_SUITS_CONFORMANCE := node -e "process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)" 2>/dev/null
-
-.hosts/conformance/.installed: export PATH := $(CURDIR)/.hosts/conformance/node/bin:$(PATH)
-.hosts/conformance/.installed:
-	mkdir -p $(@D)
-	@$(NODE_SUITS_CONFORMANCE) || command -v micromamba >/dev/null || \
-		{ echo "MCP's conformance suite needs Node 22+. Put that, or micromamba, on PATH." >&2; exit 1; }
-	@$(NODE_SUITS_CONFORMANCE) || micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)/node" \
-		--override-channels --channel conda-forge "nodejs>=24.16,<25"
-	env npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund \
-		--no-update-notifier @modelcontextprotocol/conformance@0.1.16
-	touch $@
 
 .PHONY: docs
 docs: $(READY)

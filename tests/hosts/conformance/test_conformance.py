@@ -14,7 +14,7 @@ pytestmark = pytest.mark.hosts
 PROJECT = Path(__file__).resolve().parents[3]
 INSTALLED = PROJECT / ".hosts" / "conformance"
 SUITE = INSTALLED / "node_modules/@modelcontextprotocol/conformance/dist/index.js"
-NODE = shutil.which("node", path=INSTALLED / "node" / "bin") or shutil.which("node")
+NODE = shutil.which("node", path=PROJECT / ".hosts/openclaw/node/bin") or shutil.which("node")
 
 
 @pytest.fixture(scope="module")
