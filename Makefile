@@ -9,6 +9,30 @@ READY := $(VENV)/.installed
 test: $(READY)
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 -m "not (slow or quality or install or hosts or postgres or ui)"
 
+.PHONY: test-newest test-lowest
+# The newest Python for which onnxruntime has wheels, and the oldest that Palace supports.
+NEWEST := python3.14
+OLDEST := python3.11
+test-newest test-lowest: export PATH := $(CURDIR)/.hosts/$(NEWEST)/bin:$(CURDIR)/.hosts/$(OLDEST)/bin:$(PATH)
+
+test-newest: $(NEWEST)
+	$(MAKE) PYTHON=$(NEWEST) VENV=.venv-newest test
+
+# Each bound is resolved alone, so that one which another package pushes up fails the install.
+test-lowest: $(READY) $(OLDEST)
+	env $(OLDEST) -m venv --clear .venv-lowest
+	$(BIN)/uv pip compile --quiet --python .venv-lowest --resolution lowest-direct --no-deps \
+		--extra all --extra lancedb --output-file .venv-lowest/bounds.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --python .venv-lowest -r .venv-lowest/bounds.txt --editable ".[test]"
+	touch .venv-lowest/.installed
+	$(MAKE) VENV=.venv-lowest test
+
+python3.%:
+	@$@ -V 2>/dev/null || command -v micromamba >/dev/null || \
+		{ echo "These tests need $@. Put that, or micromamba, on PATH." >&2; exit 1; }
+	@$@ -V >/dev/null 2>&1 || micromamba create --quiet --yes --prefix "$(CURDIR)/.hosts/$@" \
+		--override-channels --channel conda-forge "python=3.$*"
+
 # It needs Chromium or Chrome on PATH, or named in CHROMIUM.
 test-ui: $(READY)
 	$(BIN)/python -m pytest -m ui tests/ui
