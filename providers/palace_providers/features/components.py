@@ -101,7 +101,7 @@ def create_component(
     address = scope_of(FOLDERS[type], name.removeprefix(f"{FOLDERS[type]}/"))
     data = {"status": "active", "focus": "", "blockers": []}
     with personal.transaction():
-        receipt = records.create(personal, **_record(address, data))
+        receipt = records.create(personal, **status_record(address, data))
         if summary:
             personal.remember(summary, scope=address, kind="summary", key="summary")
         return receipt
@@ -120,10 +120,10 @@ def update_component(
     with personal.transaction():
         record = find(personal, component)
         data = {**record.data, **records.given(status=status, focus=focus, blockers=blockers)}
-        return personal.remember(**_record(record.key or "", data))
+        return personal.remember(**status_record(record.key or "", data))
 
 
-def _record(address: str, data: dict[str, Any]) -> dict[str, Any]:
+def status_record(address: str, data: dict[str, Any]) -> dict[str, Any]:
     """Advisory whoever writes it: a status is for agents to keep current, and decides nothing."""
     text = "\n".join(
         filter(None, [f"{address}: {data['status']}", data["focus"], *data["blockers"]])
@@ -208,15 +208,19 @@ def verify_summary(personal: Palace, component: Name) -> Receipt:
     summary = view.latest("summary", "summary")
     if summary is None:
         raise InvalidInputError(f"{component!r} has no summary to verify. Write one first.")
-    return view.remember(
-        f"Revision {summary.revision} of the summary was verified.",
-        kind="verification",
-        key="summary",
-        at=personal.now(),
-        derived_from=summary.id,
-        standing="advisory",
-        searchable=False,
-    )
+    return view.remember(**verification_record(summary, personal.now()))
+
+
+def verification_record(summary: Memory, at: datetime) -> dict[str, Any]:
+    return {
+        "text": f"Revision {summary.revision} of the summary was verified.",
+        "kind": "verification",
+        "key": "summary",
+        "at": at,
+        "derived_from": summary.id,
+        "standing": "advisory",
+        "searchable": False,
+    }
 
 
 def load_component(

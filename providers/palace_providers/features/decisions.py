@@ -47,16 +47,20 @@ def record_decision(
         raise InvalidInputError(
             "Give the decision, and each alternative as Rejected(option, because)."
         )
-    # The alternatives are in the text, for "why not X?" to find, and early, to survive a cut.
-    lines = [decision, *(f"Rejected {each.option}: {each.because}" for each in options)]
     return palace.remember(
-        "\n".join([*lines, *([f"Rationale: {rationale}"] if rationale else [])]),
+        "\n".join([decision, *reason_lines(options, rationale)]),
         kind="decision",
         data=records.given(
             decision=decision, rationale=rationale, rejected=list(map(asdict, options)), agent=agent
         ),
         supersedes=palace.resolve(supersedes) if supersedes else None,
     )
+
+
+def reason_lines(rejected: list[Rejected], rationale: str | None) -> list[str]:
+    """The alternatives are in the text, for "why not X?" to find, and early, to survive a cut."""
+    lines = [f"Rejected {each.option}: {each.because}" for each in rejected]
+    return [*lines, f"Rationale: {rationale}"] if rationale else lines
 
 
 def log_operation(palace: Palace, summary: str, agent: str | None = None) -> Receipt:

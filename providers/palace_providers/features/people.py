@@ -11,7 +11,8 @@ from palace_core import InvalidInputError, Palace, Receipt, scope_of, segments_o
 from palace_core.plugin import ToolRegistrar, hookimpl, unknown_name
 from palace_providers.features import components, records
 
-_FIRST_TRUST = 0.5
+FIRST_TRUST = 0.5
+
 _RECENT = 10
 
 
@@ -56,12 +57,14 @@ def update_profile(
         data |= records.given(
             role=role, style=style, expertise=expertise, languages=languages, notes=notes
         )
-        lines = [
-            f"{k.title()}: {v if isinstance(v, str) else ', '.join(v)}"
-            for k, v in data.items()
-            if v
-        ]
-        return view.remember("\n".join([name, *lines]), kind="profile", key="profile", data=data)
+        return view.remember(**profile_record(name, data))
+
+
+def profile_record(name: str, data: dict[str, Any]) -> dict[str, Any]:
+    lines = [
+        f"{k.title()}: {v if isinstance(v, str) else ', '.join(v)}" for k, v in data.items() if v
+    ]
+    return {"text": "\n".join([name, *lines]), "kind": "profile", "key": "profile", "data": data}
 
 
 def log_interaction(
@@ -70,8 +73,12 @@ def log_interaction(
     """Note how an exchange with a person went, with tags such as "helpful"."""
     if isinstance(tags, str) or not tags:
         raise InvalidInputError("Give a list of one tag or more.")
+    return _log(personal, name, interaction_record(name, tags, note))
+
+
+def interaction_record(name: str, tags: list[str], note: str | None) -> dict[str, Any]:
     text = f"With {name}: {note or ', '.join(tags)}"
-    return _log(personal, name, text, kind="interaction", tags=tags, standing="advisory")
+    return {"text": text, "kind": "interaction", "tags": tags, "standing": "advisory"}
 
 
 def adjust_trust(
@@ -80,8 +87,12 @@ def adjust_trust(
     """Raise or lower how far a person is trusted, and say why."""
     if not (isinstance(delta, int | float) and -1 <= delta <= 1 and str(reason).strip()):
         raise InvalidInputError("Give a delta from -1 to 1, and a reason.")
+    return _log(personal, name, trust_record(name, delta, reason))
+
+
+def trust_record(name: str, delta: float, reason: str) -> dict[str, Any]:
     text = f"Trust in {name} {'rose' if delta >= 0 else 'fell'}: {reason}"
-    return _log(personal, name, text, kind="trust", data={"delta": delta, "reason": reason})
+    return {"text": text, "kind": "trust", "data": {"delta": delta, "reason": reason}}
 
 
 def person(personal: Palace, name: str) -> Person:
@@ -93,7 +104,7 @@ def person(personal: Palace, name: str) -> Person:
         TrustChange(m.at, m.data["delta"], m.data["reason"], m.standing, m.id)
         for m in view.list(kind="trust", order="written", data={"delta": {"$gte": -1}})
     ]
-    trust = _FIRST_TRUST
+    trust = FIRST_TRUST
     for change in changes:
         trust = round(min(1, max(0, trust + change.delta)), 6)
     return Person(
@@ -137,9 +148,9 @@ def _known(personal: Palace, name: str) -> Palace:
     return personal.within(_address(name))
 
 
-def _log(personal: Palace, name: str, text: str, **details: Any) -> Receipt:
+def _log(personal: Palace, name: str, record: dict[str, Any]) -> Receipt:
     """The same thing can happen twice, so it is never a duplicate."""
-    return _known(personal, name).remember(text, external_id=str(uuid4()), **details)
+    return _known(personal, name).remember(**record, external_id=str(uuid4()))
 
 
 @hookimpl

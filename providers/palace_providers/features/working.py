@@ -38,12 +38,16 @@ def update_snapshot(palace: Palace, agent: str, **fields: object) -> Receipt:
         data |= records.given(**fields)
         if not data:
             raise InvalidInputError("The first snapshot needs something in it. Give a focus.")
-        lines = [
-            f"{name.title()}: {value if isinstance(value, str) else '; '.join(value)}"
-            for name in _SNAPSHOT_FIELDS
-            if (value := data.get(name))
-        ]
-        return _save(palace, "snapshot", agent, lines or ["Nothing is in progress."], data)
+        text = snapshot_text(data) or "Nothing is in progress."
+        return _save(palace, "snapshot", agent, text, data)
+
+
+def snapshot_text(data: dict[str, Any]) -> str:
+    return "\n".join(
+        f"{name.title()}: {value if isinstance(value, str) else '; '.join(value)}"
+        for name in _SNAPSHOT_FIELDS
+        if (value := data.get(name))
+    )
 
 
 def read_snapshot(palace: Palace, agent: str = "main") -> Memory | None:
@@ -51,9 +55,9 @@ def read_snapshot(palace: Palace, agent: str = "main") -> Memory | None:
     return palace.latest("snapshot", agent)
 
 
-def _save(palace: Palace, kind: str, key: str, lines: list[str], data: dict[str, Any]) -> Receipt:
+def _save(palace: Palace, kind: str, key: str, text: str, data: dict[str, Any]) -> Receipt:
     return palace.remember(
-        "\n".join(lines),
+        text,
         kind=kind,
         key=key,
         data=data,
@@ -102,9 +106,14 @@ def advance_todo(palace: Palace, number: int, status: TodoStatus | None = None) 
 
 
 def _save_todos(palace: Palace, todos: list[dict[str, Any]]) -> Receipt:
+    text = todos_text(todos) or "There are no todos."
+    return _save(palace, "todo", "todos", text, {"items": todos})
+
+
+def todos_text(todos: list[dict[str, Any]]) -> str:
     open_first = sorted(todos, key=lambda todo: todo["status"] == "completed")
     lines = [f"{_BOXES[todo['status']]} {todo['number']}. {todo['text']}" for todo in open_first]
-    return _save(palace, "todo", "todos", lines or ["There are no todos."], {"items": todos})
+    return "\n".join(lines)
 
 
 def write_scratch(palace: Palace, text: str, tags: list[str] | None = None) -> Receipt:

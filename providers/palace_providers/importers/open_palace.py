@@ -2,12 +2,15 @@
 
 # ruff: noqa: RUF012 - pydantic copies a default list
 
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from palace_core import Memory
+from palace_providers.features.decisions import Rejected, reason_lines
 from palace_providers.features.records import given
+from palace_providers.features.working import snapshot_text
 from palace_providers.importers import files
 from palace_providers.importers.intake import Intake, Names, Record, Utc, digest
 from palace_providers.importers.open_palace_components import Page, bring_components, scope_for
@@ -175,18 +178,17 @@ def _bring_changelog(
 
 
 def _write_entry(intake: Intake, entry: Entry, scope: str) -> Memory | None:
-    rejected = [{"option": a.option, "because": a.rejected_because} for a in entry.alternatives]
+    rejected = [Rejected(each.option, each.rejected_because) for each in entry.alternatives]
     lines = [
         *dict.fromkeys([entry.decision, entry.summary]),
-        *(f"Rejected {each['option']}: {each['because']}" for each in rejected),
-        entry.rationale and f"Rationale: {entry.rationale}",
+        *reason_lines(rejected, entry.rationale),
         entry.target and f"Target: {entry.target}",
         entry.details,
     ]
     data = given(agent=entry.agent, action=entry.action, target=entry.target, source_id=entry.id)
     if entry.type == "decision":
-        decision = entry.decision or entry.summary
-        data |= given(decision=decision, rationale=entry.rationale, rejected=rejected)
+        decision, options = entry.decision or entry.summary, list(map(asdict, rejected))
+        data |= given(decision=decision, rationale=entry.rationale, rejected=options)
     return intake.write(
         f"{entry.type}s",
         ("entry", entry.id, entry.time),
@@ -223,15 +225,10 @@ def _bring_snapshot(intake: Intake, snapshot: Snapshot) -> None:
         blockers=snapshot.blockers,
         notes="\n".join(filter(None, notes)) or None,
     )
-    lines = [
-        f"{name.title()}: {value if isinstance(value, str) else '; '.join(value)}"
-        for name, value in data.items()
-        if value
-    ]
     intake.write(
         "snapshots",
         ("snapshot", snapshot.updated_at, data),
-        "\n".join(lines),
+        snapshot_text(data),
         kind="snapshot",
         key="main",
         at=snapshot.updated_at,

@@ -11,7 +11,8 @@ from typing import Any
 from pydantic import Field
 
 from palace_core import scope_of, segments_of
-from palace_providers.features.components import FOLDERS
+from palace_providers.features import people
+from palace_providers.features.components import FOLDERS, status_record, verification_record
 from palace_providers.features.records import given
 from palace_providers.importers import files
 from palace_providers.importers.intake import Intake, Names, Record, Utc
@@ -103,17 +104,8 @@ def _write_status(intake: Intake, address: str, line: str, at: datetime) -> None
     status = next((_STATUSES[cell[0]] for cell in cells if cell[:1] in _STATUSES), "active")
     focus = next((cell[1:].strip() for cell in cells if cell.startswith("→")), "")
     blockers = [cell[1:].strip() for cell in cells if cell.startswith("⚑")]
-    intake.write(
-        "components",
-        ("component", status, focus, blockers),
-        "\n".join(filter(None, [f"{address}: {status}", focus, *blockers])),
-        scope=address,
-        kind="component",
-        key=address,
-        at=at,
-        data={"status": status, "focus": focus, "blockers": blockers},
-        tags=[f"status:{status}"],
-    )
+    record = status_record(address, {"status": status, "focus": focus, "blockers": blockers})
+    intake.write("components", ("component", status, focus, blockers), **record, at=at)
 
 
 def _bring_summary(intake: Intake, address: str, page: Page) -> None:
@@ -131,13 +123,8 @@ def _bring_summary(intake: Intake, address: str, page: Page) -> None:
         intake.write(
             "verifications",
             ("verification", page.text, page.last_verified),
-            f"Revision {summary.revision} of the summary was verified.",
+            **verification_record(summary, page.last_verified),
             scope=address,
-            kind="verification",
-            key="summary",
-            at=page.last_verified,
-            derived_from=summary.id,
-            searchable=False,
         )
 
 
@@ -150,18 +137,12 @@ def _bring_person(intake: Intake, address: str, person: Relationship, at: dateti
         languages=profile.language_pref,
         notes=profile.notes,
     )
-    lines = [
-        f"{k.title()}: {v if isinstance(v, str) else ', '.join(v)}" for k, v in data.items() if v
-    ]
     intake.write(
         "profiles",
         ("profile", data),
-        "\n".join([name, *lines]),
+        **people.profile_record(name, data),
         scope=address,
-        kind="profile",
-        key="profile",
         at=at,
-        data=data,
         standing="candidate",
     )
     # Palace computes a tag's count and the trust from one memory for each time.
@@ -170,14 +151,12 @@ def _bring_person(intake: Intake, address: str, person: Relationship, at: dateti
             intake.write(
                 "interactions",
                 ("interaction", tag.tag, number),
-                f"With {name}: {tag.note or tag.tag}",
+                **people.interaction_record(name, [tag.tag], tag.note),
                 scope=address,
-                kind="interaction",
                 at=tag.last,
-                tags=[tag.tag],
                 searchable=number == 0,
             )
-    trust, seen = 0.5, []
+    trust, seen = people.FIRST_TRUST, []
     for change in intake.checked("trust changes", TrustChange, person.trust_history):
         delta = min(1, max(-1, change.delta))
         trust = min(1, max(0, trust + delta))
@@ -185,11 +164,9 @@ def _bring_person(intake: Intake, address: str, person: Relationship, at: dateti
         intake.write(
             "trust changes",
             ("trust", identity, seen.count(identity)),
-            f"Trust in {name} {'rose' if delta >= 0 else 'fell'}: {change.reason}",
+            **people.trust_record(name, delta, change.reason),
             scope=address,
-            kind="trust",
             at=change.date,
-            data={"delta": delta, "reason": change.reason},
             standing="candidate",
         )
     if person.trust_score is not None and abs(person.trust_score - trust) > 0.005:

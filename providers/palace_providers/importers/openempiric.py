@@ -13,6 +13,7 @@ from pydantic import AliasChoices, Field
 
 from palace_core import Entity, scope_of
 from palace_providers.features.records import given
+from palace_providers.features.working import todos_text
 from palace_providers.importers import files
 from palace_providers.importers.graphs import GraphIntake
 from palace_providers.importers.intake import Intake, Names, Record, Utc
@@ -20,7 +21,6 @@ from palace_providers.systems.concepts.tools import EvidenceType
 from palace_providers.systems.skills.skill import name_from
 
 _USER_LOG = "user_events.jsonl"
-_BOXES = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
 
 
 class Relationship(Record):
@@ -243,13 +243,11 @@ def _bring_todos(intake: Intake, path: Path, scope: str) -> None:
             {"number": number, "text": todo.content, "status": todo.status}
             for number, todo in enumerate(todos, start=1)
         ]
-        open_first = sorted(items, key=lambda item: item["status"] == "completed")
-        lines = [f"{_BOXES[i['status']]} {i['number']}. {i['text']}" for i in open_first]
         if items:
             intake.write(
                 "todo lists",
                 ("todos", items),
-                "\n".join(lines),
+                todos_text(items),
                 scope=scope,
                 kind="todo",
                 key="todos",
