@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
-from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,6 +13,7 @@ from palace_core.agents import capture, choosing, history, mirroring, outages, p
 from palace_core.agents.callers import Caller, Reach, reach_of, whole_store
 from palace_core.agents.capture import Message
 from palace_core.agents.replies import Reply, to_reply
+from palace_core.agents.sight import Sight, session_key
 from palace_core.agents.tools import Tool, choose
 from palace_core.clock import hurried
 from palace_core.context.quoting import in_one_fence, without_fences
@@ -27,9 +25,8 @@ from palace_core.errors import (
     StoreError,
     UnavailableError,
 )
-from palace_core.linked.reading import merged
 from palace_core.loading import boundary
-from palace_core.model import APPLICATION_STATE, Memory
+from palace_core.model import Memory
 from palace_core.remote import CALLERS_FAULTS, UNAVAILABLE
 from palace_core.view import View
 from palace_core.write import spool
@@ -44,7 +41,6 @@ if TYPE_CHECKING:
 _READING_SECONDS = 3.0
 _WRITING_SECONDS = 0.8
 """How long a step waits for the model or for a locked store."""
-_REMEMBERED_IDS = 500
 
 
 class Conversation:
@@ -66,6 +62,10 @@ class Conversation:
     @cached_property
     def _reach(self) -> Reach:
         return reach_of(self._base, self.caller)
+
+    @cached_property
+    def _sight(self) -> Sight:
+        return Sight(self._reach.automatic, self.caller)
 
     @property
     def palace(self) -> Palace:
@@ -101,11 +101,11 @@ class Conversation:
         with self._step("start", _READING_SECONDS):
             budget = self._engine.settings.wake_up_budget if budget is None else budget
             context = self.wake_up(budget)
-            if resumed and (shown := self._shown()[0]):
+            if resumed and (shown := self._sight.read()[0]):
                 unseen = self._memories(id for id in context.ids if id not in shown)
                 news = [memory for memory in unseen if memory.session != self.caller.session]
                 context = assemble(self._reach.automatic, [Section("Meanwhile", news)], budget)
-            self._note_shown(context.ids)
+            self._sight.note_shown(context.ids)
             self._engine.keeper.nudge()
             return context.text
         return ""
@@ -144,32 +144,12 @@ class Conversation:
         query = without_fences(prompt).strip()[-limits.QUERY_CHARACTERS :]
         if not choosing.calls_for_recall(query):
             return Context()
-        from palace_core.recall.search import recall
-
         view = self._reach.automatic
-        seen = {normalise(without_fences(text)) for text in (query, *(visible or ()))}
-        shown, compacted = self._shown()
-        allowed = view.query(
-            states=["active"],
-            without_kinds=[APPLICATION_STATE],
-            without_serials=self._turns_in_view(None if visible is None else seen, compacted),
-        )
-        found = merged(
-            view,
-            query,
-            choosing.CANDIDATES,
-            allowed,
-            lambda v, a: recall(v, query, choosing.CANDIDATES, a),
-        )
-        # What was shown before still sets the bar, or each turn would dig up weaker matches.
-        best = choosing.worth_showing(found, seen)
-        section = Section(
-            "Recalled", [h for h in best if h.memory.id not in shown], item_tokens=160
-        )
+        hits = choosing.hits_for(view, self._sight, query, visible)
         budget = self._engine.settings.recall_budget if budget is None else budget
-        context = assemble(view, [section], budget)
+        context = assemble(view, [Section("Recalled", hits, item_tokens=160)], budget)
         view.palace.record_use(context.ids)
-        self._note_shown(context.ids)
+        self._sight.note_shown(context.ids)
         return context
 
     def _memories(self, ids: Iterable[str]) -> list[Memory]:
@@ -214,7 +194,7 @@ class Conversation:
         """Capture what is about to leave the model's view. From now on it can be recalled."""
         stored = self.capture(messages)
         with self._step("compaction", _WRITING_SECONDS / 4):
-            self._save_shown([], self._engine.now())
+            self._sight.note_compaction()
         return stored
 
     def delegated(self, task: str, result: str, *, agent: str | None = None) -> int:
@@ -240,8 +220,7 @@ class Conversation:
         """Capture what is left, and tell the systems that the conversation is over."""
         stored = self.capture(messages)
         with self._step("end", _WRITING_SECONDS / 4):
-            # It may be resumed, and Hermes ends a session in the middle of compacting it.
-            self._save_shown([], self._shown()[1])
+            self._sight.note_end()
             if session := self.caller.session:
                 history.note_end(self._reach.automatic, session)
         return stored
@@ -250,9 +229,13 @@ class Conversation:
         """A host's own step, such as reading a transcript, which then fails as the others do."""
         return self._step(step, _READING_SECONDS)
 
-    def warm_up(self) -> None:
-        """Have the model load in the background, for a host that stays running."""
-        self._engine.keeper.nudge()
+    def warm_up(self, *, upkeep: bool = True) -> None:
+        """Have the model load in the background, for a host that stays running.
+
+        With `upkeep`, indexes and systems catch up too.
+        """
+        if upkeep:
+            self._engine.keeper.nudge()
         if self._engine.vectors:
             with suppress(UnavailableError):
                 self._engine.vectors.ask("warm up")
@@ -284,7 +267,7 @@ class Conversation:
 
     @property
     def _history_mark(self) -> str:
-        return f"history:{self._mark.partition(':')[2]}"
+        return f"history:{session_key(self._reach.automatic, self.caller)}"
 
     # Tools
 
@@ -349,46 +332,6 @@ class Conversation:
                 else:
                     self.failed.pop(step, None)
                     self._engine.failures.clear(name)
-
-    # What the model has in view. It is kept in the store, as a hook is a new process every time.
-
-    @cached_property
-    def _mark(self) -> str:
-        whose = json.dumps([self.caller.host, self._reach.automatic.scope, self.caller.session])
-        return f"shown:{hashlib.sha256(whose.encode()).hexdigest()[:24]}"
-
-    def _saved(self) -> str | None:
-        return spool.marks(self._engine, [self._mark]).get(self._mark)
-
-    def _shown(self) -> tuple[list[str], datetime | None]:
-        """The ids that are still in the host's history, and when it was last compacted."""
-        ids, compacted = json.loads(self._saved() or "[[], null]")
-        return ids, datetime.fromisoformat(compacted) if compacted else None
-
-    def _note_shown(self, ids: Iterable[str]) -> None:
-        if self.caller.keeps_context and (ids := list(ids)):
-            shown, compacted = self._shown()
-            with suppress(StoreError), hurried(0):  # a repeat is better than no recall
-                self._save_shown([*shown, *ids][-_REMEMBERED_IDS:], compacted)
-
-    def _save_shown(self, ids: list[str], compacted: datetime | None) -> None:
-        value = json.dumps([ids, compacted and compacted.isoformat()]) if ids or compacted else None
-        if self.caller.session and self._saved() != value:
-            spool.put_marks(self._engine, {self._mark: value})
-
-    def _turns_in_view(self, seen: set[str] | None, compacted: datetime | None) -> set[int]:
-        """They match the prompt best of all, so they must be left out before the cut."""
-        view, store = self._reach.automatic, self._engine.store
-        if not self.caller.session:
-            return set()
-        turns = view.query(scope=view.scope, session=self.caller.session, kinds=["turn"])
-        if seen is not None:
-            return {turn.serial for turn in store.memories(turns) if normalise(turn.text) in seen}
-        # A turn that waited in the spool was said before the compaction, and stored after it.
-        dropped = [replace(turns, known_at=compacted), replace(turns, until=compacted)]
-        return set(store.serials(turns)).difference(
-            *map(store.serials, dropped if compacted else ())
-        )
 
 
 def call_directly(view: View, name: str, arguments: Mapping[str, object]) -> Reply:
