@@ -61,12 +61,12 @@ class Connection:
             await self._woken(palace)
         return context or "Nothing is stored yet."
 
-    def warm_up(self) -> None:
+    def warm_up(self, *, upkeep: bool = True) -> None:
         """Open the store and load the model, without waiting for either."""
 
         def warm() -> None:
             with suppress(PalaceError):  # the first tool call will say why
-                self._palace().conversation(self._caller).warm_up()
+                self._palace().conversation(self._caller).warm_up(upkeep=upkeep)
 
         threading.Thread(target=warm, name="palace-warm-up", daemon=True).start()
 

@@ -42,7 +42,7 @@ class Seat:
 
 
 def build_server(connection: Connection, tools: Sequence[Tool]) -> Server[Any]:
-    """A server for one caller. Only a request for memory touches the store."""
+    """A server for one caller. Only a request for memory waits for the store."""
     seat = Seat(connection, tools)
     return build_shared_server(lambda _: seat)
 

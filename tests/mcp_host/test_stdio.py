@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,16 @@ def test_nothing_waits_for_a_sleeping_model(
     assert (tmp_path / "asleep").exists()
     assert not (tmp_path / "awake").exists()
     assert {memory.text for memory in palace.list()} == {FACT, "Ada likes tea.", "Bo likes jam."}
+
+
+def test_the_model_loads_before_any_request(start_wire, install_plugin, environment, tmp_path):
+    install_plugin(SLEEPER)
+    environment["PALACE_EMBEDDING_MODEL"] = "fake"
+    start_wire()
+    deadline = time.monotonic() + 30
+    while not (tmp_path / "asleep").exists():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def test_twenty_pipelined_calls(start_wire, palace):

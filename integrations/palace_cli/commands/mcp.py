@@ -1,7 +1,9 @@
 """Serves an MCP host."""
 
+import gc
 import signal
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -82,14 +84,31 @@ def _on_stdio(
     from palace_core import Caller, Palace, installed_tools
     from palace_core.plugin import LazyPalace
     from palace_mcp.connection import Connection
-    from palace_mcp.server import build_server, serve_stdio
 
     tools = installed_tools(sets, home)
     caller = Caller(host="mcp", project=project, agent=agent, folder=_project_folder())
     # Python would wait for the read of standard input. Whatever was answered is on disk already.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with closing(LazyPalace(lambda: Palace.open(home))) as palace:
-        serve_stdio(build_server(Connection(palace, caller, sets), tools), requests, replies)
+        connection = Connection(palace, caller, sets)
+        with _uncollected():
+            # This imports pydantic, which two threads must not import at once.
+            _ = [tool.input_schema for tool in tools]
+            # The SDK is most of the start-up, and much of a model loads without holding the GIL.
+            connection.warm_up(upkeep=False)
+            from palace_mcp.server import build_server, serve_stdio
+        serve_stdio(build_server(connection, tools), requests, replies)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """What is made meanwhile lasts as long as the process, so no collection need look at it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _project_folder() -> Path | None:
