@@ -10,12 +10,13 @@ from palace_core.write import fingerprints
 BECAME = "became:"
 """This prefix and the id of an edited passage name a mark: the id of its next version."""
 
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+# Not compiled here: wide ranges take milliseconds, and every command imports this.
+_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"
 _MOSTLY = 0.8
 
 
 def words(text: str) -> set[str]:
-    return set(_WORD.findall(text.casefold()))
+    return set(re.findall(_WORD, text.casefold()))
 
 
 def likeness(some: set[str], others: set[str]) -> float:

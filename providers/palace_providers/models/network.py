@@ -77,16 +77,12 @@ def _session(model: str | bytes) -> Any:
 
 
 def _tokenizer(vocabulary: Path, most_tokens: int) -> Any:
-    from tokenizers import Tokenizer
+    import tokenizers
 
-    config = json.loads(vocabulary.read_bytes())
-    config["padding"] = None
-    config["truncation"] = {
-        "max_length": most_tokens,
-        "strategy": "LongestFirst",
-        "direction": "Right",
-        "stride": 0,
-    }
-    tokenizer: Any = Tokenizer.from_str(json.dumps(config))
-    # tokenizers 1.0 moved `encode` to a compiled tokenizer.
-    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(vocabulary))
+    if hasattr(tokenizer, "no_padding"):  # before tokenizers 1.0
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(most_tokens)
+        return tokenizer
+    tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(most_tokens)
+    return tokenizer.compile()

@@ -12,9 +12,10 @@ MINILM = "Xenova/all-MiniLM-L6-v2"
 
 Pooling = Literal["mean", "cls", "last", "max"]
 
-_LATIN_WORD = re.compile(r"[A-Za-z\u00c0-\u024f\u1e00-\u1eff]+")
+# Not compiled here: wide ranges take milliseconds, and every command imports this.
+_LATIN_WORD = r"[A-Za-z\u00c0-\u024f\u1e00-\u1eff]+"
 # Two characters of Chinese or Japanese make about a word.
-_OTHER_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_\x00-\u024f\u1e00-\u1eff\u3040-\u9fff]+")
+_OTHER_WORD = r"[\u3040-\u9fff]{1,2}|[^\W\d_\x00-\u024f\u1e00-\u1eff\u3040-\u9fff]+"
 
 _SEARCH = "Represent this sentence for searching relevant passages: "
 _FAMILIES: dict[str, dict[str, Any]] = {
@@ -77,5 +78,5 @@ class Profile(SettingsTable):
         """On other scripts, a model that was trained on English does more harm than good."""
         if not self.english_only or text.isascii():
             return 1.0
-        latin, other = len(_LATIN_WORD.findall(text)), len(_OTHER_WORD.findall(text))
+        latin, other = len(re.findall(_LATIN_WORD, text)), len(re.findall(_OTHER_WORD, text))
         return latin / (latin + other) if other else 1.0
