@@ -51,7 +51,7 @@ def aliases_for(view: View, question: Question) -> list[Alias]:
 def with_aliases(pool: Pool, aliases: list[Alias]) -> Pool:
     if not aliases:
         return pool
-    return _AliasedPool(pool.question, pool.memories, pool.statistics, pool.likeness, pool, aliases)
+    return _AliasedPool(pool.question, pool.cards, pool.statistics, pool.likeness, pool, aliases)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from palace_core.interfaces import Index, Nominations, Scoped
 from palace_core.loading import boundary
-from palace_core.model import START
+from palace_core.model import START, Cursor
 from palace_core.recall.question import Question
 from palace_core.scopes import EVERYWHERE, ROOT
 from palace_core.store import Query, StaleCursorError
@@ -37,6 +37,11 @@ class Nominator:
         self._notes = notes
         self._answered: dict[str, set[int]] = {}
         """By index that has answered once, the serials that it had not seen."""
+
+    @cached_property
+    def head(self) -> Cursor:
+        """Where the log ended as the search began."""
+        return self._engine.store.head()
 
     def by_words(self, question: Question, limit: int) -> Nominations:
         answers: list[Nominations] = []
@@ -106,9 +111,9 @@ class Nominator:
         return answer, unseen
 
     def _unseen(self, follower: IndexFollower) -> set[int]:
-        keeper, backlog = self._engine.keeper, follower.backlog()
-        if backlog == 0:
+        if follower.cursor() == self.head or not (backlog := follower.backlog()):
             return set()
+        keeper = self._engine.keeper
         keeper.nudge()
         if backlog > _TAIL:
             keeper.lend_a_hand([follower], _SHARE, wait=False)

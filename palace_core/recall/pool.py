@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from operator import attrgetter, itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,31 +15,31 @@ from palace_core.embedding.vectors import Vectors
 from palace_core.interfaces import Nominations
 from palace_core.model import Memory
 from palace_core.recall import bm25
+from palace_core.recall.cards import Card
+from palace_core.recall.occurrences import Occurrences
 from palace_core.recall.question import Question
 from palace_core.recall.speakers import only_addresses
-from palace_core.recall.terms import Profile, profile_of
+from palace_core.recall.terms import coded
 from palace_core.store.query import NEIGHBOURHOOD
 
 Scores = NDArray[np.floating]
 Flags = NDArray[np.bool_]
 
+Likeness = dict[int, tuple[float, float]]
+"""By serial, how near a memory's best passage is to the question: its cosine, and the same after
+taking away what all the store's vectors share."""
 
-class Likeness(NamedTuple):
-    """How near one memory's best passage is to the question."""
-
-    cosine: float
-    centred: float
-    """After taking away what all the store's vectors share."""
+_OFFSETS = np.arange(-NEIGHBOURHOOD, NEIGHBOURHOOD + 1)[:, None]
 
 
-def compare(vectors: Vectors, vector: Floats, serials: set[int]) -> dict[int, Likeness]:
+def compare(vectors: Vectors, vector: Floats, serials: Collection[int]) -> Likeness:
     found, centre = vectors.of(serials), vectors.centre()
     if found is None or centre is None:
         return {}
     embedded, passages, counts = found
     cosines = best_of_each(passages @ vector, counts).tolist()
     centred = best_of_each(unit(passages - centre) @ unit(vector - centre), counts).tolist()
-    return dict(zip(embedded, map(Likeness, cosines, centred), strict=True))
+    return dict(zip(embedded, zip(cosines, centred, strict=True), strict=True))
 
 
 @dataclass(frozen=True)
@@ -48,68 +47,78 @@ class Pool:
     """Each array has one row for each memory, in order."""
 
     question: Question
-    memories: Sequence[Memory]
+    cards: Sequence[Card]
     statistics: Nominations
-    likeness: dict[int, Likeness]
+    likeness: Likeness
+    _measured: dict[Callable[[Pool], Scores], Scores] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
-        return len(self.memories)
+        return len(self.cards)
+
+    @cached_property
+    def memories(self) -> list[Memory]:
+        return [card.memory for card in self.cards]
 
     def each(self, measure: Callable[[Memory], float | bool]) -> Scores:
         return np.fromiter(map(measure, self.memories), np.float64, len(self))
 
+    def trait(self, measure: Callable[[Memory], float | bool]) -> Scores:
+        """As `each`, for a named function of the memory alone. Later recalls reuse its results."""
+        return np.fromiter(map(itemgetter(measure), self.cards), np.float64, len(self))
+
+    def once(self, measure: Callable[[Pool], Scores]) -> Scores:
+        """`measure(pool)`, worked out once for all the signals that build on it."""
+        if measure not in self._measured:
+            self._measured[measure] = measure(self)
+        return self._measured[measure]
+
     # Words
 
     @cached_property
-    def _profiles(self) -> list[Profile]:
-        return [profile_of(memory.keyword_text) for memory in self.memories]
+    def _coded(self) -> tuple[NDArray[np.int64], Integers]:
+        texts = list(map(itemgetter(_coded_text), self.cards))
+        lengths = np.fromiter(map(len, texts), np.intp, len(self)) // 8
+        return np.frombuffer(b"".join(texts), np.int64), lengths
+
+    @cached_property
+    def _occurrences(self) -> Occurrences:
+        return Occurrences(*self._coded, self.question.terms)
 
     @cached_property
     def counts(self) -> Scores:
         """How often it has each term of the question, a column for each term."""
-        terms = self.question.terms
-        found = [profile.counts.get(term, 0) for profile in self._profiles for term in terms]
-        counts = np.array(found, np.float64).reshape(len(self), len(terms))
+        counts = self._occurrences.counts()
         for name in self.question.names:
-            column = counts[:, terms.index(name)]
-            for row in np.flatnonzero(column).tolist():
-                memory = self.memories[row]
-                column[row] *= not (memory.speaker and only_addresses(memory.text, name))
+            column, only_greets = counts[:, self.question.terms.index(name)], _greeting(name)
+            rows = np.flatnonzero(column).tolist()
+            column[[row for row in rows if self.cards[row][only_greets]]] = 0
         return counts
 
     @cached_property
     def pairs(self) -> Scores:
         """How many of the question's terms it has followed by the next, as in the question."""
-        terms, held = self.question.terms, self.counts > 0
-        pairs = np.zeros(len(self))
-        for row in np.flatnonzero((held[:, :-1] & held[:, 1:]).any(axis=1)).tolist():
-            telling = self._profiles[row].telling
-            pairs[row] = sum(f" {one} {other} " in telling for one, other in pairwise(terms))
+        held, followed = self.counts > 0, self._occurrences.before_the_next()[:, :-1] > 0
+        pairs: Scores = (followed & held[:, :-1] & held[:, 1:]).sum(axis=1, dtype=np.float64)
         return pairs
 
     def uses_of(self, terms: Sequence[str]) -> Scores:
-        """How often it has any of these terms, which need not be the question's."""
-        counts = [profile.counts.get(term, 0) for profile in self._profiles for term in terms]
-        uses: Scores = np.reshape(counts, (len(self), len(terms))).sum(axis=1, dtype=np.float64)
-        return uses
+        """As `counts`, for terms that need not be the question's."""
+        return Occurrences(*self._coded, terms).counts()
 
     @cached_property
     def opens_with(self) -> Scores:
         """Whether each term is among its first few."""
-        opens = np.zeros_like(self.counts)
-        for row, column in np.argwhere(self.counts).tolist():
-            opens[row, column] = self.question.terms[column] in self._profiles[row].opening
-        return opens
+        return np.sign(self._occurrences.in_openings() * self.counts)
 
     @cached_property
     def lengths(self) -> Scores:
         """How many terms it has."""
-        return np.array([len(profile.terms) for profile in self._profiles], np.float64)
+        return self._coded[1].astype(np.float64)
 
     @cached_property
     def holders(self) -> list[int]:
         """How many memories in the store have each term."""
-        in_pool = np.count_nonzero(self.counts, axis=0).tolist()
+        in_pool = (self.counts > 0).sum(axis=0).tolist()
         in_store = (self.statistics.frequencies[term] for term in self.question.terms)
         return list(map(max, in_store, in_pool))
 
@@ -124,23 +133,27 @@ class Pool:
     @cached_property
     def term_scores(self) -> Scores:
         """Its BM25 score for each term."""
-        relative_lengths = self.lengths / max(self.lengths.mean(), 1)
+        relative_lengths = self.lengths / max(self.lengths.sum() / len(self), 1)
         scores: Scores = bm25.strength(self.counts, relative_lengths[:, None]) * self.rarities
         return scores
 
     # Vectors
 
     @cached_property
+    def serials(self) -> list[int]:
+        return list(map(attrgetter("serial"), self.memories))
+
+    @cached_property
     def has_vector(self) -> Flags:
-        return self.each(lambda memory: memory.serial in self.likeness) > 0
+        return np.fromiter(map(self.likeness.__contains__, self.serials), bool, len(self))
 
     @cached_property
     def cosines(self) -> Scores:
-        return self.each(lambda memory: self.likeness.get(memory.serial, _UNLIKE).cosine)
+        return np.array([self.likeness.get(serial, (0, 0))[0] for serial in self.serials], float)
 
     @cached_property
     def centred_cosines(self) -> Scores:
-        return self.each(lambda memory: self.likeness.get(memory.serial, _UNLIKE).centred)
+        return np.array([self.likeness.get(serial, (0, 0))[1] for serial in self.serials], float)
 
     # Conversations
 
@@ -148,24 +161,39 @@ class Pool:
     def sessions(self) -> Integers:
         """A number for its session. A memory with no session is alone in one."""
         numbers: dict[object, int] = {}
-        names = ((m.scope, m.session) if m.session else m.serial for m in self.memories)
+        names = map(itemgetter(_session), self.cards)
         return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.intp)
 
     @cached_property
-    def _neighbours(self) -> dict[int, tuple[Integers, Flags]]:
-        """By offset, the row of each memory's neighbour, and whether that is in the pool."""
-        places = (self.sessions << 32) + self.each(lambda m: m.position or 0).astype(np.intp)
-        order, offsets = np.argsort(places), np.arange(-NEIGHBOURHOOD, NEIGHBOURHOOD + 1)
-        wanted = places + offsets[:, None]
+    def _neighbours(self) -> Integers:
+        """By offset, the row of each memory's neighbour, or -1 if that is not in the pool."""
+        places = (self.sessions << 32) + self.trait(_position).astype(np.intp)
+        order, wanted = np.argsort(places), places + _OFFSETS
         rows = order[np.searchsorted(places[order], wanted) % len(self)]
-        found = zip(rows, places[rows] == wanted, strict=True)
-        return dict(zip(offsets.tolist(), found, strict=True))
+        return np.where(places[rows] == wanted, rows, -1)
 
-    def of_neighbour(self, values: Scores, offset: int) -> Scores:
-        """The values of the turn `offset` (-2 to 2) places later, or 0 if it is not in the pool."""
-        rows, exists = self._neighbours[offset]
-        shifted: Scores = (values[rows].T * exists).T
+    def around(self, values: Scores) -> Scores:
+        """Five sets of values: those of the turns from two before each memory to two after it.
+
+        A turn that is not in the pool has 0.
+        """
+        shifted: Scores = np.concatenate([values, values[:1] * 0])[self._neighbours]
         return shifted
 
 
-_UNLIKE = Likeness(0.0, 0.0)
+def _coded_text(memory: Memory) -> bytes:
+    return coded(memory.keyword_text)
+
+
+def _session(memory: Memory) -> object:
+    return (memory.scope, memory.session) if memory.session else memory.serial
+
+
+def _position(memory: Memory) -> int:
+    return memory.position or 0
+
+
+@lru_cache(maxsize=1024)
+def _greeting(name: str) -> Callable[[Memory], bool]:
+    """The same function for the same name, so that cards know it again."""
+    return lambda memory: bool(memory.speaker) and only_addresses(memory.text, name)

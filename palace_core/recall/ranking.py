@@ -10,6 +10,7 @@ import numpy as np
 
 from palace_core.loading import boundary
 from palace_core.model import Tier
+from palace_core.recall.cards import to_hand_out
 from palace_core.recall.currency import current_first
 from palace_core.recall.excerpts import excerpt
 from palace_core.recall.hits import Hit
@@ -30,17 +31,18 @@ PREFERENCES = ("speaker", "when", "importance")
 def rank(
     engine: Engine, pool: Pool, relevance: Relevance, k: int, tier_weights: Mapping[Tier, float]
 ) -> list[Hit]:
-    parts = {signal.name: signal.weight * signal.measure(pool) for signal in SIGNALS}
+    parts = {signal.name: signal.weight * pool.once(signal.measure) for signal in SIGNALS}
     added = _from_plugins(engine, pool)
     parts |= added
-    factors = pool.each(lambda memory: tier_weights.get(memory.tier, 1))
-    parts["tier"] = (factors - 1) * sum(parts.values())
-    scores = np.sum(list(parts.values()), axis=0)
+    factors = np.array([tier_weights.get(memory.tier, 1) for memory in pool.memories], float)
+    table = np.array(list(parts.values()))
+    table = np.vstack([table, (factors - 1) * table.sum(axis=0)])
+    names, scores = [*parts, "tier"], table.sum(axis=0)
 
     best = scores.max(where=relevance.sure | relevance.possible, initial=0)
     wanted = relevance.sure | (relevance.possible & (scores >= _GOOD_SHARE * best))
     # Newest first among equals. A few beyond k, since the current fact may be among them.
-    order = np.lexsort((-pool.each(lambda memory: memory.serial), -scores))
+    order = np.lexsort((np.negative(pool.serials), -scores))
     rows = {pool.memories[row].id: row for row in order[wanted[order]][: k + 10].tolist()}
     preference = sum((parts[name] for name in (*PREFERENCES, *added)), factors)
     ranked = current_first(
@@ -57,12 +59,12 @@ def rank(
     for place, memory in reversed(list(enumerate(ranked))):
         row = rows[memory.id]
         score = float(scores[row])
-        why = {name: float(part[row]) for name, part in parts.items() if part[row]}
-        if score < below:
-            why["current"], score = below + NUDGE - score, below + NUDGE
-        below = score
+        lift = below + NUDGE - score if score < below else 0
+        below = score + lift
         if place < k:
-            hits.append(Hit(memory, score, why, excerpt_of))
+            why = zip((*names, "current"), (*table[:, row].tolist(), lift), strict=True)
+            given = {name: part for name, part in why if part}
+            hits.append(Hit(to_hand_out(memory), below, given, excerpt_of))
     return hits[::-1]
 
 

@@ -26,7 +26,7 @@ class Relevance(NamedTuple):
 
 def relevance(pool: Pool, floor: float) -> Relevance:
     question, nothing = pool.question, np.zeros(len(pool), bool)
-    verbatim = signals.phrase(pool) > 0
+    verbatim = pool.once(signals.phrase) > 0
     if (period := question.period) and question.only_asks_what_happened:
         during = pool.each(lambda memory: not period.offset(memory.at)) > 0
         names_it = nothing if period.relative else _has_every_term_of_the_date(pool)
@@ -38,12 +38,11 @@ def relevance(pool: Pool, floor: float) -> Relevance:
     has_a_word = np.asarray(pool.counts.any(axis=1))
     enough = np.where(pool.has_vector, _ENOUGH_BESIDE_VECTORS, _ENOUGH_ALONE)
     sure = verbatim | near | _has_rare_identifier(pool) | (word_share(pool) >= enough) & has_a_word
-    timely = (signals.period(pool) > 0) & (has_a_word | (signals.speaker(pool) > 0))
+    timely = (pool.once(signals.period) > 0) & (has_a_word | (pool.once(signals.speaker) > 0))
     if not (sure | timely).any():
         return Relevance(nothing, nothing)
     related = sure | timely | has_a_word | (pool.cosines >= floor * _LOOSELY_RELATED)
-    beside = (pool.of_neighbour(related.astype(float), offset) > 0 for offset in (-2, -1, 1, 2))
-    return Relevance(sure, np.logical_or.reduce([related, *beside]))
+    return Relevance(sure, np.asarray(pool.around(related.astype(float)).any(axis=0)))
 
 
 def _has_every_term_of_the_date(pool: Pool) -> Flags:
@@ -63,7 +62,7 @@ def word_share(pool: Pool) -> Scores:
             for term, holders in zip(pool.question.terms, pool.holders, strict=True)
         ]
     )
-    shares: Scores = (signals.terms_at_hand(pool) > 0) @ weights / max(weights.sum(), 1e-9)
+    shares: Scores = (pool.once(signals.terms_at_hand) > 0) @ weights / max(weights.sum(), 1e-9)
     return shares
 
 

@@ -15,8 +15,9 @@ from palace_core.embedding.codec import Floats
 from palace_core.errors import InvalidInputError, UnavailableError
 from palace_core.graph.aliases import Alias, aliases_for, with_aliases
 from palace_core.interfaces import Nominations
-from palace_core.model import RECALLABLE, TIERS, Memory, Tier
+from palace_core.model import RECALLABLE, TIERS, Tier
 from palace_core.recall import speakers, spelling
+from palace_core.recall.cards import Card
 from palace_core.recall.hits import Hits
 from palace_core.recall.nomination import Nominator
 from palace_core.recall.pool import Likeness, Pool, compare
@@ -36,6 +37,7 @@ _LEADS = 18
 """The best so many nominees, at the least, bring the turns around them."""
 _SHORTLIST = 3
 """A vector index is approximate, so it is asked for this many times more."""
+_SPEAKERS = 32
 _ENOUGH_COVERAGE = 0.8
 _FRESH_WRITES = 64
 _FRESH_WAIT = 2.0
@@ -70,7 +72,7 @@ def recall(
         pool = search.by_substring(text)
     else:
         pool = search.by_indexes(aliases_for(view, question), forgive_typos=not strict)
-    if not pool.memories:
+    if not pool:
         return Hits([], [*search.notes, _NOTHING])
     if exact or not search.has_subject:
         wanted = Relevance(np.ones(len(pool), bool), np.zeros(len(pool), bool))
@@ -114,32 +116,44 @@ class Search:
 
     def by_substring(self, substring: str) -> Pool:
         holders = replace(self._allowed, contains=substring, order="newest", limit=20 * self._depth)
-        memories = self._without_restatements(self._engine.store.memories(holders))
-        return Pool(self._question, memories, Nominations(), {})
+        cards = self._without_restatements([*map(Card, self._engine.store.memories(holders))])
+        return Pool(self._question, cards, Nominations(), {})
 
     def by_indexes(self, aliases: list[Alias], forgive_typos: bool) -> Pool:
-        store, question = self._engine.store, self._question
-        words = self._nominator.by_words(question, self._depth)
-        spoke = store.tally(Query(serials=words.scores), "speaker")
-        question = replace(question, speakers=tuple(speakers.named_in(question.text, spoke)))
-
-        asked = self._ask_model(speakers.in_first_person(question.topic, question.speakers))
-        # The model works meanwhile.
+        engine, allowed = self._engine, self._allowed
+        question, words, asked = self._first_try()
+        deck = engine.deck = engine.deck.as_of(self._nominator.head)
         question, words = self._second_try(question, words, forgive_typos)
         others = set(self._from_period())
         for alias in aliases:
             others.update(self._nominator.by_words(alias.reword(question), self._depth).scores)
 
+        deck.cards({*others, *words.scores}, allowed)  # while the model works
+
         question = replace(question, vector=self._await_model(asked) if asked else None)
         likeness = self._compare(question, self._shortlist(question) | words.scores.keys())
-        nearness = {serial: each.centred for serial, each in likeness.items()}
+        nearness = {serial: centred for serial, (_, centred) in likeness.items()}
         seeds = {*words.scores, *nlargest(self._depth, nearness, key=nearness.__getitem__)}
         leads = _best_of(seeds, self._leads, words.scores, nearness)
-        seeds.update(others, store.serials(Query(around=leads)))
-        memories = store.memories(replace(self._allowed, serials=seeds, order="written"))
-        memories = self._without_restatements(memories)
-        likeness |= self._compare(question, {m.serial for m in memories} - likeness.keys())
-        return with_aliases(Pool(question, memories, words, likeness), aliases)
+        seeds.update(others, engine.store.serials(replace(allowed, around=leads)))
+        cards = self._without_restatements(deck.cards(seeds, allowed))
+        likeness |= self._compare(question, {c.memory.serial for c in cards} - likeness.keys())
+        return with_aliases(Pool(question, cards, words, likeness), aliases)
+
+    def _first_try(self) -> tuple[Question, Nominations, Future[Floats] | None]:
+        """Search by keyword, which shows whom the question names, and set the model to work."""
+        engine, question = self._engine, self._question
+        # The model is the slowest step, so it starts on a guess, which is seldom wrong.
+        guess = speakers.named_in(question.text, engine.lately_named)
+        asked = self._ask_model(speakers.in_first_person(question.topic, guess))
+        words = self._nominator.by_words(question, self._depth)
+        spoke = engine.store.tally(Query(serials=words.scores), "speaker")
+        named = speakers.named_in(question.text, spoke)
+        if asked and named != guess:
+            others = (name for name in engine.lately_named if name not in (*guess, *named))
+            engine.lately_named = (*named, *others)[:_SPEAKERS]
+            asked = self._ask_model(speakers.in_first_person(question.topic, named))
+        return replace(question, speakers=tuple(named)), words, asked
 
     def _second_try(
         self, question: Question, words: Nominations, forgive_typos: bool
@@ -159,14 +173,16 @@ class Search:
         scores = {serial: words.scores[serial] for serial in best} | dict(again)
         return question, Nominations(scores, words.searched, holders)
 
-    def _without_restatements(self, memories: list[Memory]) -> list[Memory]:
+    def _without_restatements(self, cards: list[Card]) -> list[Card]:
         """A system's quotation gives its place to its source, if that passes the filters."""
+        memories = [card.memory for card in cards]
         derived = [m for m in memories if m.actor == "system" and m.standing != "authoritative"]
         if not (origins := {origin for memory in derived for origin in memory.derived_from}):
-            return memories
+            return cards
         sources = self._engine.store.memories(replace(self._allowed, ids=origins))
-        instead = {m.id: source for m in derived for source in sources if m.restates(source)}
-        return list({each.id: each for each in (instead.get(m.id, m) for m in memories)}.values())
+        instead = {m.id: Card(source) for m in derived for source in sources if m.restates(source)}
+        kept = (instead.get(card.memory.id, card) for card in cards)
+        return list({card.memory.id: card for card in kept}.values())
 
     def _from_period(self) -> list[int]:
         period, allowed = self._question.period, self._allowed
@@ -196,12 +212,13 @@ class Search:
     def _await_model(self, asked: Future[Floats]) -> Floats | None:
         engine, embedding = self._engine, self._engine.keeper.embedding
         assert engine.vectors and embedding
+        backlog = embedding.backlog()
         try:
             vector = engine.vectors.answer(asked)
         except UnavailableError as error:
             self._keywords_only(f"the embedding model cannot be used: {error}")
             return None
-        if backlog := embedding.backlog():
+        if backlog:
             engine.keeper.nudge()
             if backlog <= _FRESH_WRITES or not engine.settings.background:
                 seconds = min(_FRESH_WAIT, engine.settings.model_wait)
@@ -218,7 +235,7 @@ class Search:
             return set()
         return self._nominator.by_vector(question, _SHORTLIST * self._depth)
 
-    def _compare(self, question: Question, serials: set[int]) -> dict[int, Likeness]:
+    def _compare(self, question: Question, serials: set[int]) -> Likeness:
         vectors = self._engine.vectors
         if vectors is None or question.vector is None or not serials:
             return {}

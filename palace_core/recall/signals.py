@@ -5,6 +5,7 @@ Each measure lies between 0 and 1. `benchmarks/fit_weights.py` fits the weights.
 
 import re
 from datetime import timedelta
+from operator import attrgetter
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from palace_core.recall.small_talk import only_asks
 from palace_core.recall.speakers import named_in
 from palace_core.recall.time_words import asks_when, mentions_time
 
-_NEIGHBOUR_SHARES = {-2: 0.8, -1: 0.8, 1: 0.6, 2: 0.6}
-"""What a term counts for when it is in a turn this far away. A question precedes its answer."""
+_NEIGHBOUR_SHARES = np.array([0.8, 0.8, 1, 0.6, 0.6])[:, None, None]
+"""What a term counts for in each of the turns around a memory. A question precedes its answer."""
 TOLD_AFTERWARDS = timedelta(days=7)
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine|myself)\b|我(?!们)|私", re.IGNORECASE)
 _OF_ONESELF = ("i", "me", "my", "we", "our")
@@ -50,27 +51,23 @@ def meaning(pool: Pool) -> Scores:
 
 def paraphrase(pool: Pool) -> Scores:
     """It is about the same thing in other words, which is where meaning adds the most."""
-    return meaning(pool) * (1 - keywords(pool))
+    return pool.once(meaning) * (1 - pool.once(keywords))
 
 
 def terms_at_hand(pool: Pool) -> Scores:
     """For each term: 1 if the memory has it, and less if only a turn near it does."""
-    held = np.sign(pool.counts)
-    nearby = (share * pool.of_neighbour(held, at) for at, share in _NEIGHBOUR_SHARES.items())
-    best: Scores = np.maximum.reduce([held, *nearby])
+    best: Scores = (pool.around(np.sign(pool.counts)) * _NEIGHBOUR_SHARES).max(axis=0)
     return best
 
 
 def nearby_keywords(pool: Pool) -> Scores:
     """It and the turns around it have the words between them: answers seldom repeat questions."""
-    return _against_best(terms_at_hand(pool) @ pool.rarities)
+    return _against_best(pool.once(terms_at_hand) @ pool.rarities)
 
 
 def nearby_meaning(pool: Pool) -> Scores:
     """It, or a turn near it, is about the same thing."""
-    own = meaning(pool)
-    nearby = (pool.of_neighbour(own, at) for at in _NEIGHBOUR_SHARES)
-    best: Scores = np.maximum.reduce([own, *nearby])
+    best: Scores = pool.around(pool.once(meaning)).max(axis=0)
     return best
 
 
@@ -83,37 +80,33 @@ def session(pool: Pool) -> Scores:
 
 def answer(pool: Pool) -> Scores:
     """The turn before it asked much the same."""
-    asks = pool.each(lambda memory: "?" in memory.text[-200:] or "？" in memory.text[-200:])
-    return pool.of_neighbour(asks * keywords(pool), -1)
+    _, before, *_ = pool.around(pool.trait(_ends_asking) * pool.once(keywords))
+    return np.asarray(before)
 
 
 def raises_it(pool: Pool) -> Scores:
     """It brings the subject up. The turns that follow mostly react."""
-    own = (meaning(pool) + keywords(pool)) / 2
-    before = np.maximum(pool.of_neighbour(own, -1), pool.of_neighbour(own, -2))
-    rise: Scores = np.maximum(own - before, 0)
+    earlier, before, own, *_ = pool.around((pool.once(meaning) + pool.once(keywords)) / 2)
+    rise: Scores = np.maximum(own - np.maximum(earlier, before), 0)
     return rise
 
 
 def firsthand(pool: Pool) -> Scores:
     """Its speaker talks of themselves, rather than of the listener."""
-    mine, yours = pool.uses_of(_OF_ONESELF), pool.uses_of(_OF_THE_LISTENER)
-    return pool.each(lambda memory: memory.speaker is not None) * mine / (mine + yours + 1)
-
-
-def named_speaker(pool: Pool) -> str | None:
-    named = named_in(pool.question.text, {m.speaker for m in pool.memories if m.speaker})
-    if not named and _FIRST_PERSON.search(pool.question.text):
-        return "user"
-    return named[0] if len(named) == 1 else None
+    uses = pool.uses_of((*_OF_ONESELF, *_OF_THE_LISTENER))
+    mine: Scores = uses[:, : len(_OF_ONESELF)].sum(axis=1) / (uses.sum(axis=1) + 1)
+    return pool.trait(_has_speaker) * mine
 
 
 def speaker(pool: Pool) -> Scores:
     """The question names who said it. "I" is the user, who also wrote whatever has no speaker."""
-    name = named_speaker(pool)
-    if name is None or not any(memory.speaker == name for memory in pool.memories):
+    spoke = [memory.speaker for memory in pool.memories]
+    named = named_in(pool.question.text, {name for name in set(spoke) if name})
+    if not named and "user" in spoke and _FIRST_PERSON.search(pool.question.text):
+        named = ["user"]
+    if len(named) != 1:
         return np.zeros(len(pool))
-    return pool.each(lambda memory: memory.speaker in (name, None))
+    return np.fromiter(map({*named, None}.__contains__, spoke), np.float64, len(pool))
 
 
 def period(pool: Pool) -> Scores:
@@ -127,7 +120,7 @@ def period(pool: Pool) -> Scores:
         if not timedelta(0) < late <= TOLD_AFTERWARDS:
             return late == timedelta(0)
         # Today's note is not under "yesterday", unless it speaks of an earlier time.
-        return 0.5 * mentions_time(memory.text) if named.relative else 1.0
+        return 0.5 * _says_when(memory) if named.relative else 1.0
 
     return pool.each(fit)
 
@@ -136,18 +129,18 @@ def when(pool: Pool) -> Scores:
     """The question asks when, and it says when."""
     if not asks_when(pool.question.text):
         return np.zeros(len(pool))
-    return pool.each(lambda memory: mentions_time(memory.text))
+    return pool.trait(_says_when)
 
 
 def substance(pool: Pool) -> Scores:
     """It says something. "Thanks!" is seldom the evidence. A short note is no small talk."""
     fullness = np.minimum(np.log1p(pool.lengths) / np.log1p(50), 1)
-    return np.where(pool.each(lambda memory: memory.session is None), 1, fullness)
+    return np.where(pool.trait(_is_note), 1, fullness)
 
 
 def asks_only(pool: Pool) -> Scores:
     """It only asks, or admits to not knowing. Such a turn resembles the question most of all."""
-    return pool.each(lambda memory: memory.speaker is not None and only_asks(memory.text))
+    return pool.trait(_only_asks)
 
 
 def phrase(pool: Pool) -> Scores:
@@ -161,7 +154,27 @@ def phrase(pool: Pool) -> Scores:
 
 def importance(pool: Pool) -> Scores:
     """Its writer marked it as more or less important than usual."""
-    return pool.each(lambda memory: memory.importance - 0.5)
+    return pool.each(attrgetter("importance")) - 0.5
+
+
+def _ends_asking(memory: Memory) -> bool:
+    return "?" in memory.text[-200:] or "？" in memory.text[-200:]
+
+
+def _has_speaker(memory: Memory) -> bool:
+    return memory.speaker is not None
+
+
+def _is_note(memory: Memory) -> bool:
+    return memory.session is None
+
+
+def _only_asks(memory: Memory) -> bool:
+    return _has_speaker(memory) and only_asks(memory.text)
+
+
+def _says_when(memory: Memory) -> bool:
+    return mentions_time(memory.text)
 
 
 SIGNALS = tuple(

@@ -35,7 +35,7 @@ def similar(engine: Engine, text: object, allowed: Query) -> dict[Memory, float 
     cosines: dict[int, float] = {}
     if engine.vectors and question.vector is not None:
         likeness = compare(engine.vectors, question.vector, serials)
-        cosines = {serial: each.cosine for serial, each in likeness.items()}
+        cosines = {serial: cosine for serial, (cosine, _) in likeness.items()}
         if len(serials) > 3 * _FEW:  # a lagging index nominates all that it has not seen
             serials = {*nlargest(_FEW, cosines, key=cosines.__getitem__), *scores}
     found = engine.store.memories(replace(allowed, serials=serials, order="newest"))

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from itertools import chain, filterfalse, pairwise
-from typing import Generic, NamedTuple, TypeVar
+from array import array
+from collections.abc import Callable, Iterator
+from itertools import chain, pairwise
+from typing import Generic, TypeVar
 
 import Stemmer
 
@@ -40,7 +40,6 @@ _PLAIN = str.maketrans(
 )
 _LONGEST_TERM = 160
 _PATH_ENDINGS = 4
-_OPENING_TERMS = 24
 
 Result = TypeVar("Result")
 
@@ -52,27 +51,14 @@ def terms_of(text: str) -> list[str]:
     return list(chain.from_iterable(map(_CHUNKS.__getitem__, text.split())))
 
 
-class Profile(NamedTuple):
-    counts: Mapping[str, int]
-    terms: list[str]
-
-    @property
-    def opening(self) -> list[str]:
-        return self.terms[:_OPENING_TERMS]
-
-    @property
-    def telling(self) -> str:
-        """Its terms in order, without stop words, each between spaces."""
-        return f" {' '.join(filterfalse(STOP_WORDS.__contains__, self.terms))} "
+def coded(text: str) -> bytes:
+    """Its terms as `code_of` numbers them, eight bytes each."""
+    return b"".join(map(_CODED.__getitem__, text.split()))
 
 
-def profile_of(text: str) -> Profile:
-    return _PROFILES[text]
-
-
-def _profile(text: str) -> Profile:
-    terms = terms_of(text)
-    return Profile(Counter(terms), terms)
+def code_of(term: str) -> int:
+    """A number that stands for it within this process. That of a stop word is odd."""
+    return hash(term) & ~1 | (term in STOP_WORDS)
 
 
 def query_terms(text: str) -> list[str]:
@@ -152,10 +138,13 @@ class _Memo(dict[str, Result], Generic[Result]):
         return result
 
 
-# Most runs between spaces have been seen before, and most candidates of a recall too.
+# Most runs between spaces have been seen before.
 _CHUNKS = _Memo(lambda chunk: tuple(map(term_of, _words(chunk))), characters=500_000)
 _TELLING = _Memo(
     lambda chunk: tuple(term_of(word) for word in _words(chunk) if word not in STOP_WORDS),
     characters=200_000,
 )
-_PROFILES = _Memo(_profile, characters=2_000_000)
+_CODED = _Memo(
+    lambda chunk: array("q", [code_of(term_of(word)) for word in _words(chunk)]).tobytes(),
+    characters=500_000,
+)

@@ -20,6 +20,7 @@ Words = NDArray[np.int64]
 
 _FILE = "codes"
 _BLOCK = 2**15
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32)
 _SECOND_LOOK = 8
 """How many times more passages than are wanted get compared with the query's exact numbers."""
 
@@ -34,7 +35,8 @@ class SignCodes:
         return int(self.columns.shape[1])
 
     def encode(self, vectors: Floats) -> Words:
-        signs = np.pad(vectors > self.centre, ((0, 0), (0, -len(self.centre) % 64)))
+        signs = np.zeros((len(vectors), 64 * (_record_length(len(self.centre)) - 1)), bool)
+        signs[:, : len(self.centre)] = vectors > self.centre
         return np.packbits(signs, axis=1).view("<i8")
 
     def records(
@@ -87,11 +89,17 @@ class SignCodes:
 
     def _rescore(self, columns: Words, vector: Floats, limit: int) -> dict[int, float]:
         codes = np.ascontiguousarray(columns[1:].T, "<i8").view(np.uint8)
-        scores = np.unpackbits(codes, axis=1, count=len(vector)) @ (vector - self.centre)
+        weights = np.zeros(8 * codes.shape[1], np.float32)
+        weights[: len(vector)] = vector - self.centre
+        worth = weights.reshape(-1, 8) @ _BITS  # of each value of each byte of a code
+        scores = worth.take(codes + 256 * np.arange(len(worth))) @ np.ones(len(worth), np.float32)
         order = np.argsort(-scores, kind="stable")
-        _, firsts = np.unique(columns[0, order], return_index=True)
-        best = order[np.sort(firsts)[:limit]]
-        return dict(zip(columns[0, best].tolist(), scores[best].tolist(), strict=True))
+        best: dict[int, float] = {}
+        for serial, score in zip(columns[0, order].tolist(), scores[order].tolist(), strict=True):
+            if len(best) == limit:
+                break
+            best.setdefault(serial, score)
+        return best
 
 
 def _distances(codes: Words, words: Words) -> NDArray[np.uint16]:

@@ -1,0 +1,84 @@
+"""A process remembers its candidates, and must never answer from what is no longer so."""
+
+import random
+
+import pytest
+
+from palace_core.plugin import Signal, hookimpl
+from palace_core.recall import cards
+
+
+def found(palace, query, **filters):
+    return [(hit.memory, hit.score, hit.why) for hit in palace.recall(query, **filters)]
+
+
+def test_a_change_by_another_process_is_seen_at_once(open_palace):
+    reader, writer = open_palace(), open_palace()
+    note = writer.remember("The boiler is serviced in March").memory
+    assert not reader.recall("boiler")[0].memory.pinned
+
+    writer.pin(note.id)
+    assert reader.recall("boiler")[0].memory.pinned
+    writer.forget(note.id)
+    assert reader.recall("boiler") == []
+    writer.restore(note.id)
+    assert reader.recall("boiler")[0].memory.state == "active"
+    writer.erase(note.id)
+    assert reader.recall("boiler") == []
+
+
+def test_what_one_scope_recalled_is_not_shown_to_another(palace):
+    palace.within("ada").remember("The boiler code is 4711")
+    palace.within("bo").remember("The boiler is new")
+    assert len(palace.recall("boiler")) == 2
+    assert [hit.memory.text for hit in palace.within("bo").recall("boiler")] == [
+        "The boiler is new"
+    ]
+
+
+def test_a_serial_that_was_rolled_back_is_read_again(palace):
+    palace.remember("The gate is green")
+    with pytest.raises(KeyError), palace.transaction():
+        palace.remember("The boiler was never there")
+        assert palace.recall("boiler")[0].memory.text == "The boiler was never there"
+        raise KeyError
+    palace.remember("The boiler is in the attic")
+    assert [hit.memory.text for hit in palace.recall("boiler")] == ["The boiler is in the attic"]
+
+
+@pytest.mark.parametrize("data", [{}, {"parts": ["valve"]}])
+def test_changing_a_hits_data_changes_no_later_hit(palace, data):
+    palace.remember("The boiler needs parts", data=data)
+    palace.recall("boiler")[0].memory.data.setdefault("parts", []).append("pump")
+    assert palace.recall("boiler")[0].memory.data == data
+
+
+def test_a_plugins_signal_sees_the_present(open_palace):
+    class Pins:
+        @hookimpl
+        def ranking_signals(self):
+            return [Signal("pinned", 9, lambda pool: pool.each(lambda memory: memory.pinned))]
+
+    palace = open_palace(plugins=[Pins()])
+    older, newer = (palace.remember(f"The boiler {does}").memory for does in ("hums", "leaks"))
+    assert palace.recall("boiler")[0].memory.id == newer.id
+    palace.pin(older.id)
+    assert "pinned" in next(h for h in palace.recall("boiler") if h.memory.id == older.id).why
+
+
+@pytest.mark.parametrize("room", [cards._ROOM, 5000])
+def test_a_warm_process_answers_as_a_new_one(open_palace, monkeypatch, fake_model, room):
+    monkeypatch.setattr(cards, "_ROOM", room)
+    chance = random.Random(7)
+    words = ["boiler", "gate", "Ada", "Bo", "attic", "green", "my", "you", "leaks", "when?"]
+    warm, ids = open_palace(**fake_model), []
+    for number in range(25):
+        text = " ".join(chance.choices(words, k=5))
+        speaker = chance.choice(["Ada", "Bo"])
+        ids.append(warm.remember(f"{text} {number}", speaker=speaker, session="one").memory.id)
+        if number % 3 == 2:
+            chance.choice([warm.pin, warm.forget])(ids.pop(chance.randrange(len(ids))))
+        warm.catch_up()
+        query = " ".join(chance.sample(words, 3))
+        with open_palace(**fake_model) as new:
+            assert found(warm, query) == found(new, query)
