@@ -125,6 +125,6 @@ def _register(
 def _call(
     function: Callable[..., Any], wanted: Iterable[str], /, **arguments: Mapping[str, Any]
 ) -> Any:
-    result = function(*(arguments[name] for name in wanted))
+    result = function(*map(arguments.__getitem__, wanted))
     # A generator's body runs only when it is read, which must happen inside the boundary.
     return list(result) if inspect.isgenerator(result) else result

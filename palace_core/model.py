@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any, Literal, NewType, get_args
+from typing import Any, Literal, NewType, TypeVar, get_args
 
 Standing = Literal["advisory", "candidate", "authoritative"]
 State = Literal["active", "superseded", "archived", "forgotten", "quarantined"]
@@ -44,6 +44,19 @@ _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 def new_id() -> str:
     """Eighty random bits, so that stores can merge, and a short prefix tells ids apart."""
     return secrets.token_bytes(16).translate(_BASE32).decode("ascii")
+
+
+Record = TypeVar("Record")
+
+
+def assemble(kind: type[Record], values: dict[str, Any]) -> Record:
+    """A frozen dataclass that takes over `values`, which must hold each of its fields.
+
+    Its own constructor sets them one slow call at a time, which shows in bulk.
+    """
+    record = object.__new__(kind)
+    object.__setattr__(record, "__dict__", values)
+    return record
 
 
 def outranks(standing: Standing, other: Standing) -> bool:

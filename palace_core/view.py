@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from palace_core import checks, scopes
 from palace_core.errors import InvalidInputError, NotAllowedError, NotFoundError
-from palace_core.model import Actor, Event, Memory, Standing, new_id
+from palace_core.model import START, Actor, Event, Memory, Standing, assemble, new_id
 from palace_core.scopes import EVERYWHERE, ROOT, Area
 from palace_core.store import Query
 
@@ -140,16 +140,18 @@ class View:
 
     def event(self, happened: str, memory: Memory, **changes: object) -> Event:
         self.require_writable()  # every change is an event
-        return Event(
-            id=new_id(),
-            type=happened,
-            subject=memory.id,
-            serial=memory.serial,
-            scope=memory.scope,
-            actor=self.actor,
-            at=self.engine.now(),
-            changes=changes,
-        )
+        values = {
+            "id": new_id(),
+            "type": happened,
+            "subject": memory.id,
+            "scope": memory.scope,
+            "actor": self.actor,
+            "at": self.engine.now(),
+            "changes": changes,
+            "serial": memory.serial,
+            "cursor": START,
+        }
+        return assemble(Event, values)
 
     def change(self, happened: str, memory: Memory, **changes: Any) -> Memory:
         """The only way that a stored memory changes: by an event."""

@@ -55,6 +55,15 @@ class Store(ABC):
         found = self.memories(query if query.limit == 1 else replace(query, limit=1))
         return found[0] if found else None
 
+    # Every write asks these two, so a store may answer them in a quicker way.
+
+    def has_identity(self, identity: bytes) -> bool:
+        return bool(self.serials(Query(identity=identity, limit=1)))
+
+    def last_position(self, scope: str, session: str) -> int | None:
+        last = self.first(Query(scope=scope, session=session, order="position", limit=1))
+        return last.position if last else None
+
     def stream(self, query: Query, page: int = 500) -> Iterator[Memory]:
         """Every match in its order or else as written, a page in memory at a time."""
         query = replace(query, order=query.order or "written", limit=page)

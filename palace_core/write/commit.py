@@ -3,12 +3,21 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import MISSING, fields, replace
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from palace_core.errors import ConflictError, InvalidInputError, PalaceError, StoreError
-from palace_core.model import APPLICATION_STATE, CHANGEABLE, CURRENT, REMOTE_SOURCE, Memory, new_id
+from palace_core.model import (
+    APPLICATION_STATE,
+    CHANGEABLE,
+    CURRENT,
+    REMOTE_SOURCE,
+    Memory,
+    assemble,
+    new_id,
+)
 from palace_core.store import Query
 from palace_core.view import View
 from palace_core.write import disputes, fingerprints, states
@@ -19,7 +28,9 @@ from palace_core.write.receipts import Finding, Receipt, rejection
 _BATCH = 500
 """Writes per transaction: enough to be fast, few enough that other writers get their turn."""
 
-_COPIED = ({each.name for each in fields(Draft)} & {each.name for each in fields(Memory)}) - {"at"}
+_BLANK = {each.name: None if each.default is MISSING else each.default for each in fields(Memory)}
+_COPIED = [each.name for each in fields(Draft) if each.name in _BLANK]
+_copied = itemgetter(*_COPIED)
 
 
 def prepare(view: View, text: object, details: Mapping[str, Any]) -> Draft:
@@ -48,10 +59,11 @@ def prepare_item(view: View, item: object) -> Draft | Receipt:
     try:
         if not isinstance(item, Mapping) or "text" not in item:
             raise InvalidInputError('Each item must be a dict with a "text".')
-        details = {k: v for k, v in item.items() if k != "text"}
+        details = dict(item)
+        text = details.pop("text")
         if details.get("validate") is None:  # the validator follows a bulk write as a system
             details["validate"] = False
-        return prepare(view, item["text"], details)
+        return prepare(view, text, details)
     except StoreError:
         raise
     except PalaceError as error:
@@ -77,11 +89,12 @@ def commit(view: View, draft: Draft) -> Receipt:
         view.require(origin)
     head = states.head_of(view, draft.scope, draft.kind, draft.key) if draft.key else None
     named = view.require_own(draft.supersedes) if draft.supersedes else None
+    identity = identity_of(draft)
     # A retry must be recognised before its revision is found to be stale.
-    twin = find_twin(view, draft) if draft.external_id else None
+    twin = _twin(view, draft, identity) if draft.external_id else None
     if twin is None:
         _check_revision(draft, head)
-    twin = twin or _repeated(view, draft, head)
+    twin = twin or _repeated(view, draft, identity, head)
     if named and named.superseded_by not in (None, twin and twin.id):
         raise ConflictError(
             f"{named.id} has already been superseded. Supersede {named.superseded_by} instead."
@@ -91,7 +104,8 @@ def commit(view: View, draft: Draft) -> Receipt:
         if allowed.calls_for("reject"):
             return Receipt("rejected", None, allowed.findings)
         if allowed is not draft:
-            draft, twin = allowed, _repeated(view, allowed, head)
+            draft, identity = allowed, identity_of(allowed)
+            twin = _repeated(view, draft, identity, head)
     if (
         twin
         and named
@@ -100,11 +114,12 @@ def commit(view: View, draft: Draft) -> Receipt:
         and not draft.external_id
     ):
         # It repeats only a write that asked for the same review.
-        twin = next((m for m in store.memories(_twins(draft)) if m.supersedes == named.id), None)
+        twins = store.memories(_twins(draft, identity))
+        twin = next((each for each in twins if each.supersedes == named.id), None)
     if twin:
         return _duplicate(view, draft, twin, named)
     draft, replaced, disputed = disputes.settle(view, draft, claims)
-    return _store(view, draft, head, named or replaced, disputed)
+    return _store(view, draft, identity, head, named or replaced, disputed)
 
 
 def _check_revision(draft: Draft, head: Memory | None) -> None:
@@ -132,8 +147,7 @@ def _is_deliberate(draft: Draft) -> bool:
     return draft.actor in ("person", "agent") and not draft.external_id
 
 
-def _twins(draft: Draft, limit: int | None = None) -> Query:
-    identity = identity_of(draft)
+def _twins(draft: Draft, identity: bytes, limit: int | None = None) -> Query:
     if _is_deliberate(draft):
         return Query(
             identity=identity, states=(*CURRENT, "quarantined"), in_force=True, limit=limit
@@ -142,20 +156,25 @@ def _twins(draft: Draft, limit: int | None = None) -> Query:
 
 
 def find_twin(view: View, draft: Draft) -> Memory | None:
-    return view.engine.store.first(_twins(draft, limit=1))
+    return _twin(view, draft, identity_of(draft))
 
 
-def _repeated(view: View, draft: Draft, head: Memory | None) -> Memory | None:
+def _twin(view: View, draft: Draft, identity: bytes) -> Memory | None:
+    store = view.engine.store
+    return store.first(_twins(draft, identity, limit=1)) if store.has_identity(identity) else None
+
+
+def _repeated(view: View, draft: Draft, identity: bytes, head: Memory | None) -> Memory | None:
     if draft.external_id:
         return None
     if draft.key is None:
-        return find_twin(view, draft)
+        return _twin(view, draft, identity)
     comes_back = _is_deliberate(draft) or draft.kind == APPLICATION_STATE
     if head and (head.state in CURRENT or not comes_back) and same_value(draft, head):
         return head
     if draft.actor == "person":
         return None
-    proposals = replace(_twins(draft), revised=False)
+    proposals = replace(_twins(draft, identity), revised=False)
     return view.engine.store.first(proposals)
 
 
@@ -199,7 +218,12 @@ def _duplicate(view: View, draft: Draft, twin: Memory, named: Memory | None) -> 
 
 
 def _store(
-    view: View, draft: Draft, head: Memory | None, named: Memory | None, disputed: str | None
+    view: View,
+    draft: Draft,
+    identity: bytes,
+    head: Memory | None,
+    named: Memory | None,
+    disputed: str | None,
 ) -> Receipt:
     store, now = view.engine.store, view.engine.now()
     quarantined = draft.calls_for("quarantine")
@@ -209,8 +233,9 @@ def _store(
     flags = [finding.kind for finding in draft.findings if finding.action != "note"]
     if view.is_remote and draft.source:
         flags.append(REMOTE_SOURCE)
-    memory = Memory(
-        **{name: getattr(draft, name) for name in _COPIED},
+    values = _BLANK.copy()
+    values.update(
+        zip(_COPIED, _copied(vars(draft)), strict=True),
         id=new_id(),
         at=draft.at or now,
         recorded_at=now,
@@ -220,9 +245,10 @@ def _store(
         revision=states.revision_after(head) if draft.key and takes_effect else None,
         conflicts_with=senior.id if senior else disputed,
     )
-    first_state = {name: value for name in CHANGEABLE if (value := getattr(memory, name))}
-    serial = store.add(memory, view.event("stored", memory, **first_state), identity_of(draft))
-    memory = replace(memory, serial=serial)
+    memory = assemble(Memory, values)
+    first_state = {name: values[name] for name in CHANGEABLE if values[name]}
+    serial = store.add(memory, view.event("stored", memory, **first_state), identity)
+    memory = assemble(Memory, values | {"serial": serial})
     if takes_effect:
         for old in replaced:
             states.supersede(view, old, memory)
@@ -237,7 +263,5 @@ def _store(
 def next_position(view: View, draft: Draft) -> int | None:
     if draft.session is None:
         return None
-    last = view.engine.store.first(
-        Query(scope=draft.scope, session=draft.session, order="position", limit=1)
-    )
-    return 0 if last is None or last.position is None else last.position + 1
+    last = view.engine.store.last_position(draft.scope, draft.session)
+    return 0 if last is None else last + 1

@@ -13,6 +13,8 @@ _CLAIMS = ("supersede", "conflict")
 
 def set_aside(draft: Draft) -> tuple[Draft, list[Finding]]:
     """So that the receipt of a write that stores nothing claims no effect."""
+    if not draft.findings:
+        return draft, []
     claims = [each for action in _CLAIMS for each in draft.findings if each.action == action]
     if not claims:
         return draft, claims
@@ -26,6 +28,8 @@ def settle(
 
     The first claim that still holds is acted on, unless the writer said what it replaces.
     """
+    if not claims:
+        return draft, None, None
     replaced, disputed = None, None
     is_open = not (draft.key or draft.supersedes or draft.calls_for("quarantine"))
     for claim in claims:

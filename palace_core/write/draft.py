@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from palace_core import checks, limits
 from palace_core.checks import When
 from palace_core.errors import InvalidInputError, NotAllowedError
-from palace_core.model import STANDINGS, TIERS, Actor, Standing, Tier, outranks
+from palace_core.model import STANDINGS, TIERS, Actor, Standing, Tier, assemble, outranks
 from palace_core.view import View
 from palace_core.write.receipts import Finding, Place
 from palace_core.write.tiers import classify
@@ -16,6 +16,8 @@ from palace_core.write.tiers import classify
 NAMES = ("scope", "kind", "key", "session", "external_id")
 """The fields by which a memory is looked up, which a guard can therefore not rewrite."""
 PROSE = ("text", "headings", "tags", "speaker", "source", "data")
+_READ = (*PROSE, *NAMES)
+_OPTIONAL_NAMES = ("key", "speaker", "session", "source", "external_id", "supersedes")
 
 
 class Details(TypedDict, total=False):
@@ -95,14 +97,20 @@ class Draft:
 
     def strings(self) -> Iterator[tuple[Place, str]]:
         """Every string that would reach the disk, for guards to read."""
-        for name in (*PROSE, *NAMES):
-            yield from _strings((name,), getattr(self, name))
+        values = vars(self)
+        for name in _READ:
+            if not (value := values[name]):
+                continue
+            if isinstance(value, str):
+                yield (name,), value
+            else:
+                yield from _strings((name,), value)
 
     def noting(self, *findings: Finding) -> "Draft":
         return replace(self, findings=self.findings + findings) if findings else self
 
     def calls_for(self, action: str) -> bool:
-        return any(finding.action == action for finding in self.findings)
+        return bool(self.findings) and any(each.action == action for each in self.findings)
 
 
 KEY = -1
@@ -129,8 +137,7 @@ def make_draft(view: View, text: object, details: Mapping[str, Any]) -> Draft:
     text = checks.repaired(raw)
     kind = checks.name("kind", given.get("kind", "note"))
     names = {
-        name: checks.optional_name(name, given.get(name))
-        for name in ("key", "speaker", "session", "source", "external_id", "supersedes")
+        name: checks.name(name, given[name]) if name in given else None for name in _OPTIONAL_NAMES
     }
     standing = _standing(view, given.get("standing"))
     for name, least in (("expected_revision", 0), ("keep_revisions", 1)):
@@ -146,7 +153,8 @@ def make_draft(view: View, text: object, details: Mapping[str, Any]) -> Draft:
         findings.append(Finding("repaired", "NUL or half a surrogate pair was replaced by U+FFFD."))
     if checks.flag("quarantine", given.get("quarantine", False)):
         findings.append(Finding("held", "Its writer put it in quarantine.", "quarantine"))
-    return Draft(
+    values = dict(
+        names,
         text=text,
         scope=view.scope_to_write(given.get("scope")),
         kind=kind,
@@ -165,8 +173,8 @@ def make_draft(view: View, text: object, details: Mapping[str, Any]) -> Draft:
         actor=view.actor,
         validate=checks.flag("validate", given["validate"]) if "validate" in given else None,
         findings=tuple(findings),
-        **names,
     )
+    return assemble(Draft, values)
 
 
 def _standing(view: View, given: object) -> Standing:

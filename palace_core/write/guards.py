@@ -18,17 +18,21 @@ Redactions = Mapping[Place, list[Finding]]
 
 def screen(view: View, draft: Draft) -> Draft:
     findings: list[Finding] = []
-    for name, guard in view.engine.guards.items():
-        with boundary() as fault:
-            found = guard(draft=draft, palace=view.palace) or ()
-            findings += (_enforceable(each, draft) for each in found)
-        if isinstance(fault.error, StoreError):  # no fault of the guard's, nor of the draft's
-            raise fault.error
-        if fault:
-            raise PalaceError(
-                f"The guard {name} crashed, so nothing was stored: {fault}. "
-                "Mend it, or name it in disabled_plugins."
-            ) from fault.error
+    palace = view.palace
+    with boundary() as fault:
+        for name, guard in view.engine.guards.items():
+            culprit = name
+            if found := guard(draft=draft, palace=palace):
+                findings += (_enforceable(each, draft) for each in found)
+    if isinstance(fault.error, StoreError):  # no fault of the guard's, nor of the draft's
+        raise fault.error
+    if fault:
+        raise PalaceError(
+            f"The guard {culprit} crashed, so nothing was stored: {fault}. "
+            "Mend it, or name it in disabled_plugins."
+        ) from fault.error
+    if not findings:
+        return draft
 
     redactions: dict[Place, list[Finding]] = defaultdict(list)
     for finding in findings:

@@ -4,9 +4,10 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
-from palace_core.model import Cursor, Event, Memory
+from palace_core.model import Cursor, Event, Memory, assemble
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -62,9 +63,25 @@ _DECODERS: dict[str, Callable[[Any], object]] = {
 }
 
 
+_ENCODERS = [
+    (name, None if _DECODERS.get(name) in (None, bool) else to_column)
+    for name in MEMORY_FIELDS
+    if name != "serial"
+]
+
+
 def to_columns(memory: Memory) -> dict[str, object]:
+    """Without the empty ones, which are most: sqlite3 is slow to bind None."""
+    columns: dict[str, object] = {}
     values = vars(memory)
-    return values | {name: to_column(values[name]) for name in _DECODERS}
+    for name, encode in _ENCODERS:
+        if (value := values[name]) is None:
+            continue
+        if encode is None:
+            columns[name] = value
+        elif value:
+            columns[name] = encode(value)
+    return columns
 
 
 def to_memory(row: Sequence[Any]) -> Memory:
@@ -76,32 +93,45 @@ def to_memory(row: Sequence[Any]) -> Memory:
             values[name] = ()
     values["data"] = values["data"] or {}
     values["pinned"] = values["pinned"] or False
-    # Recall reads hundreds of rows, and a frozen dataclass sets its fields one slow call at a time.
-    memory = object.__new__(Memory)
-    memory.__dict__.update(values)
-    return memory
+    return assemble(Memory, values)
 
 
 def changes_to_columns(changes: Mapping[str, object]) -> dict[str, object]:
     return {name: to_column(value) for name, value in changes.items()}
 
 
+def changes_to_json(changes: Mapping[str, object]) -> str:
+    return _encoded_changes(tuple(changes), *map(to_column, changes.values()))
+
+
+# Most events make one of a few changes, none of which can hold a user's words.
+@lru_cache(maxsize=64, typed=True)
+def _encoded_changes(names: tuple[str, ...], *columns: object) -> str:
+    return to_json(dict(zip(names, columns, strict=True)))
+
+
+@lru_cache(maxsize=64)
+def _decoded_changes(encoded: str) -> dict[str, object]:
+    return {
+        name: _DECODERS[name](value) if name in _DECODERS and value is not None else value
+        for name, value in json.loads(encoded).items()
+    }
+
+
 def to_event(row: Sequence[Any]) -> Event:
     seq, event_id, event_type, subject, serial, scope, actor, at, changes = row
-    return Event(
-        id=event_id,
-        type=event_type,
-        subject=subject,
-        scope=scope,
-        actor=actor,
-        at=_to_time(at),
-        changes={
-            name: _DECODERS[name](value) if name in _DECODERS and value is not None else value
-            for name, value in json.loads(changes).items()
-        },
-        serial=serial,
-        cursor=to_cursor(seq, event_id),
-    )
+    values = {
+        "id": event_id,
+        "type": event_type,
+        "subject": subject,
+        "scope": scope,
+        "actor": actor,
+        "at": _to_time(at),
+        "changes": _decoded_changes(changes).copy(),
+        "serial": serial,
+        "cursor": to_cursor(seq, event_id),
+    }
+    return assemble(Event, values)
 
 
 def to_cursor(seq: int, event_id: str) -> Cursor:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import lru_cache
 from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 from palace_core.errors import StoreError
@@ -17,12 +17,6 @@ from palace_core.store.sql import rows
 from palace_core.store.sql.dialect import Connection, Dialect, Lender
 from palace_core.store.sql.filters import LAST_CHARACTER, select, where
 
-_WRITTEN = tuple(name for name in rows.MEMORY_FIELDS if name not in ("serial", "scope"))
-_INSERT = (
-    f"INSERT INTO memories (identity, scope, {', '.join(_WRITTEN)})"
-    f" VALUES (?, ?{', ?' * len(_WRITTEN)})"
-)
-_written = itemgetter(*_WRITTEN)
 _LOOKUPS = {"tags": "tags", "derivations": "derived_from"}
 """Tables that only make a list in `memories` quick to search."""
 _LOOKED_UP = {"tags": "tag", "derivations": "origin"}
@@ -75,13 +69,28 @@ class SqlStore(Store):
                 counts[each] += count
         return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
+    def has_identity(self, identity: bytes) -> bool:
+        return bool(self._read("SELECT 1 FROM memories WHERE identity = ? LIMIT 1", (identity,)))
+
+    def last_position(self, scope: str, session: str) -> int | None:
+        test, *parameters = self._dialect.equals("session", session)
+        sql = (
+            f"SELECT max(m.position) FROM memories m WHERE {test}"
+            " AND m.scope = (SELECT id FROM scopes WHERE path = ?)"
+        )
+        position: int | None = self._read(sql, (*parameters, scope))[0][0]
+        return position
+
     def add(self, memory: Memory, event: Event, identity: bytes | None) -> int:
         with self._connections.writing() as connection:
             scope = self._scope_id(connection, memory.scope)
-            values = _written(rows.to_columns(memory))
-            serial = self._dialect.insert(connection, _INSERT, (identity, scope, *values), "serial")
+            columns = rows.to_columns(memory)
+            columns["scope"], columns["identity"] = scope, identity
+            sql = _insertion(tuple(columns))
+            serial = self._dialect.insert(connection, sql, tuple(columns.values()), "serial")
             for table, name in _LOOKUPS.items():
-                if entries := [(value, serial) for value in getattr(memory, name)]:
+                if name in columns:
+                    entries = [(value, serial) for value in getattr(memory, name)]
                     connection.executemany(f"INSERT INTO {table} VALUES (?, ?)", entries)
             _log(connection, event, serial, scope)
             return serial
@@ -256,8 +265,14 @@ class SqlStore(Store):
                     connection.execute(self._dialect.put_mark, (name, value))
 
 
+@lru_cache(maxsize=64)
+def _insertion(columns: tuple[str, ...]) -> str:
+    places = ", ".join("?" * len(columns))
+    return f"INSERT INTO memories ({', '.join(columns)}) VALUES ({places})"
+
+
 def _log(connection: Connection, event: Event, serial: int, scope: int | None) -> None:
-    changes = rows.to_json(rows.changes_to_columns(event.changes))
+    changes = rows.changes_to_json(event.changes)
     at = rows.to_column(event.at)
     connection.execute(
         "INSERT INTO events (id, type, subject, serial, scope, actor, at, changes)"

@@ -5,15 +5,16 @@ import sqlite3
 import threading
 import time
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import NoReturn
 
 from palace_core.clock import time_left
 from palace_core.errors import StoreError
 from palace_core.store.sqlite.care import RESTORE, damage
 from palace_core.store.sqlite.dialect import register_functions
-from palace_core.store.sqlite.migrations import version_of
+from palace_core.store.sqlite.migrations import MIGRATIONS, version_of
 
 PATIENCE = 120.0
 """Seconds to wait for another writer."""
@@ -35,6 +36,23 @@ _REMEDIES = {
 }
 
 
+class _FurtherLoan:
+    """Of the connection that a thread holds. As a generator, it would cost more than a look-up."""
+
+    def __init__(
+        self, connection: sqlite3.Connection, explain: Callable[[sqlite3.Error], NoReturn]
+    ) -> None:
+        self._connection = connection
+        self._explain = explain
+
+    def __enter__(self) -> sqlite3.Connection:
+        return self._connection
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, sqlite3.Error):
+            self._explain(error)
+
+
 class Connections:
     """Lends each thread a connection, and the same one for as long as it has any."""
 
@@ -53,21 +71,26 @@ class Connections:
         """The error may have come from another database, used inside a transaction."""
         _OPEN.add(self)
 
+    def borrow(self) -> AbstractContextManager[sqlite3.Connection]:
+        held = self._lent.get(threading.get_ident())
+        return self._first_loan() if held is None else _FurtherLoan(held, self._explain)
+
     @contextmanager
-    def borrow(self) -> Iterator[sqlite3.Connection]:
+    def _first_loan(self) -> Iterator[sqlite3.Connection]:
         thread = threading.get_ident()
-        held = self._lent.get(thread)
         try:
-            yield held or self._lend(thread)
+            yield self._lend(thread)
         except sqlite3.Error as error:
-            remedy = _REMEDIES.get(_code(error), "")
-            if str(error).startswith("Could not decode"):  # the rest of it quotes the row
-                raise self.damaged() from None
-            self._is_suspect |= remedy == _DAMAGED
-            raise StoreError(f"Cannot use {self._path}: {error}. {remedy}".strip()) from error
+            self._explain(error)
         finally:
-            if held is None:
-                self._take_back(thread)
+            self._take_back(thread)
+
+    def _explain(self, error: sqlite3.Error) -> NoReturn:
+        remedy = _REMEDIES.get(_code(error), "")
+        if str(error).startswith("Could not decode"):  # the rest of it quotes the row
+            raise self.damaged() from None
+        self._is_suspect |= remedy == _DAMAGED
+        raise StoreError(f"Cannot use {self._path}: {error}. {remedy}".strip()) from error
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -86,7 +109,8 @@ class Connections:
                     _bracket(connection, "BEGIN IMMEDIATE", "COMMIT", ("ROLLBACK",)),
                 ):
                     # A newer Palace may have migrated the file since this one opened it.
-                    version_of(connection, self._path)
+                    if connection.execute("PRAGMA user_version").fetchall() != [(len(MIGRATIONS),)]:
+                        version_of(connection, self._path)
                     self._writing = connection
                     try:
                         yield connection
@@ -103,15 +127,12 @@ class Connections:
         finally:
             self._writer.release()
 
-    @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
         """The transaction under way, without the cost of a savepoint, or else a new one."""
-        with self.borrow() as connection:
-            if connection.in_transaction:
-                yield connection
-            else:
-                with self.transaction():
-                    yield connection
+        held = self._lent.get(threading.get_ident())
+        if held and held.in_transaction:
+            return _FurtherLoan(held, self._explain)
+        return self.transaction()
 
     def _is_unsound(self, connection: sqlite3.Connection) -> bool:
         if self._is_suspect and not self.is_damaged:
