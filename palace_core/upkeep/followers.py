@@ -16,7 +16,7 @@ from palace_core.errors import UnavailableError
 from palace_core.interfaces import Batch, Index, OutOfTime, System, Work
 from palace_core.loading import boundary
 from palace_core.model import APPLICATION_STATE, START, Cursor
-from palace_core.store import Query, StaleCursorError
+from palace_core.store import StaleCursorError
 from palace_core.upkeep.locks import Lease, LeaseLostError, machine_lock, store_lease
 from palace_core.view import View
 
@@ -92,13 +92,12 @@ class Follower(ABC):
         store = self.engine.store
         while not self._has_reached(goal):
             try:
-                events = store.events(self.cursor(), through=goal, limit=self.batch_size)
+                batch = self.engine.keeper.batches.next(self.cursor(), goal, self.batch_size)
             except StaleCursorError:
                 self.rewind()
                 store.events(self.cursor(), through=goal, limit=1)  # still stale is a failure
                 continue
-            subjects = Query(serials={event.serial for event in events}, order="written")
-            consume(Batch(events, store.memories(subjects)), deadline)
+            consume(batch, deadline)
             self.engine.failures.clear(self.name)
             if deadline.passed:
                 return self._has_reached(goal)

@@ -14,6 +14,7 @@ from palace_core.embedding.installing import retry_downloads
 from palace_core.errors import InvalidInputError, StoreError
 from palace_core.interfaces import System, Work
 from palace_core.loading import boundary
+from palace_core.upkeep.batches import Batches
 from palace_core.upkeep.followers import Follower, IndexFollower, SystemFollower
 from palace_core.upkeep.purges import Purges
 from palace_core.upkeep.scheduler import Systems
@@ -52,6 +53,7 @@ class _AfterCommit(System):
 class Keeper:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self.batches = Batches(engine.store)
         plugins, vectors = engine.plugins, engine.vectors
         self.embedding = SystemFollower(engine, vectors, vectors.name) if vectors else None
         self.indexes = [
@@ -104,7 +106,8 @@ class Keeper:
             spool.drain(self._engine)
         self.purges.settle(patience=timeout or 60)
         followers = self.followers(embed=embed)
-        return all([each.catch_up(deadline, wait=True) for each in followers])  # noqa: C419
+        with self.batches.shared():
+            return all([each.catch_up(deadline, wait=True) for each in followers])  # noqa: C419
 
     def reset_indexes(self) -> None:
         self.require_no_transaction("reindex")
@@ -156,7 +159,7 @@ class Keeper:
                 self._wanted = False
             with suppress(StoreError), hurried(1):
                 spool.drain(self._engine)
-            with suppress(StoreError):
+            with suppress(StoreError), self.batches.shared():
                 if not self._engine.failures.within("erasure", RETRY_AFTER):
                     self.purges.settle(patience=0)
                 # In rounds, so that a long backlog of vectors does not hold up the keywords.
