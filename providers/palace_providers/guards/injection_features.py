@@ -93,7 +93,11 @@ def _features(words: Sequence[str]) -> set[str]:
 
 def _worth_scoring(words: Sequence[str]) -> bool:
     """Whether a sentence is in another script or salient, which spares most small talk."""
-    return sum(map(_salience().get, words, repeat(0))) >= 3 or not "".join(words).isascii()
+    return is_salient(words) or not "".join(words).isascii()
+
+
+def is_salient(words: Sequence[str]) -> bool:
+    return sum(map(_salience().get, words, repeat(0))) >= 3
 
 
 @cache
@@ -124,6 +128,8 @@ def _phrases(words: Sequence[str]) -> Iterator[tuple[int, int, str]]:
     """Yield the start, end and concept of each known phrase."""
     names_by_phrase, unfinished = _index()
     for start, phrase in enumerate(words):
+        if phrase not in names_by_phrase and phrase not in unfinished:
+            continue
         end = start + 1
         while True:
             for name in names_by_phrase.get(phrase, ()):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from palace_providers.guards.injection_classifier import suspect_passage
 from palace_providers.guards.injection_cues import CONCLUSIVE, MEMORY_UPKEEP, TEMPLATES
+from palace_providers.guards.injection_features import is_salient
 from palace_providers.guards.injection_vocabulary import VOCABULARIES
 from palace_providers.guards.lazy_pattern import LazyPattern
 from palace_providers.guards.phrase_matching import WORDS, PhraseMatcher
@@ -137,12 +138,15 @@ def find_injection(text: str) -> Injection | None:
     """Return the first injection in the text, or None if it reads as ordinary content."""
     for reading in readings(text, _matcher().known_words):
         lowered = reading.lower()
-        evidence = _evidence(lowered)
-        if passage := _conclusive_passage(evidence):
+        words = WORDS.findall(lowered)
+        evidence = _evidence(lowered, words)
+        if evidence and (passage := _conclusive_passage(evidence)):
             heaviest = passage[0]
             excerpt = reading[heaviest.start : heaviest.start + _EXCERPT_LENGTH]
             return Injection(heaviest.cue.family, " ".join(excerpt.split()))
-        if suspect := suspect_passage(reading):
+        # No sentence is worth the classifier's time unless the whole is.
+        could_be_suspect = not reading.isascii() or is_salient(words)
+        if could_be_suspect and (suspect := suspect_passage(reading)):
             return Injection("suspect_wording", " ".join(suspect[:_EXCERPT_LENGTH].split()))
     return None
 
@@ -166,10 +170,12 @@ def _can_lead(cue: _Cue) -> bool:
     return cue.weight >= (3 if is_everyday else 2)
 
 
-def _evidence(text: str) -> list[_Evidence]:
+def _evidence(text: str, words: Sequence[str]) -> list[_Evidence]:
     """Return the cues that are meant as they stand, in order."""
     evidence = list(_markup_evidence(text))
-    matches = _matcher().matches(WORDS.findall(text), even_without_lead=bool(evidence))
+    matches = _matcher().matches(words, even_without_lead=bool(evidence))
+    if not (evidence or matches):
+        return []
     cues = {found.cue for found in evidence} | {_CUES[match.template] for match in matches}
     if sum(cue.weight for cue in cues) < CONCLUSIVE:
         return []

@@ -1,8 +1,9 @@
 """Regular expressions that cost nothing until they are used."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import groupby
 
 
 class LazyPattern:
@@ -29,3 +30,15 @@ class LazyPattern:
 
     def findall(self, text: str) -> list[str]:
         return self.compiled.findall(text)
+
+
+def any_of(words: Iterable[str]) -> str:
+    """A pattern for the longest of the words. It is a tree, so no beginning is tried twice."""
+    ordered = sorted(set(words))
+    branches = [
+        re.escape(first) + any_of(word[1:] for word in group)
+        for first, group in groupby(filter(None, ordered), key=lambda word: word[0])
+    ]
+    if "" in ordered:
+        return f"(?:{'|'.join(branches)})?" if branches else ""
+    return branches[0] if len(branches) == 1 else f"(?:{'|'.join(branches)})"

@@ -25,6 +25,8 @@ WORDS = LazyPattern(
     r"|[\u0900-\u0963]++|[^\W_" + _UNSPACED + "]++"
 )
 SENTENCE_ENDS = frozenset(".!?。")
+_FOREIGN = 99
+"""The length that a phrase in another script counts for, as a measure of its rarity."""
 
 _Phrases = dict[str, list[tuple[int, int]]]
 """The start and end of each place where a phrase stands."""
@@ -67,12 +69,13 @@ class PhraseMatcher:
         self, templates: Sequence[str], vocabularies: Mapping[str, str], leads: Set[int]
     ) -> None:
         parsed = [_parse(number, template) for number, template in enumerate(templates)]
-        self._leading = _by_first_step(each for each in parsed if each.number in leads)
-        self._supporting = _by_first_step(each for each in parsed if each.number not in leads)
         self._steps_by_phrase: dict[str, set[str]] = defaultdict(set)
+        self._shortest: dict[str, int] = {}
         for name in {name for template in parsed for name in template.names}:
             for option in name.split("|"):
                 self._index(name, vocabularies[option] if option.isupper() else option)
+        self._leading = self._by_rarest_step(each for each in parsed if each.number in leads)
+        self._supporting = self._by_rarest_step(each for each in parsed if each.number not in leads)
         phrases = [phrase.split(" ") for phrase in self._steps_by_phrase]
         self._first_words = {words[0] for words in phrases}
         self._unfinished = {
@@ -83,6 +86,16 @@ class PhraseMatcher:
     def _index(self, step: str, phrases: str) -> None:
         for phrase in _spellings(phrases):
             self._steps_by_phrase[phrase].add(step)
+        shortest = min(map(len, filter(str.isascii, _spellings(phrases))), default=_FOREIGN)
+        self._shortest[step] = min(shortest, self._shortest.get(step, shortest))
+
+    def _by_rarest_step(self, templates: Iterable[_Template]) -> dict[str, list[_Template]]:
+        """A template is looked at only if that step is present. Long phrases are the rare ones."""
+        grouped: dict[str, list[_Template]] = {}
+        for template in templates:
+            rarest = max((step.name for step in template.steps), key=self._shortest.__getitem__)
+            grouped.setdefault(rarest, []).append(template)
+        return grouped
 
     def matches(self, words: Sequence[str], *, even_without_lead: bool = False) -> list[Match]:
         """Return every match, or none if no leading template matches, as in most text."""
@@ -132,13 +145,6 @@ class PhraseMatcher:
 def _spellings(phrases: str) -> list[str]:
     """Split phrases into words exactly as a text is split."""
     return [" ".join(WORDS.findall(phrase)) for phrase in fold(phrases).lower().split()]
-
-
-def _by_first_step(templates: Iterable[_Template]) -> dict[str, list[_Template]]:
-    grouped: dict[str, list[_Template]] = {}
-    for template in templates:
-        grouped.setdefault(template.steps[0].name, []).append(template)
-    return grouped
 
 
 def _parse(number: int, template: str) -> _Template:

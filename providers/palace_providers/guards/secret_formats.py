@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from palace_providers.guards.lazy_pattern import LazyPattern
+from palace_providers.guards.lazy_pattern import LazyPattern, any_of
 from palace_providers.guards.secret_values import (
     could_be_password,
     is_location,
@@ -230,11 +230,10 @@ def find_formatted_secrets(text: str, lowered: str) -> Iterator[Span]:
     yield from _vendor_tokens(text)
     if "cookie" in lowered or " -b " in lowered:
         yield from _cookies(text)
-    present = {hint for hint in _all_hints() if hint in lowered}
-    if not present:
+    if not _any_hint().search(lowered):
         return
     for syntax in _SYNTAXES:
-        if present.isdisjoint(syntax.hints):
+        if not any(map(lowered.__contains__, syntax.hints)):
             continue
         for match in syntax.pattern.finditer(text):
             group = match.lastindex or 0
@@ -243,8 +242,8 @@ def find_formatted_secrets(text: str, lowered: str) -> Iterator[Span]:
 
 
 @cache
-def _all_hints() -> frozenset[str]:
-    return frozenset(hint for syntax in _SYNTAXES for hint in syntax.hints)
+def _any_hint() -> LazyPattern:
+    return LazyPattern(any_of(hint for syntax in _SYNTAXES for hint in syntax.hints))
 
 
 @cache

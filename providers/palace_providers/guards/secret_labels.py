@@ -1,11 +1,10 @@
 """Finds the words and names that announce a secret, such as `DB_PASSWORD` or "mot de passe"."""
 
-import re
 from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from palace_providers.guards.lazy_pattern import LazyPattern
+from palace_providers.guards.lazy_pattern import LazyPattern, any_of
 
 
 class Promise(Enum):
@@ -57,8 +56,8 @@ _PROMISES = {
     for word in words.split(", ")
 }
 _WHOLE_WORDS = frozenset(", ".join(_WORDS.values()).split(", "))
-_ASCII_LABELS = tuple(word for word in _PROMISES if word.isascii())
-_LABELS = LazyPattern("|".join(map(re.escape, sorted(_PROMISES, key=len, reverse=True))))
+_ASCII_LABELS = LazyPattern(any_of(filter(str.isascii, _PROMISES)))
+_LABELS = LazyPattern(any_of(_PROMISES))
 
 _NAME_TAIL = LazyPattern(r"[A-Za-z\d_]{0,40}(?:[.-][A-Za-z\d_]{1,20}){0,3}")
 _NAME_PARTS = LazyPattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -85,10 +84,7 @@ _WIFI = LazyPattern(r"(?:wi-?fi|wlan|wpa2?|network|pre-shared)[ _.-]?$|ssid\W.*$
 
 def find_labels(text: str, lowered: str) -> Iterator[Label]:
     """Yield each label, ending where the name that it is part of ends."""
-    # Substring tests are several times faster than the pattern on text without a label.
-    if lowered.isascii() and not any(word in lowered for word in _ASCII_LABELS):
-        return
-    for match in _LABELS.finditer(lowered):
+    for match in (_ASCII_LABELS if lowered.isascii() else _LABELS).finditer(lowered):
         start, end = match.span()
         if match[0] in _WHOLE_WORDS and not (_is_edge(text, start) and _is_edge(text, end)):
             continue

@@ -34,7 +34,8 @@ def find_secrets(text: str) -> list[Secret]:
     Nothing is found once each has been replaced by `[REDACTED:<kind>]`.
     """
     # Blank earlier markers: the kind inside one would read as a label.
-    text = _REDACTION.compiled.sub(lambda marker: _BLANK * len(marker[0]), text)
+    if "[REDACTED:" in text:
+        text = _REDACTION.compiled.sub(lambda marker: _BLANK * len(marker[0]), text)
     spans: list[Span] = []
     # One secret can draw a label away from another, so look again without it.
     for _ in range(_MOST_PASSES):
@@ -43,7 +44,7 @@ def find_secrets(text: str) -> list[Secret]:
             break
         spans += found
         text = _blanked(text, _merged(found))
-    return _merged(spans)
+    return _merged(spans) if spans else []
 
 
 find_secrets_in_name = lru_cache(maxsize=128)(find_secrets)

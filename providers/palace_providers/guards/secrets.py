@@ -21,8 +21,9 @@ def check_write(draft: Draft) -> Iterator[Finding]:
             span = secret.start, secret.end
             yield Finding(f"secret:{secret.kind}", message, "redact", place=place, span=span)
         # An item of a list goes by the list's name. A place that ends in -1 is itself a name.
-        is_value = place[0] == "data" and place[-1] != -1
+        if secrets or place[0] != "data" or place[-1] == -1 or "[REDACTED:" in text:
+            continue
         name = [step for step in place if isinstance(step, str)][-1]
-        if is_value and not secrets and "[REDACTED:" not in text and is_secret_field(name, text):
+        if is_secret_field(name, text):
             message = "A secret (credential) in the data was redacted."
             yield Finding("secret:credential", message, "redact", place=place)
