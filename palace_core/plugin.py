@@ -37,7 +37,7 @@ from palace_core.interfaces import (
     Work,
 )
 from palace_core.loading import boundary
-from palace_core.model import RECALLABLE, REMOTE_SOURCE, START, Cursor
+from palace_core.model import RECALLABLE, REMOTE_SOURCE, START, STATES, Cursor
 from palace_core.recall import bm25
 from palace_core.recall.question import Question
 from palace_core.recall.small_talk import is_small_talk
@@ -73,6 +73,7 @@ __all__ = [
     "RECALLABLE",
     "REMOTE_SOURCE",
     "START",
+    "STATES",
     "TERMS_VERSION",
     "Batch",
     "Chat",

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Literal
 
 from palace_core import Caller, Link, Palace, segments_of
+from palace_core.plugin import STATES
 from palace_providers.features import floor_plan
 from palace_providers.features.growth import growth
 from palace_providers.systems.forgetting.retention import retention
@@ -87,9 +88,7 @@ def charts(palace: Palace, span: Literal["days", "weeks", "months"] = "weeks") -
         "growth": [asdict(p) | {"start": p.start.isoformat()} for p in growth(palace, span)],
         "retention": asdict(retention(palace)),
         "kinds": palace.tally("kind"),
-        "states": palace.tally(
-            "state", state=("active", "archived", "superseded", "forgotten", "quarantined")
-        ),
+        "states": palace.tally("state", state=STATES),
     }
 
 

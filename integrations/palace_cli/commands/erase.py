@@ -34,7 +34,7 @@ def erase(ids: tuple[str, ...], scope: str | None, yes: bool, as_json: bool) -> 
         if as_json:
             say_json(erasure.to_dict())
         else:
-            _say_erasure(erasure)
+            _say_erasure(palace, erasure)
         if erasure.unreached:
             already_told().append("; ".join(erasure.unreached))
             fail("A copy may remain where Palace could not reach. `palace status` says why.")
@@ -66,7 +66,7 @@ def _by_ids(palace: Palace, prefixes: tuple[str, ...], yes: bool) -> Erasure:
 
 
 def _by_scope(palace: Palace, scope: str, yes: bool) -> Erasure:
-    from palace_core.model import STATES
+    from palace_core.plugin import STATES
 
     if not yes:
         what = f"{counted(palace.within(scope).count(state=STATES))} in {scope}"
@@ -81,7 +81,12 @@ def _require_consent(what: str) -> None:
         fail("Nothing was erased.")
 
 
-def _say_erasure(erasure: Erasure) -> None:
+def _say_erasure(palace: Palace, erasure: Erasure) -> None:
+    def say_kept(lead: str, id: str) -> None:
+        kept = palace.get(id, include_forgotten=True)
+        text = f"  {glimpse(kept.text)}" if kept else ""
+        say(Span(lead, "yellow"), short_id(id), text, overflow="crop")
+
     say(f"Erased {counted(len(erasure.ids))}.")
     for place in erasure.unreached:
         say(Span("Not reached: ", "bold red"), place)
@@ -90,6 +95,6 @@ def _say_erasure(erasure: Erasure) -> None:
     for source in erasure.sources:
         say(Span("Source left as it is: ", "yellow"), shown_path(source))
     for id in erasure.also_in:
-        say(Span("Shares a sentence, and was kept: ", "yellow"), short_id(id))
+        say_kept("Shares a sentence, and was kept: ", id)
     for id in erasure.predecessors:
-        say(Span("Was replaced by it, and stays out of recall: ", "yellow"), short_id(id))
+        say_kept("Was replaced by it, and stays out of recall: ", id)

@@ -60,6 +60,11 @@ class Record:
     """Palace may have left lines or backups there."""
 
 
+def source_of(path: Path) -> str:
+    """As ingest spells it."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
 def locked(palace: Palace) -> AbstractContextManager[None]:
     """Hold it from reading a record or a memory until what follows from it has been written."""
     return awaited_lock(palace.home, "workspaces")
