@@ -13,19 +13,25 @@ import click
 from palace_cli.output import already_told, note
 
 if TYPE_CHECKING:
-    from palace_core import Memory, Palace
-    from palace_core.settings import Settings
+    from palace_core import Memory, Palace, Settings
 
 _DOWNLOAD_WAIT = 3600
 _SHARE = 1
 """Seconds that a change spends on indexes and systems."""
 
 
+def home_folder() -> Path:
+    """The one given with --home, or else the default."""
+    from palace_core.plugin import find_home
+
+    return find_home(click.get_current_context().find_root().params["home"])
+
+
 @contextmanager
 def opened(**settings: Any) -> Iterator[Palace]:
     from palace_core import Palace
 
-    with held_warnings(), Palace.open(_home(), background=False, **settings) as palace:
+    with held_warnings(), Palace.open(home_folder(), background=False, **settings) as palace:
         yield palace
 
 
@@ -62,16 +68,16 @@ def _working_folder(palace: Palace) -> Path:
 
 def user_settings() -> Settings:
     """Read without opening the store, or creating it."""
-    from palace_core.settings import Config, find_home
+    from palace_core.plugin import Config
 
-    return Config(find_home(_home()), {}).settings
+    return Config(home_folder(), {}).settings
 
 
 def patience() -> dict[str, float]:
     """Settings under which the model's download can finish, unless the user has set a limit."""
-    from palace_core.settings import Config, Editor, Settings, find_home
+    from palace_core.settings import Config, Editor, Settings
 
-    origin = Editor(Config(find_home(_home()), {})).origin("", Settings, "model_wait")
+    origin = Editor(Config(home_folder(), {})).origin("", Settings, "model_wait")
     return {"model_wait": _DOWNLOAD_WAIT} if origin == "default" else {}
 
 
@@ -84,6 +90,26 @@ def change_all(palace: Palace, change: Callable[[str], Memory], ids: Iterable[st
     """All of them, or if one cannot be changed, none."""
     with palace.transaction():
         return [change(id) for id in resolve_all(palace, ids)]
+
+
+@contextmanager
+def tracebacks_shown() -> Iterator[None]:
+    log, printer = logging.getLogger("palace"), logging.StreamHandler()
+    printer.addFilter(lambda record: bool(record.exc_info))
+    level = log.level
+    log.setLevel(logging.DEBUG)
+    log.addHandler(printer)
+    try:
+        yield
+    finally:
+        log.removeHandler(printer)
+        log.setLevel(level)
+
+
+def note_if_empty(palace: Palace) -> None:
+    """A mistyped --home makes a new store, in which nothing is ever found."""
+    if not palace.count(at_most=1, history=True):
+        note(f"The store in {palace.home} is empty. `palace remember` and `palace ingest` fill it.")
 
 
 class _Held(logging.Handler):
@@ -109,8 +135,3 @@ def held_warnings() -> Iterator[None]:
             cause = record.getMessage().partition(": ")[2].rstrip(".")
             if not (cause and any(cause in told for told in already_told())):
                 note(record.getMessage())
-
-
-def _home() -> str | None:
-    home: str | None = click.get_current_context().find_root().params["home"]
-    return home

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING
 import click
 
 from palace_cli import completing
-from palace_cli.opening import held_warnings
+from palace_cli.opening import held_warnings, home_folder
 from palace_cli.options import json_option, text_of
 from palace_cli.output import Span, note, say, say_fields, say_json
 
 if TYPE_CHECKING:
     from palace_core.configuring.catalogue import Catalogue
+
+# Whether one of these names something that works shows only once a store is open.
+_NEED_INDEXING = ("embedding_model", "vector_index", "keyword_index")
 
 
 @click.group()
@@ -59,6 +62,8 @@ def set_value(name: str, value: str, as_json: bool) -> None:
         say_json(setting.to_dict())
     else:
         say(f"{setting.name} = {_written(setting.value)}")
+    if setting.name in _NEED_INDEXING:
+        note("Run `palace reindex` to check that it works, and to bring it up to date.")
     if setting.origin == "variable":
         variable = f"PALACE_{setting.name.replace('.', '_').upper()}"
         note(f"Your value is saved, but the variable {variable} overrides it.")
@@ -91,10 +96,9 @@ def reference(words: tuple[str, ...], as_json: bool) -> None:
 
 def _catalogue() -> Catalogue:
     from palace_core.configuring.catalogue import Catalogue
-    from palace_core.plugin import find_home
 
     with held_warnings():
-        return Catalogue.of(find_home(click.get_current_context().find_root().params["home"]))
+        return Catalogue.of(home_folder())
 
 
 def _say_value(value: object, as_json: bool) -> None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import click
 
 from palace_cli.health import add_symptoms, fix_store
-from palace_cli.opening import held_warnings
+from palace_cli.opening import held_warnings, home_folder
 from palace_cli.options import json_option, yes_option
 from palace_cli.output import Span, already_told, note, say, say_json
 
@@ -17,11 +17,10 @@ from palace_cli.output import Span, already_told, note, say, say_json
 @click.pass_context
 def doctor(context: click.Context, fix: bool, yes: bool, as_json: bool) -> None:
     """Check the store and each agent that is set up. Exit 1 on a problem."""
-    from palace_core.plugin import find_home
     from palace_hosts.checkup import check_all
 
     with held_warnings():
-        home = find_home(context.find_root().params["home"])
+        home = home_folder()
         if fix:
             fix_store(home, yes)
         checks = list(check_all(home))

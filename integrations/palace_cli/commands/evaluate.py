@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from palace_cli import completing
-from palace_cli.opening import held_warnings, patience, user_settings
+from palace_cli.opening import held_warnings, home_folder, patience, user_settings
 from palace_cli.options import json_option
 from palace_cli.output import Span, counted, note, say, say_json
 from palace_cli.progress import progress_bar
@@ -34,14 +34,14 @@ def evaluate(file: str, no_model: bool, history: bool, as_json: bool) -> None:
     beside the earlier ones for that file.
     """
     from palace_core import StoreError, evaluation, trend
-    from palace_core.settings import NO_MODEL, find_home
+    from palace_core.settings import NO_MODEL
 
     settings = asdict(user_settings()) | patience()
     del settings["database_url"], settings["background"]
     if no_model:
         settings["embedding_model"] = NO_MODEL
     histories = evaluation.read_histories(Path(file))
-    home = find_home(click.get_current_context().find_root().params["home"])
+    home = home_folder()
     if history:
         entries = trend.earlier(home, Path(file), histories)
         if as_json:

@@ -6,38 +6,49 @@ from dataclasses import asdict
 
 import click
 
-from palace_cli.opening import held_warnings, opened
+from palace_cli.opening import held_warnings, home_folder, opened
 from palace_cli.options import json_option
 from palace_cli.output import Span, already_told, note, say, say_json
 
 _STYLES = {"loaded": "green", "disabled": "dim", "failed": "red"}
+_PLUGIN = "plugin:"
 
 
 @click.command()
+@click.option("--all", "everything", is_flag=True, help="Also list Palace's own that loaded.")
 @json_option
-@click.pass_context
-def plugins(context: click.Context, as_json: bool) -> None:
+def plugins(everything: bool, as_json: bool) -> None:
     """List the plugins: what loaded, from where, and what failed.
 
     Other packages' plugins follow Palace's own, and those that failed come last.
     """
     from palace_core.configuring.inventory import inventory
-    from palace_core.plugin import find_home
 
     with held_warnings():
-        found = inventory(find_home(context.find_root().params["home"]), _failures_in_use())
+        failures = _failures_in_use()
+        unloaded = {
+            name.removeprefix(_PLUGIN): failures.pop(name)
+            for name in list(failures)
+            if name.startswith(_PLUGIN)
+        }
+        found = inventory(home_folder(), unloaded)
         already_told().extend(each.error for each in found if each.error)
     found.sort(key=lambda each: (each.state == "failed", not each.is_built_in, each.name))
     if as_json:
         say_json([asdict(each) for each in found])
         return
-    width = max((len(each.name) for each in found), default=0) + 2
-    for each in found:
+    listed = [x for x in found if everything or not x.is_built_in or x.state != "loaded"]
+    if unlisted := len(found) - len(listed):
+        say(Span(f"{unlisted} of Palace's own are loaded. --all lists them.", "dim"))
+    width = max((len(each.name) for each in listed), default=0) + 2
+    for each in listed:
         state = Span(each.state.ljust(10), _STYLES[each.state])
         origin = Span(f"  {each.module}", "dim")
         say(each.name.ljust(width), state, f"{each.package} {each.version}", origin)
         if each.error:
             say(each.error, indent=2, overflow="wrap")
+    for part, message in failures.items():
+        say(Span(part, "red"), f" failed when it last ran: {message}", overflow="wrap")
 
 
 def _failures_in_use() -> dict[str, str]:
@@ -46,11 +57,7 @@ def _failures_in_use() -> dict[str, str]:
 
     try:
         with opened() as palace:
-            failed = {
-                each.name.removeprefix("plugin:"): each.message
-                for each in palace.status().failures
-                if each.name.startswith("plugin:")
-            }
+            failed = {each.name: each.message for each in palace.status().failures}
             already_told().extend(failed.values())
             return failed
     except PalaceError as error:

@@ -9,7 +9,7 @@ import click
 
 from palace_cli import completing
 from palace_cli.errors import fail
-from palace_cli.opening import held_warnings
+from palace_cli.opening import held_warnings, home_folder
 from palace_cli.options import json_option
 from palace_cli.output import Span, note, say, say_fields, say_json
 
@@ -29,9 +29,7 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
 @click.option("--remove", is_flag=True, help="Take Palace out of the host. Memories stay.")
 @json_option
-@click.pass_context
 def setup(
-    context: click.Context,
     name: str | None,
     tools: tuple[str, ...],
     dry_run: bool,
@@ -43,10 +41,9 @@ def setup(
     Your other settings stay as they are, and each file that changes is backed up beside itself.
     Run it again after upgrading or moving Palace.
     """
-    from palace_core.plugin import find_home
     from palace_hosts.installing import host_called, installation_for, known_hosts
 
-    home = find_home(context.find_root().params["home"])
+    home = home_folder()
     with held_warnings():
         hosts = known_hosts(home)
     if name is None:

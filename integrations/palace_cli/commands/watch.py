@@ -14,7 +14,7 @@ from click.exceptions import Exit
 
 from palace_cli import completing
 from palace_cli.errors import fail
-from palace_cli.opening import changing
+from palace_cli.opening import changing, home_folder
 from palace_cli.options import json_option
 from palace_cli.output import note, say, say_fields, say_json
 from palace_cli.progress import catch_up
@@ -45,10 +45,7 @@ if TYPE_CHECKING:
     help="Print an entry that starts this watcher at login.",
 )
 @json_option
-@click.pass_context
 def watch(
-    context: click.Context,
-    /,
     paths: tuple[str, ...],
     once: bool,
     status: bool,
@@ -61,7 +58,6 @@ def watch(
 
     With no PATH, it watches the workspaces of OpenClaw and Hermes.
     """
-    from palace_core.plugin import find_home
     from palace_providers.watching import control
     from palace_providers.watching.watcher import Job
 
@@ -69,7 +65,7 @@ def watch(
         raise click.UsageError("Give only one of --once, --status, --stop and --service.")
     if as_json and not (once or status or stop):
         raise click.UsageError("--json goes with --once, --status or --stop.")
-    home = find_home(context.find_root().params["home"])
+    home = home_folder()
     job = Job(tuple(dict.fromkeys(map(_located, paths))), **options)
     if status:
         _tell(control.running(home), as_json, "Watching")
