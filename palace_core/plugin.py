@@ -10,7 +10,7 @@ from palace_core.agents.tools import DEFAULT_SET, ToolRegistrar
 from palace_core.chat import ChatModel, lending
 from palace_core.checks import unknown_name
 from palace_core.clock import Deadline, hurried, time_left
-from palace_core.context.quoting import FENCE_LINES, quote, quote_name
+from palace_core.context.quoting import quote, quote_name
 from palace_core.context.sections import ContextRequest, Priority, Section
 from palace_core.context.tokens import count_tokens, shorten
 from palace_core.embedding.vectors import Vectors
@@ -48,8 +48,7 @@ from palace_core.settings import Config, find_home
 from palace_core.store import Condition, Query, StaleCursorError, Store
 from palace_core.store.sql import Dialect, SqlStore
 from palace_core.tables import SettingsTable, Tunable, setting
-from palace_core.transfer.archives import is_archive, unpacked
-from palace_core.transfer.report import ImportReport
+from palace_core.transfer.archives import unpacked
 from palace_core.upkeep.locks import awaited_lock
 from palace_core.upkeep.repairs import Symptom
 from palace_core.write.draft import Draft
@@ -68,7 +67,6 @@ else:
 
 __all__ = [
     "DEFAULT_SET",
-    "FENCE_LINES",
     "HIDDEN_FOLDER",
     "RECALLABLE",
     "REMOTE_SOURCE",
@@ -90,7 +88,6 @@ __all__ = [
     "FileChange",
     "Floats",
     "Host",
-    "ImportReport",
     "Importer",
     "Index",
     "Installation",
@@ -131,7 +128,6 @@ __all__ = [
     "find_home",
     "hookimpl",
     "hurried",
-    "is_archive",
     "is_small_talk",
     "lending",
     "make_private_folder",

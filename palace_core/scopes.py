@@ -84,17 +84,18 @@ class Area:
     def __contains__(self, scope: str) -> bool:
         return contains(self.scope, scope) and not any(contains(s, scope) for s in self.without)
 
-    def overlap(self, other: "Area") -> "Area | None":
-        outer, inner = sorted((self.scope, other.scope), key=len)
-        if not contains(outer, inner):
-            return None
-        return Area(inner, tuple(dict.fromkeys(self.without + other.without)))
-
 
 EVERYWHERE = (Area(),)
 
 
 def overlap(areas: tuple[Area, ...], others: tuple[Area, ...]) -> tuple[Area, ...]:
     """What lies in both."""
-    shared = (area.overlap(other) for area in areas for other in others)
+    shared = (_common(area, other) for area in areas for other in others)
     return tuple(dict.fromkeys(area for area in shared if area is not None))
+
+
+def _common(one: Area, other: Area) -> Area | None:
+    outer, inner = sorted((one.scope, other.scope), key=len)
+    if not contains(outer, inner):
+        return None
+    return Area(inner, tuple(dict.fromkeys(one.without + other.without)))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -111,7 +111,7 @@ class LogSync:
             total.unchanged += tally.unchanged
             total.refused += tally.refused
         if found and others:
-            self._report.leave_out({"other file in an archive": others})
+            _leave_out(self._report, {"other file in an archive": others})
         return total if found else None
 
     def _read(self, path: Path, source: ChatSource, name: str, bookmark: _Bookmark) -> Tally:
@@ -150,13 +150,13 @@ class LogSync:
     def _tell(self, name: str, visit: Visit, tally: Tally) -> None:
         self._report.added += tally.added
         self._report.unchanged += tally.unchanged
-        self._report.leave_out(visit.left_out + tally.left_out)
+        _leave_out(self._report, visit.left_out + tally.left_out)
         notices = [
             message if count == 1 else f"In {count:,} turns: {message}"
             for message, count in tally.findings.items()
         ]
         if visit.damaged:
-            self._report.leave_out({"damaged": visit.damaged})
+            _leave_out(self._report, {"damaged": visit.damaged})
             lost = "line or record was" if visit.damaged == 1 else "lines or records were"
             notices.append(f"{visit.damaged:,} damaged {lost} left out. The rest was read.")
         self._report.notices += [Remark(name, notice) for notice in notices]
@@ -190,6 +190,10 @@ def _chats(source: ChatSource, path: Path, visit: Visit) -> Iterator[Chat]:
         if chat is None:
             return
         yield chat
+
+
+def _leave_out(report: IngestReport, counts: Mapping[str, int]) -> None:
+    report.left_out = dict((Counter(report.left_out) + Counter(counts)).most_common())
 
 
 def _is_zip(path: Path) -> bool:

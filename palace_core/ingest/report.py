@@ -1,7 +1,5 @@
 """What an ingest did."""
 
-from collections import Counter
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -27,9 +25,6 @@ class IngestReport:
     """Redactions, quarantines and warnings in files that were taken in."""
     left_out: dict[str, int] = field(default_factory=dict)
     """How many records of the chat logs that were read gave no turn, by reason."""
-
-    def leave_out(self, counts: Mapping[str, int]) -> None:
-        self.left_out = dict((Counter(self.left_out) + Counter(counts)).most_common())
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

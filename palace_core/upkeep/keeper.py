@@ -17,7 +17,7 @@ from palace_core.loading import boundary
 from palace_core.upkeep.batches import Batches
 from palace_core.upkeep.followers import Follower, IndexFollower, SystemFollower
 from palace_core.upkeep.purges import Purges
-from palace_core.upkeep.scheduler import Systems
+from palace_core.upkeep.scheduler import run_unasked
 from palace_core.view import View
 from palace_core.write import spool
 
@@ -170,9 +170,7 @@ class Keeper:
                     reached = follower.catch_up(self.deadline(5), wait=False)
                     if not reached and not self._is_resting(follower):
                         self._wanted = True
-                runs = Systems(View(self._engine)).run_due(
-                    self.deadline(_SYSTEM_TIME), unasked=True
-                )
+                runs = run_unasked(View(self._engine), self.deadline(_SYSTEM_TIME))
                 self._wanted |= any(run.outcome == "unfinished" for run in runs)
 
     def _is_resting(self, follower: Follower) -> bool:

@@ -111,9 +111,9 @@ class Systems:
     def maintain(self, *, dry_run: bool = False, timeout: float | None = None) -> list[Run]:
         """Run those that are due. One that fails stops no other."""
         self._engine.keeper.require_no_transaction("run systems")
-        return self.run_due(self._engine.keeper.deadline(timeout), dry_run)
+        return self._run_due(self._engine.keeper.deadline(timeout), dry_run)
 
-    def run_due(
+    def _run_due(
         self, deadline: Deadline, dry_run: bool = False, unasked: bool = False
     ) -> list[Run]:
         runs = []
@@ -194,6 +194,11 @@ class Systems:
     def _runs_mark(self, follower: SystemFollower) -> str:
         """A report may quote a memory, so an erasure takes the history with it."""
         return f"{DISPOSABLE_MARKS}runs:{follower.name}"
+
+
+def run_unasked(view: View, deadline: Deadline) -> list[Run]:
+    """The background thread's share: the periodic systems that are due, unless they just failed."""
+    return Systems(view)._run_due(deadline, unasked=True)
 
 
 def has_passed(view: View, name: str, memory: Memory) -> bool:

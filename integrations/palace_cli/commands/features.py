@@ -129,7 +129,7 @@ def _decoded(name: str, value: Any, field: dict[str, Any]) -> object:
 
 
 def _print(reply: Reply, as_json: bool) -> None:
-    from palace_core.plugin import FENCE_LINES
+    from palace_core.context.quoting import FENCE_LINES
 
     if as_json:
         say_json(reply.data)

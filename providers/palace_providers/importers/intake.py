@@ -19,8 +19,14 @@ from pydantic import (
     model_validator,
 )
 
-from palace_core import ConflictError, InvalidInputError, Memory, NotFoundError, Palace
-from palace_core.plugin import ImportReport
+from palace_core import (
+    ConflictError,
+    ImportReport,
+    InvalidInputError,
+    Memory,
+    NotFoundError,
+    Palace,
+)
 from palace_providers.importers.files import Damage
 
 _BATCH = 100

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from palace_core import Palace
-from palace_core.plugin import Importer, ImportReport, hookimpl
+from palace_core import ImportReport, Palace
+from palace_core.plugin import Importer, hookimpl
 
 
 @dataclass(frozen=True)
