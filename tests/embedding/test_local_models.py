@@ -4,11 +4,13 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
+from palace_providers.models import parallel
 from palace_providers.models.files import TOKENIZER
 from palace_providers.models.onnx import MINILM, OnnxEmbedder
 from palace_providers.models.profiles import Profile
@@ -107,3 +109,17 @@ def test_the_multilingual_model_recalls_across_languages(open_palace, downloaded
     assert palace.catch_up()
     assert palace.recall("Which food allergy do I have?")[0].memory.text == texts[0]
     assert palace.recall("测试环境用什么数据库？")[0].memory.text == texts[2]
+
+
+def test_a_vector_does_not_depend_on_the_texts_beside_it(real_model):
+    texts = [f"Invoice {n} was paid. " * (n % 4 + 1) for n in range(7)] + ["Twice", "Twice"]
+    together = OnnxEmbedder(MINILM).embed(texts, as_queries=False)
+    assert np.array_equal(together, [vector(MINILM, text) for text in texts])
+
+
+def test_texts_are_worked_on_side_by_side_and_a_fault_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(parallel, "CORES", 2)
+    both = threading.Barrier(2, timeout=30)
+    assert sorted(parallel.side_by_side(lambda text: both.wait(), ["a", "bb"])) == [0, 1]
+    with pytest.raises(ValueError, match="two"):
+        parallel.side_by_side(int, ["1", "two", "3"])

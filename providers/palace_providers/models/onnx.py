@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from palace_core import UnavailableError
 from palace_core.plugin import Config, Embedder, Reranker, hookimpl
 from palace_providers.models.files import CONFIG, ModelFiles
+from palace_providers.models.parallel import CORES, side_by_side
 from palace_providers.models.profiles import MINILM, Profile
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ _POOLINGS = {
 
 
 class OnnxEmbedder(Embedder):
+    batch_size = 4 * CORES
+
     def __init__(self, name: str, settings: Profile | None = None) -> None:
         settings = settings or Profile()
         self._profile = settings.of(name)
@@ -55,7 +58,9 @@ class OnnxEmbedder(Embedder):
         prefix = self._profile.prefix(as_queries)
         if prefix is None:
             prefix = self._prompts[as_queries]
-        return np.stack([self._pooled(self.network(prefix + text)) for text in texts])
+        inputs = [prefix + text for text in texts]
+        states = map(self.network, inputs) if as_queries else side_by_side(self.network, inputs)
+        return np.stack([self._pooled(each) for each in states])
 
     def coverage(self, text: str) -> float:
         return self._profile.coverage(text)
