@@ -10,6 +10,7 @@ from palace_core.store import Query
 from palace_core.tokens import revoke_within
 from palace_core.view import View
 from palace_core.write import copies, fingerprints, spool
+from palace_core.write.corrections import with_earlier_wordings
 from palace_core.write.states import lineage
 
 DISPOSABLE_MARKS = "cache:"
@@ -115,7 +116,9 @@ def _neighbours(view: View, owner: str | None) -> Iterator[Memory]:
 
 
 def _revisions(view: View, memory: Memory) -> list[Memory]:
-    return lineage(View(view.engine), memory) if memory.key else [memory]
+    if memory.key:
+        return lineage(View(view.engine), memory)
+    return with_earlier_wordings(view.engine.store, memory)
 
 
 def _with_offspring(view: View, memories: list[Memory]) -> list[Memory]:

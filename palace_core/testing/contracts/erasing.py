@@ -121,6 +121,25 @@ class Erasing(Fixtures):
         palace.restore(old.id)
         assert listed(palace) == ["old"]
 
+    def test_a_correction_takes_its_earlier_wordings(self, palace: Palace) -> None:
+        former = keep(palace, "old")
+        first = keep(palace, PRIVATE, supersedes=former.id)
+        second = palace.correct(first.id, "Reworded once").memory
+        third = palace.correct(second.id, "Reworded twice").memory if second else None
+        assert second and third
+        erasure = palace.erase(third.id)
+        assert set(erasure.ids) == {first.id, second.id, third.id}
+        assert (erasure.predecessors, listed(palace, history=True)) == ((former.id,), ["old"])
+
+    def test_a_correction_outlives_the_wrong_wording(self, palace: Palace) -> None:
+        wrong = keep(palace, PRIVATE)
+        palace.correct(wrong.id, "Reworded")
+        assert (palace.erase(wrong.id).ids, listed(palace)) == ((wrong.id,), ["Reworded"])
+
+    def test_a_correction_that_waits_takes_nothing_with_it(self, palace: Palace) -> None:
+        held = palace.acting_as("agent").correct(keep(palace, "mine").id, "Reworded").memory
+        assert held and palace.erase(held.id).ids == (held.id,)
+
     def test_a_predecessor_keeps_its_dates_under_a_new_successor(self, palace: Palace) -> None:
         old = keep(palace, "old", at="2020-01-01")
         palace.erase(keep(palace, "new", at="2021-01-01", supersedes=old.id).id)
