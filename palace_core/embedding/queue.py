@@ -11,13 +11,19 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from palace_core.errors import UnavailableError
-from palace_core.loading import boundary
+from palace_core.loading import Fault, boundary
 
 if TYPE_CHECKING:
     from palace_core.embedding.codec import Floats
 
 _QUERIES_AT_ONCE = 64
 _IDLE_SECONDS = 5
+_PLAIN_TEXT = "A plain sentence."
+"""A model that fails on this too is down, and no text is to blame."""
+
+
+class RefusedError(UnavailableError):
+    """The model works, but not on this text."""
 
 
 class EmbeddingQueue:
@@ -62,21 +68,41 @@ class EmbeddingQueue:
 
     def _work(self) -> None:
         while job := self._next_job():
-            as_queries, requests = job
-            self._busy_since = time.monotonic()
-            with boundary() as fault:
-                vectors = self._embed(list(requests), as_queries)
-            self._busy_since = None
-            if fault:
+            self._serve(*job)
+
+    def _serve(self, as_queries: bool, requests: dict[str, Future[Floats]]) -> None:
+        """A batch that fails is halved until the text that is to blame stands alone."""
+        batches = [list(requests.items())]
+        while batches:
+            batch = batches.pop()
+            if not (fault := self._attempt(batch, as_queries)):
+                continue
+            is_awaited = as_queries and len(requests) == 1  # its recall has keywords to go on
+            if is_awaited or self._closed or self._attempt([(_PLAIN_TEXT, Future())], as_queries):
                 self._fail(requests, UnavailableError(str(fault)))
-            else:
-                for future, vector in zip(requests.values(), vectors, strict=True):
-                    future.set_result(vector)
+                return
+            if half := len(batch) // 2:
+                batches += [batch[half:], batch[:half]]
+            elif fault := self._attempt(batch, as_queries):  # the first may have been chance
+                batch[0][1].set_exception(RefusedError(str(fault)))
+
+    def _attempt(self, batch: list[tuple[str, Future[Floats]]], as_queries: bool) -> Fault:
+        self._busy_since = time.monotonic()
+        with boundary() as fault:
+            vectors = self._embed([text for text, _ in batch], as_queries)
+        self._busy_since = None
+        if not fault:
+            for (_, future), vector in zip(batch, vectors, strict=True):
+                future.set_result(vector)
+        return fault
 
     def _fail(self, requests: dict[str, Future[Floats]], error: UnavailableError) -> None:
         """Waiting passages fail too: their batch is lost already, and would only fail again."""
         with self._changed:
-            failed = [*requests.values(), *self._waiting[False].values()]
+            failed = [
+                *(f for f in requests.values() if not f.done()),
+                *self._waiting[False].values(),
+            ]
             self._waiting[False].clear()
         for future in failed:
             future.set_exception(error)

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from palace_core.clock import time_left
 from palace_core.embedding.installing import install
 from palace_core.embedding.passages import passages
-from palace_core.embedding.queue import EmbeddingQueue
+from palace_core.embedding.queue import EmbeddingQueue, RefusedError
 from palace_core.errors import UnavailableError
-from palace_core.failures import Failure, Failures
+from palace_core.failures import Failure, Failures, log
 from palace_core.interfaces import Embedder, OutOfTime, System, Work
 from palace_core.settings import Settings
 from palace_core.store import Store
@@ -40,6 +40,7 @@ class Vectors(System):
     ) -> None:
         self.model = model
         self.name = f"model:{model.name}"
+        self._refusals = f"refused:{model.name!r}:"
         self._store = store
         self._failures = failures
         self._settings = settings
@@ -113,6 +114,7 @@ class Vectors(System):
 
         wanted = {memory.serial: memory for memory in work.memories if memory.belongs_in_indexes}
         made: dict[int, bytes] = {}
+        refused: dict[str, str] = {}
         missing = sorted(wanted.keys() - self._store.vectors(self.model.name, wanted).keys())
         earlier, self._unfinished = self._unfinished, {}
         asked = {
@@ -121,8 +123,12 @@ class Vectors(System):
             for memory in (wanted[serial] for serial in missing)
         }
         try:
-            for serial, vectors in zip(missing, _in_time(asked.values(), work), strict=True):
-                made[serial] = encode(vectors)
+            for serial, futures in zip(missing, _in_time(asked.values(), work), strict=True):
+                try:
+                    made[serial] = encode([future.result() for future in futures])
+                except RefusedError as error:
+                    refused[f"{self._refusals}{serial}"] = wanted[serial].id
+                    log.warning("%s failed on %s: %s", self.name, wanted[serial].id, error)
         except (OutOfTime, UnavailableError) as error:
             if isinstance(error, OutOfTime):
                 self._unfinished = asked
@@ -131,6 +137,14 @@ class Vectors(System):
             raise
         with work.commit():
             self._store.put_vectors(self.model.name, made)
+            self._store.put_marks(refused)
+
+    def refused(self) -> dict[int, str]:
+        """The serial and id of each memory that has no vector, as the model failed on its text."""
+        marks = self._store.marks_under(self._refusals)
+        found = {int(name.rpartition(":")[2]): id for name, id in marks.items()}
+        embedded = self._store.vectors(self.model.name, found)
+        return {serial: id for serial, id in found.items() if serial not in embedded}
 
     def is_outdated(self, failure: Failure) -> bool:
         """It is that of a model that is no longer chosen, so no success would ever clear it."""
@@ -171,8 +185,8 @@ class Vectors(System):
             )
 
 
-def _in_time(asked: Iterable[list[Future[Floats]]], work: Work) -> Iterator[list[Floats]]:
-    """Each memory's vectors as they arrive, while the deadline allows."""
+def _in_time(asked: Iterable[list[Future[Floats]]], work: Work) -> Iterator[list[Future[Floats]]]:
+    """Each memory's requests as they are answered, while the deadline allows."""
     renewed = time.monotonic()
     for futures in asked:
         while not all(future.done() for future in futures):
@@ -182,4 +196,4 @@ def _in_time(asked: Iterable[list[Future[Floats]]], work: Work) -> Iterator[list
             if time.monotonic() - renewed > 10:
                 work.keep_alive()
                 renewed = time.monotonic()
-        yield [future.result() for future in futures]
+        yield futures

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ from palace_core.scopes import EVERYWHERE
 from palace_core.store import Query, StaleCursorError
 from palace_core.store.sqlite.care import RESTORE
 from palace_core.upkeep import backups
-from palace_core.upkeep.followers import IndexFollower
+from palace_core.upkeep.followers import Follower, IndexFollower
 from palace_core.upkeep.locks import expired_leases, store_lease
 from palace_core.write import spool
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from palace_core.view import View
 
 _FAR_BEHIND = 1000
+_NAMED = 10
 _WORTH_COMPACTING = 2**20
 _ABANDONED_AFTER = 3600
 _INDEXED = Query(searchable=True, states=RECALLABLE)
@@ -152,17 +153,32 @@ class Repairs:
                 yield symptom, partial(self._store.drop_vectors, model, orphans)
         if embedding and vectors and cursor:
             lacking = set(self._store.serials(_INDEXED)) - held.get(vectors.model.name, set())
-            if missing := self._settled(lacking, cursor):
+            refused = {serial: id for serial, id in vectors.refused().items() if serial in lacking}
+            if missing := self._settled(lacking - refused.keys(), cursor):
                 message = f"Memories that have lost their vectors: {len(missing)}."
                 cure = "makes them again"
                 symptom = Symptom.repairable("missing vectors", message, cure, is_problem=True)
                 yield symptom, embedding.rewind
+            if refused:
+                message = (
+                    f"Memories on which the model failed, found only by keywords: {len(refused)}."
+                )
+                symptom = Symptom.repairable("refused texts", message, "tries them again")
+                symptom = replace(symptom, ids=tuple(refused.values())[:_NAMED])
+                yield symptom, partial(self._embed_again, embedding)
+
+    def _embed_again(self, embedding: Follower) -> None:
+        embedding.rewind()
+        self._reset_vector_indexes()  # which have gone past these memories
 
     def _drop_model(self, model: str, serials: set[int]) -> None:
         with self._store.transaction():
             self._store.drop_vectors(model, serials)
             # So that going back to that model makes them again.
             self._store.put_marks({f"cursor:model:{model}": None})
+        self._reset_vector_indexes()
+
+    def _reset_vector_indexes(self) -> None:
         for follower in self._keeper.indexes:
             if follower.index.reads == "vectors":
                 follower.reset(self._keeper.deadline(60))
@@ -173,6 +189,8 @@ class Repairs:
             cursor, held = follower.cursor(), follower.index.serials()
             if held is not None:
                 wrong = self._settled(held ^ set(self._store.serials(_INDEXED)), cursor)
+            if follower.index.reads == "vectors" and self._engine.vectors:
+                wrong -= self._engine.vectors.refused().keys()
             backlog = follower.backlog()
         if fault or wrong:
             how = (

@@ -101,3 +101,57 @@ def test_nonsense_from_a_model_is_a_failure(open_palace, answer):
     assert not palace.catch_up()
     assert palace.recall("otters")
     assert [failure.name for failure in palace.status().failures] == ["model:fake"]
+
+
+class Choosy(FakeEmbedder):
+    batch_size = 8
+    chokes_on = "bone"
+
+    def embed(self, texts, *, as_queries):
+        if any(self.chokes_on in text for text in texts):
+            raise RuntimeError("choked")
+        return super().embed(texts, as_queries=as_queries)
+
+
+def test_a_text_that_crashes_the_model_holds_up_no_other(open_palace):
+    palace = open_palace(plugins=[model := Choosy()], embedding_model="fake")
+    texts = ["otters swim", "a fish bone", *(f"heron number {n}" for n in range(20))]
+    bone = palace.remember_many({"text": text} for text in texts)[1].memory
+    assert palace.catch_up()
+    assert set(texts) - {text for call in model.calls for text in call} == {bone.text}
+    assert palace.recall("fish")[0].memory == bone
+
+    for _ in range(2):  # a repair tries again, and finds nothing else amiss
+        (symptom,) = palace.repairs.symptoms()
+        assert (symptom.ids, symptom.is_problem) == ((bone.id,), False)
+        palace.repairs.apply()
+
+    model.chokes_on = "nothing"
+    palace.repairs.apply()
+    assert [bone.text] in model.calls
+    assert palace.repairs.symptoms() == []
+
+
+def test_a_model_that_fails_on_everything_loses_no_text(open_palace):
+    palace = open_palace(plugins=[model := Choosy()], embedding_model="fake")
+    model.chokes_on = ""
+    palace.remember("otters swim")
+    assert not palace.catch_up()
+    model.chokes_on = "nothing"
+    assert palace.catch_up()
+    assert ["otters swim"] in model.calls
+
+
+def test_a_query_that_crashes_the_model_fails_alone(model):
+    def embed(texts, as_queries):
+        model.embed(texts, as_queries)
+        return Choosy().embed(texts, as_queries=as_queries)
+
+    queue = EmbeddingQueue(embed)
+    queue.submit(["first"], as_queries=False)
+    assert model.entered.wait(60)
+    futures = queue.submit(["bone", "vole"], as_queries=True)
+    futures += queue.submit(["otter"], as_queries=False)
+    model.gate.set()
+    assert [future.exception(60) is None for future in futures] == [False, True, True]
+    queue.close()
