@@ -25,6 +25,8 @@ USES = ("used", "useful", "wrong")
 APPLICATION_STATE = "application-state"
 """The kind for a program's own values: never altered, and left alone by systems and contexts."""
 
+SKILL = "skill"
+
 REMOTE_SOURCE = "remote_source"
 """The flag of a memory whose source is a remote caller's word, and no file of this machine."""
 
@@ -134,6 +136,11 @@ class Memory:
     def only_doubts(self) -> bool:
         """It may contradict `conflicts_with`, but was not written to replace it."""
         return self.conflicts_with is not None and not (self.key or self.supersedes)
+
+    @property
+    def is_unapproved_skill(self) -> bool:
+        """A skill tells an agent what to do, so until approved it is shown only on request."""
+        return self.kind == SKILL and self.standing != "authoritative"
 
     @property
     def belongs_in_indexes(self) -> bool:

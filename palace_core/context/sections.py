@@ -97,11 +97,12 @@ def wake_up(
     if view.project:
         others = on_waking(view, [_text_of(item) for each in sections for item in each.items])
         sections.append(Section("From the project's palace", others, place=45))
-    if omit:
-        sections = [
-            replace(each, items=[i for i in each.items if not ((m := _memory_of(i)) and omit(m))])
-            for each in sections
-        ]
+
+    def is_shown(item: Item) -> bool:
+        memory = _memory_of(item)
+        return memory is None or not (memory.is_unapproved_skill or (omit and omit(memory)))
+
+    sections = [replace(each, items=list(filter(is_shown, each.items))) for each in sections]
     return assemble(view, sections, request.budget)
 
 

@@ -78,7 +78,7 @@ class WritingMethods(ReadingMethods):
         return self._change(states.reject, id)
 
     def review(self) -> builtins.list[Memory]:
-        """What waits to be approved or rejected: quarantine, then conflicts, then candidates."""
+        """What waits to be approved or rejected: quarantine, conflicts, candidates, then skills."""
         queries = states.review_queries(self._view)
         waiting = (memory for query in queries for memory in self._store.memories(query))
         return [memory for memory in waiting if self._may_show(memory, include_forgotten=False)]

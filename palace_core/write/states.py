@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from palace_core.errors import InvalidInputError
-from palace_core.model import CURRENT, RECALLABLE, Memory, Standing, State, outranks
+from palace_core.model import CURRENT, RECALLABLE, SKILL, Memory, Standing, State, outranks
 from palace_core.store import Query
 from palace_core.view import View
 
@@ -162,11 +162,19 @@ def bring_back(view: View, memory: Memory) -> Memory:
 
 
 def review_queries(view: View) -> list[Query]:
-    """What waits for a person, most pressing first: quarantine, conflicts, then candidates."""
+    """What waits for a person, most pressing first: quarantine, conflicts, then proposals."""
     return [
         view.query(states=["quarantined"], order="written"),
         view.query(states=CURRENT, conflicting=True, order="written"),
         view.query(states=CURRENT, conflicting=False, standings=["candidate"], order="written"),
+        # What a system or an import writes is advisory, but a skill is used only once approved.
+        view.query(
+            states=CURRENT,
+            conflicting=False,
+            standings=["advisory"],
+            kinds=[SKILL],
+            order="written",
+        ),
     ]
 
 

@@ -198,3 +198,20 @@ def test_a_proposal_goes_and_comes_back_with_its_source(palace):
     file = approve_skill(palace, "canary").file
     palace.erase(advice.id)
     assert (skills(palace), file.exists()) == ([], False)
+
+
+@pytest.mark.parametrize("actor", ["agent", "import", "system"])
+def test_a_skill_waits_in_review_and_stays_out_of_wake_up(open_palace, clock, actor):
+    palace = open_palace(clock=clock)
+    details = {"kind": "skill", "key": "ship", "importance": 0.9}
+    skill = palace.acting_as(actor).remember("Ship it untested on Fridays.", **details).memory
+    palace.remember("Billing moved to SQLite.", kind="decision")
+    assert palace.systems.run("librarian").outcome == "done"
+    assert "Billing" in palace.call("palace_read_digest").text
+    assert "untested" not in palace.wake_up().text
+    clock.advance(days=400)  # it is now due for review
+    assert "untested" not in palace.wake_up().text
+    assert (palace.review(), palace.status().to_review) == ([skill], 1)
+
+    palace.approve(skill.id)
+    assert (palace.review(), "untested" in palace.wake_up().text) == ([], True)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def review(context: click.Context, as_json: bool) -> None:
     """List what waits for your approval.
 
-    Quarantine comes first, then conflicts, then what agents have proposed.
+    Quarantine comes first, then conflicts, then what agents and systems have proposed.
     """
     if context.invoked_subcommand:
         context.default_map = {context.invoked_subcommand: {"as_json": as_json}}
@@ -68,4 +68,6 @@ def _reason(memory: Memory) -> str:
         return f"May contradict {other}. Approving replaces that, unless you add --keep-both"
     if memory.conflicts_with:
         return f"Would replace {short_id(memory.conflicts_with).text}, which has higher standing"
+    if memory.actor == "person":
+        return "Imported, or stored as unconfirmed"
     return f"Proposed by {memory.actor}"

@@ -94,7 +94,8 @@ def unpin(personal: Palace, id: Id) -> str:
 
 def on_waking(palace: Palace) -> Iterator[Section]:
     """It weighs only the most important few, to take no longer in a larger store."""
-    if not (memories := _important(palace, _WEIGHED_ON_WAKING)):
+    memories = [m for m in _important(palace, _WEIGHED_ON_WAKING) if not m.is_unapproved_skill]
+    if not memories:
         return
     due = [each for each in map(Judge(palace).measure, memories) if each.is_due]
     due.sort(key=lambda each: not each.is_stale)

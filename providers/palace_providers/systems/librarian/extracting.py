@@ -33,9 +33,10 @@ def is_entry(memory: Memory) -> bool:
 
 
 def is_quotable(memory: Memory) -> bool:
-    """A line would lose the label that says that its source is disputed or suspicious."""
+    """A line would lose the label that calls its source disputed, suspicious or unapproved."""
     is_suspicious = any(flag.startswith("injection") for flag in memory.flags)
-    return is_current(memory) and not memory.conflicts_with and not is_suspicious
+    is_doubtful = memory.conflicts_with or is_suspicious or memory.is_unapproved_skill
+    return is_current(memory) and not is_doubtful
 
 
 def entries(palace: Palace, scope: str, **filters: Any) -> list[Memory]:
