@@ -26,7 +26,7 @@ from palace_core import (
 )
 from palace_core.plugin import LazyPalace, boundary
 from palace_providers.workspaces.lines import theirs
-from palace_providers.workspaces.starting import Starts
+from palace_providers.workspaces.starting import Starts, in_prompt
 
 _READERS = 8
 _READS = ("start", "recall", "tools")
@@ -124,9 +124,10 @@ class Bridge:
         get = params.get
         match method:
             case "start":
-                if workspace := get("workspace", str | None):
-                    self._starts.take_in(self._palace(), caller, workspace)
-                return conversation.start()
+                if not (workspace := get("workspace", str | None)):
+                    return conversation.start()
+                self._starts.take_in(self._palace(), caller, workspace)
+                return conversation.start(visible=in_prompt(self._palace(), caller, workspace))
             case "recall":
                 visible = get("visible", list[str] | None)
                 return conversation.recall(get("prompt", str), visible=visible)

@@ -93,14 +93,18 @@ class Conversation:
 
     # The lifecycle
 
-    def start(self, budget: int | None = None, *, resumed: bool = False) -> str:
+    def start(
+        self, budget: int | None = None, *, resumed: bool = False, visible: Iterable[str] = ()
+    ) -> str:
         """What the agent should know on waking, and again after a compaction.
 
-        A `resumed` history still holds what it was shown, and gets only what is new.
+        A `resumed` history still holds what it was shown, and gets only what is new. A memory whose
+        text is `visible`, as the host has it in its own prompt, is left out.
         """
         with self._step("start", _READING_SECONDS):
             budget = self._engine.settings.wake_up_budget if budget is None else budget
-            context = self.wake_up(budget)
+            seen = set(map(normalise, visible))
+            context = self._waking(budget, lambda m: bool(seen) and normalise(m.text) in seen)
             if resumed and (shown := self._sight.read()[0]):
                 unseen = self._memories(id for id in context.ids if id not in shown)
                 news = [memory for memory in unseen if memory.session != self.caller.session]

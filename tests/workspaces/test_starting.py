@@ -98,3 +98,18 @@ def test_hermess_entries_are_stored_once_and_stay_with_their_user(palace, hermes
     mirror("Likes coffee", action="replace", old_text="tea")
     palace.forget(palace.list(contains="dog")[0].id)
     assert take_in("Has a dog", "Likes coffee") == ["Likes coffee"]
+
+
+@pytest.mark.parametrize("host", ["hermes", "openclaw"])
+@pytest.mark.parametrize("rest", ["", "\r\nThe key is AKIA" + "Q3EGRZ7MXK2T5BWA."])
+def test_a_host_is_not_told_the_soul_that_it_has_in_its_prompt(palace, claw, put, host, rest):
+    put(claw / "SOUL.md", f"Be kind to otters.{rest}")
+    palace.remember("Ada likes tea.")
+    caller = {"agent": "writer"}
+
+    waking = ask("start", host, caller, workspace=str(claw))
+
+    assert "tea" in waking and "otters" not in waking
+    assert "otters" in ask("start", "mcp", caller)
+    (claw / "SOUL.md").unlink()
+    assert "otters" in ask("start", host, caller, workspace=str(claw))

@@ -2,8 +2,9 @@
 
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 
-from palace_core import Caller, Palace
+from palace_core import Caller, Palace, PalaceError
 from palace_core.plugin import SettingsTable, boundary, setting
 from palace_providers.workspaces import known
 
@@ -33,6 +34,19 @@ class Starts:
 
     def close(self) -> None:
         self._worker.shutdown()
+
+
+def in_prompt(palace: Palace, caller: Caller, folder: str) -> list[str]:
+    """The SOUL.md that the host loads by itself, as written and as stored after redaction."""
+    from palace_providers.workspaces import writing
+
+    with suppress(PalaceError, OSError):  # taking it in has reported that
+        workspace = known.describe(palace, caller.host, folder)
+        if text := writing.read(workspace, known.SOUL_FILE).text.strip():
+            agreed = known.record_of(palace, workspace).agreement.soul
+            soul = palace.get(agreed) if agreed else None
+            return [text, soul.text] if soul else [text]
+    return []
 
 
 def _take_in(palace: Palace, caller: Caller, folder: str) -> None:
