@@ -177,6 +177,12 @@ def test_a_conversation_outlasts_the_server(node, postgres_server):
     assert palace.count(kind="turn") == 1
 
 
+def test_a_start_while_it_is_down_says_that_nothing_is_kept(node, postgres_server):
+    postgres_server.stop()
+    with pytest.raises(StoreError, match=r"server is running.*nothing waits in the spool"):
+        node("a")
+
+
 def test_more_threads_than_connections(node):
     palace = node("a")
     with ThreadPoolExecutor(24) as pool:

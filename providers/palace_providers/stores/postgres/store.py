@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from datetime import datetime
 
-from palace_core import Event, Memory
+from palace_core import Event, Memory, StoreError
 from palace_core.plugin import Query, SqlStore
 from palace_providers.stores.postgres import migrations
 from palace_providers.stores.postgres.address import read_address
@@ -25,10 +25,21 @@ class PostgresStore(SqlStore):
         self.format_version = len(migrations.MIGRATIONS)
         self._connections = Connections(address)
         try:
+            self._connect()
             self._prepare()
         except BaseException:
             self.close()
             raise
+
+    def _connect(self) -> None:
+        try:
+            with self._connections.borrow():
+                pass
+        except StoreError as error:
+            raise StoreError(
+                f"{error} Until the palace has opened, nothing is stored and nothing waits in "
+                "the spool."
+            ) from error
 
     def _prepare(self) -> None:
         with self._connections.borrow() as session:
