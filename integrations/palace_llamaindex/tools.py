@@ -1,15 +1,21 @@
 """Palace's tools, for an agent that should search and write on its own."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
-from llama_index.core.tools import AsyncBaseTool, BaseTool, ToolMetadata, ToolOutput
+from llama_index.core.memory import Memory
+from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata, ToolOutput
+from llama_index.core.workflow import Context
 
 from palace_core import Conversation, Palace, Tool
+from palace_llamaindex.block import PalaceMemoryBlock
 from palace_llamaindex.mapping import conversation_for
+
+_RUN = "palace_run"
+"""The argument in which an agent passes its run's context. The model is not told of it."""
 
 
 def palace_tools(
@@ -21,12 +27,27 @@ def palace_tools(
     agent: str | None = None,
     session_id: str | None = None,
 ) -> list[BaseTool]:
-    """The default set, and `sets`. Beside a `PalaceMemory`, use its `tools()`, for its user."""
-    return tools_of(conversation_for(palace, user_id, project, agent, session_id), sets)
+    """The default set, and `sets`. What is not given is taken from the run's memory."""
+    alone = conversation_for(palace, user_id, project, agent, session_id)
+
+    def conversation_in(memory: object) -> Conversation:
+        if isinstance(memory, Memory):
+            for block in memory.memory_blocks:
+                if isinstance(block, PalaceMemoryBlock):
+                    return conversation_for(
+                        palace or block.palace,
+                        block.user_id if user_id is None else user_id,
+                        project or block.project,
+                        agent or block.agent,
+                        session_id or memory.session_id,
+                    )
+        return alone
+
+    return [_PalaceTool(conversation_in, tool) for tool in alone.tools(sets)]
 
 
 def tools_of(conversation: Conversation, sets: str | Iterable[str]) -> list[BaseTool]:
-    return [_PalaceTool(conversation, tool) for tool in conversation.tools(sets)]
+    return [_PalaceTool(lambda _: conversation, tool) for tool in conversation.tools(sets)]
 
 
 @dataclass
@@ -37,23 +58,29 @@ class _Metadata(ToolMetadata):
         return deepcopy(self.schema)  # some LLM classes edit it
 
 
-class _PalaceTool(AsyncBaseTool):
-    def __init__(self, conversation: Conversation, tool: Tool) -> None:
-        self._conversation = conversation
-        self._tool = tool
-        self._metadata = _Metadata(
-            tool.description, tool.name, tool.arguments, schema=tool.input_schema
-        )
+class _PalaceTool(FunctionTool):
+    """An agent hands its context only to a `FunctionTool`."""
 
-    @property
-    def metadata(self) -> ToolMetadata:
-        return self._metadata
+    def __init__(self, conversation_in: Callable[[object], Conversation], tool: Tool) -> None:
+        metadata = _Metadata(tool.description, tool.name, tool.arguments, schema=tool.input_schema)
+        super().__init__(self.call, metadata, self.acall)
+        self.requires_context, self.ctx_param_name = True, _RUN
+        self._conversation_in = conversation_in
+        self._tool = tool
 
     def call(self, /, *values: Any, **named: Any) -> ToolOutput:
+        return self._call(None, values, named)
+
+    async def acall(self, /, *values: Any, **named: Any) -> ToolOutput:
+        run = named.pop(_RUN, None)
+        memory = await run.store.get("memory", default=None) if isinstance(run, Context) else None
+        return await asyncio.to_thread(self._call, memory, values, named)
+
+    def _call(self, memory: object, values: Iterable[Any], named: dict[str, Any]) -> ToolOutput:
         tool = self._tool
         # LlamaIndex passes a lone argument without its name.
         arguments = dict(zip(tool.arguments.model_fields, values, strict=False)) | named
-        reply = self._conversation.call(tool.name, arguments, sets=tool.toolset)
+        reply = self._conversation_in(memory).call(tool.name, arguments, sets=tool.toolset)
         return ToolOutput(
             tool.name,
             reply.text,
@@ -61,6 +88,3 @@ class _PalaceTool(AsyncBaseTool):
             raw_output=reply.data,
             is_error=reply.is_error,
         )
-
-    async def acall(self, /, *values: Any, **named: Any) -> ToolOutput:
-        return await asyncio.to_thread(self.call, *values, **named)

@@ -354,3 +354,26 @@ def test_the_tools_write_read_and_explain(memory, palace):
     assert "call again" in wrong.content
     schemas = [tool.metadata.to_openai_tool()["function"]["parameters"] for tool in tools]
     assert schemas == [tool.input_schema for tool in installed_tools()]
+
+
+@pytest.mark.parametrize("whose", [{"user_id": "a"}, {"project": "a"}])
+def test_bare_tools_act_for_the_memory_of_the_run(memory, palace, whose):
+    save = ("palace_remember", {"text": "The parrot bites."})
+    chat(memory(**whose), "Save it.", save, tools=palace_tools(palace))
+    (note,) = palace.list(kind="note")
+    assert note.scope == ("users/a" if "user_id" in whose else "projects/a")
+    assert (note.actor, note.standing) == ("agent", "candidate")
+
+
+def test_bare_tools_show_a_user_nothing_of_the_owners(memory, palace):
+    palace.remember(FACT)
+    search, tools = ("palace_recall", {"query": "parrot"}), palace_tools(palace)
+    assert FACT not in str(chat(memory(user_id="a"), "Look.", search, tools=tools))
+    assert FACT in chat(Memory.from_defaults(), "Look.", search, tools=tools)[-1][1]
+
+
+def test_bare_tools_have_an_agents_rights(palace):
+    mine = palace.remember(FACT).memory
+    tools = {tool.metadata.name: tool for tool in palace_tools(palace)}
+    assert tools["palace_forget"](mine.id).is_error
+    assert palace.list() == [mine]
