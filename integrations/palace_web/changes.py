@@ -53,7 +53,9 @@ def _is_proposed_skill(memory: Memory) -> bool:
 
 
 def erase(palace: Palace, id: str) -> Json:
-    return palace.erase(id).to_dict()
+    erasure = palace.erase(id)
+    kept = (palace.get(id, include_forgotten=True) for id in erasure.also_in + erasure.predecessors)
+    return erasure.to_dict() | {"kept": {each.id: card(each)["text"] for each in kept if each}}
 
 
 def run_system(palace: Palace, name: str) -> Json:

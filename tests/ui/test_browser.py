@@ -135,6 +135,39 @@ def test_a_memorys_whole_life_by_keyboard(page, visit, expect, palace):
     assert palace.count(contains="clams", history=True) == 0
 
 
+@pytest.mark.parametrize("key", ["/", "1"])
+def test_a_query_typed_before_the_server_answers_is_whole(page, visit, expect, palace, key):
+    memory = palace.remember("The fern needs potting").memory
+    visit(f"browse?m={memory.id}")
+    held = []
+    page.route("**/api/summary", lambda route: held.append(route))
+    with page.expect_request("**/api/summary"):
+        press(page, key)
+    page.keyboard.type("fern pot")  # most of these letters are shortcuts
+    held[0].continue_()
+    expect(page.locator(".item mark").first).to_have_text("fern")
+    page.keyboard.type("ting")
+    expect(page.get_by_role("searchbox")).to_have_value("fern potting")
+    assert palace.get(memory.id) == memory
+
+
+def test_an_erasure_shows_the_words_that_it_kept(page, visit, expect, palace):
+    old = palace.remember("The office is in Lyon").memory
+    visit(f"browse?m={palace.correct(old.id, 'The office is in Ghent').memory.id}")
+    press(page, "e", "Tab", "Enter")
+    page.get_by_role("dialog").get_by_role("link", name=old.text).click()
+    expect(page.locator("#detail .whole")).to_have_text(old.text)
+
+
+def test_a_lone_note_is_not_said_to_have_a_conversation(page, visit, expect, palace):
+    palace.remember("The fern needs potting")
+    visit("search")
+    page.keyboard.type("fern")
+    page.locator(".item:has(.why)").click()
+    expect(page.locator("#detail")).to_contain_text("Has the words")
+    expect(page.locator("#detail")).not_to_contain_text("conversation")
+
+
 def test_the_inbox_by_keyboard(page, visit, expect, palace, agent):
     for name in ("red", "green", "blue"):
         agent.remember(f"Old {name}", supersedes=palace.remember(f"Kept {name}").memory.id)
@@ -142,6 +175,8 @@ def test_the_inbox_by_keyboard(page, visit, expect, palace, agent):
     visit("browse")
     press(page, "6")
     expect(page.locator(".item")).to_have_count(3)
+    press(page, "a")
+    expect(page.locator(".toast")).to_contain_text("First choose an item")
     press(page, "j", "j", "ArrowDown", "k")
     for key, focused in (("x", "green"), ("b", "blue"), ("a", "red")):
         expect(page.locator(".item:focus")).to_contain_text(focused)

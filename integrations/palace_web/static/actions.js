@@ -49,7 +49,7 @@ const saveHint = () => h("p.muted", {}, "Ctrl+Enter saves.");
 
 export async function remember() {
   const text = editor("");
-  const scope = h("input", { value: here().params.scope, placeholder: "projects/billing" });
+  const scope = h("input", { value: here().params.scope, placeholder: "None, or projects/NAME" });
   const kind = h("input", { placeholder: "note" });
   const details = h("div.controls", {}, field("Scope", scope), field("Kind", kind));
   const act = () => {
@@ -96,14 +96,15 @@ export async function erase(memory) {
   else toast(done);
 }
 
-function whatRemains({ unreached, sources, also_in, predecessors }) {
+function whatRemains({ unreached, sources, also_in, predecessors, beyond_reach, kept }) {
   const link = (id) => {
-    const element = opener("id", id, id);
+    const element = opener("text.clamped", id, kept[id] ?? id);
     element.addEventListener("click", () => element.closest("dialog").close());
     return element;
   };
   return [
     ["A copy may remain here. Palace will try again:", unreached],
+    ["A trace may remain here, where Palace has no means to clear it:", beyond_reach],
     ["It came from here, which is not Palace's to change:", sources],
     ["These share a sentence with it, and were kept:", also_in.map(link)],
     ["It had replaced these, which stay in the history:", predecessors.map(link)],

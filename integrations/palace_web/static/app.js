@@ -11,7 +11,7 @@ import { charts } from "./views/charts.js";
 import { decisions } from "./views/decisions.js";
 import { graph } from "./views/graph.js";
 import { review } from "./views/review.js";
-import { search } from "./views/search.js";
+import { search, searchHead } from "./views/search.js";
 import { status } from "./views/status.js";
 import { wake } from "./views/wake.js";
 import { hits } from "./why.js";
@@ -46,6 +46,7 @@ async function draw() {
   const redraws = hasMoved || drawn.isStale;
   if (view !== "search") hits.clear();
   main.ariaBusy = String(redraws);
+  if (view === "search" && isNewView && drawn.view) offerSearchBox();
 
   const content = redraws && (await contentOf(view, params, isNewView || drawn.isStale));
   const beside = m && (await detail(m));
@@ -65,11 +66,19 @@ async function draw() {
   const opened = items().find((item) => item.dataset.id === (m ?? drawn.memory));
   const isCovered = m && getComputedStyle(aside).position === "fixed";
   if (isCovered) aside.focus();
+  else if (focus.element.id === "query" && focus.element.isConnected) focus.element.focus();
   else if (isNewView) (main.querySelector("[data-first]") ?? main).focus({ preventScroll: true });
   else if (!focus.element.isConnected || focus.element === aside)
     restoreFocus(focus, opened, hasMoved);
   const settled = address(view, { ...here().params, m: null }); // a view may fill in a default
   Object.assign(drawn, { view, address: settled, memory: m, isStale: false });
+}
+
+/** At once, or the first letters of a query would act as shortcuts on the view that is leaving. */
+function offerSearchBox() {
+  put(main, searchHead()).dataset.view = "search";
+  drawn.isStale = true;
+  main.querySelector("[data-first]")?.focus();
 }
 
 async function contentOf(view, params, isFresh) {

@@ -1,7 +1,7 @@
 // The keyboard. A button declares its own key in `aria-keyshortcuts`.
 
-import { go, here } from "./api.js";
-import { ask } from "./dialogs.js";
+import { changed, go, here } from "./api.js";
+import { ask, toast } from "./dialogs.js";
 import { h } from "./dom.js";
 import { facts } from "./parts.js";
 
@@ -36,9 +36,11 @@ function move(step) {
   if (m && next?.matches("a")) next.click();
 }
 
+const withKey = (key) => `[aria-keyshortcuts="${CSS.escape(key.toUpperCase())}"]`;
+
 /** The button of the item in focus, else one that belongs to no item. */
 function buttonFor(key) {
-  const selector = `[aria-keyshortcuts="${CSS.escape(key.toUpperCase())}"]`;
+  const selector = withKey(key);
   const own = document.activeElement.closest(".item")?.querySelector(selector);
   return own ?? [...document.querySelectorAll(selector)].find((each) => !each.closest(".item"));
 }
@@ -60,12 +62,20 @@ export function onKey(event) {
   } else if (key === "j" || key === "k") {
     move(key === "j" ? 1 : -1);
   } else if (key === "/") {
+    if (here().view !== "search" && !document.getElementById("query")) {
+      history.pushState(null, "", "#search"); // `hashchange` could come after the next key
+      changed();
+    }
     const box = document.getElementById("query");
-    if (box) (box.focus(), box.select());
-    else location.hash = "#search";
+    box?.focus();
+    box?.select();
   } else {
     const element = !event.repeat && buttonFor(key); // a held key must not empty the inbox
-    if (!element) return;
+    if (!element) {
+      const needsItem = !target.closest(".item") && document.querySelector(`.item ${withKey(key)}`);
+      if (needsItem && !event.repeat) toast("First choose an item, with J or K.");
+      return;
+    }
     element.click();
   }
   event.preventDefault();

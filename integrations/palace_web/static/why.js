@@ -18,6 +18,8 @@ const SIGNALS = {
   nearby_meaning: "Meaning in or near it",
   session: "Its conversation",
   answer: "Answers the question",
+  raises_it: "Brings it up",
+  firsthand: "Said of themselves",
   speaker: "Who said it",
   period: "From that period",
   when: "Says when",
@@ -26,7 +28,11 @@ const SIGNALS = {
   current: "The newer fact",
 };
 
-const nameOf = (signal) => SIGNALS[signal] ?? capital(signal.replaceAll("_", " "));
+// A memory outside any conversation counts as a conversation of one.
+const WHEN_ALONE = { session: "Matches as a whole", raises_it: "Stands alone" };
+
+const nameOf = (signal, hit) =>
+  (!hit.session && WHEN_ALONE[signal]) || (SIGNALS[signal] ?? capital(signal.replaceAll("_", " ")));
 
 function ranked(hit) {
   const signals = Object.entries(hit.why).filter(([, value]) => Math.abs(value) >= 0.005);
@@ -37,7 +43,7 @@ export function inBrief(hit, best) {
   const reasons = ranked(hit)
     .filter(([, value]) => value > 0)
     .slice(0, 3);
-  const names = reasons.map(([signal]) => nameOf(signal)).join(" · ");
+  const names = reasons.map(([signal]) => nameOf(signal, hit)).join(" · ");
   return h("span.why", {}, meter(best > 0 ? Math.max(hit.score, 0) / best : 1), names);
 }
 
@@ -45,7 +51,7 @@ export function inFull(hit) {
   const signals = ranked(hit);
   const most = Math.max(...signals.map(([, value]) => Math.abs(value)));
   const row = ([signal, value]) => [
-    h("span", { title: signal }, nameOf(signal)),
+    h("span", { title: signal }, nameOf(signal, hit)),
     meter(value / most, value < 0 ? "bad" : "good"),
     h("span.figure", {}, `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`),
   ];

@@ -15,7 +15,8 @@ export async function graph({ entity, as_of, page }) {
   });
   const title = parts.heading("Graph", "Who and what is linked, on any day you choose.");
   if (!entity && !found.total) {
-    const advice = "A link joins two entities for a time. Agents add them, and so can you:";
+    const advice =
+      "A link joins two entities for a time. An agent set up with --tools graph adds them, and so can you:";
     return [
       title,
       parts.empty("graph", "No links yet", advice, "palace graph link Billing uses SQLite"),

@@ -7,7 +7,8 @@ import * as parts from "../parts.js";
 const QUEUES = {
   conflicts: "Two memories disagree. Choose the one that is right.",
   quarantine: "A guard held these back as possible attempts to steer an agent. No agent sees them.",
-  candidates: "Agents wrote these. They are recalled already, and labelled as unconfirmed.",
+  candidates:
+    "These came from agents or imports. They are recalled already, and labelled as unconfirmed.",
   skills: "Ways of working that went well. Approving one writes its SKILL.md.",
 };
 

@@ -11,10 +11,40 @@ const MOST = 200;
 // Not in the address, or the browser's history would keep the words of what is then erased.
 const asked = { query: "", scope: "", kind: "", as_of: "", exact: false, history: false, k: FIRST };
 
+let timer;
+let runShown = async () => {};
+
+// One box outlives every drawing of the view, so that nothing typed during a wait is lost.
+const box = h("input", {
+  id: "query",
+  type: "search",
+  placeholder: "Ask a question, or type a few words",
+  autocomplete: "off",
+  spellcheck: "false",
+  "aria-label": "Search",
+  oninput: () => {
+    asked.query = box.value;
+    clearTimeout(timer);
+    timer = setTimeout(() => runShown(), PAUSE_MS);
+  },
+  onkeydown: async (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    await runShown();
+    document.querySelector(".results .item")?.focus();
+  },
+});
+const boxed = h("div.searchbox", { role: "search" }, icon("search"), box);
+
+/** What can be shown before the server answers. */
+export function searchHead() {
+  box.toggleAttribute("data-first", !store.is_empty);
+  return [parts.heading("Search", "Find what your agents would find, and see why."), boxed];
+}
+
 export async function search() {
   const results = h("div.results");
   let turn = 0;
-  let timer;
+  runShown = run;
 
   async function run(changes) {
     clearTimeout(timer);
@@ -26,26 +56,6 @@ export async function search() {
     put(results, show()).ariaBusy = "false";
   }
 
-  const box = h("input", {
-    id: "query",
-    type: "search",
-    value: asked.query,
-    placeholder: "Ask a question, or type a few words",
-    autocomplete: "off",
-    spellcheck: "false",
-    "aria-label": "Search",
-    "data-first": !store.is_empty,
-    oninput: () => {
-      asked.query = box.value;
-      clearTimeout(timer);
-      timer = setTimeout(run, PAUSE_MS);
-    },
-    onkeydown: async (event) => {
-      if (event.key !== "Enter" || event.isComposing) return;
-      await run();
-      results.querySelector(".item")?.focus();
-    },
-  });
   const choice = (name, options) =>
     parts.select(name, options, asked[name], (v) => run({ [name]: v }));
   const toggle = (name, label) => {
@@ -65,8 +75,7 @@ export async function search() {
 
   const [{ wings, kinds }] = await Promise.all([layout(), run({ k: asked.k })]);
   return [
-    parts.heading("Search", "Find what your agents would find, and see why."),
-    h("div.searchbox", { role: "search" }, icon("search"), box),
+    searchHead(),
     h(
       "div.controls",
       {},

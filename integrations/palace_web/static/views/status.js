@@ -1,8 +1,13 @@
 import { call, changed } from "../api.js";
 import { toast } from "../dialogs.js";
 import { h, icon } from "../dom.js";
-import { counted, number, timed } from "../format.js";
+import { number, timed } from "../format.js";
 import * as parts from "../parts.js";
+
+const byState = (memories) =>
+  Object.entries(memories)
+    .map(([state, count]) => `${number(count)} ${state}`)
+    .join(", ");
 
 export async function status() {
   const now = await call("status");
@@ -36,7 +41,7 @@ export async function status() {
         "Store",
         parts.facts([
           ["Location", h("code", {}, now.store)],
-          ["Holds", counted(Object.values(now.memories).reduce((sum, count) => sum + count, 0))],
+          ["Holds", byState(now.memories) || "Nothing yet"],
           ["Embedding model", model ?? "None: recall uses keywords"],
           ["Chat model", now.chat_model ?? "None: systems work offline"],
           [
