@@ -93,6 +93,15 @@ COMMANDS = {
 }
 """By heading in the help. A leading dot means a module in `palace_cli.commands`."""
 
+_KNOWN_ELSEWHERE = {
+    "help": "`palace --help`",
+    "version": "`palace --version`",
+    **dict.fromkeys(("search", "find", "query", "ask"), "`palace recall`"),
+    **dict.fromkeys(("add", "save", "store"), "`palace remember`, or `palace ingest` for files"),
+    **dict.fromkeys(("delete", "remove", "rm"), "`palace forget`, or `palace erase` for good"),
+}
+"""Other programs' words, for which the nearest spelling would be the wrong advice."""
+
 
 class _LazyCommands(UserDict[str, Any]):
     def __getitem__(self, name: str) -> Any:
@@ -138,9 +147,22 @@ class _Group(click.Group):
             toolset = ToolSet(name, "A plugin's tools.")
             return toolset if toolset.list_commands(ctx) else None
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        ours = _KNOWN_ELSEWHERE.get(args[0])
+        if ours and not ctx.resilient_parsing and not self.get_command(ctx, args[0]):
+            ctx.fail(f"No such command {args[0]!r}. Use {ours}.")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        with explained():
-            return super().invoke(ctx)
+        try:
+            with explained():
+                return super().invoke(ctx)
+        except click.NoSuchOption as error:
+            if any(error.option_name in option.opts for option in self.params):
+                ctx.fail(f"{error.option_name} goes before the command, straight after `palace`.")
+            raise
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
         found = super().shell_complete(ctx, incomplete)
@@ -186,6 +208,13 @@ def _help_all(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
         ctx.exit()
 
 
+def _show_tracebacks(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        from palace_cli.opening import tracebacks_shown
+
+        ctx.with_resource(tracebacks_shown())
+
+
 @click.group(
     "palace",
     cls=_Group,
@@ -204,6 +233,13 @@ def _help_all(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     expose_value=False,
     callback=_help_all,
     help="Describe every command, and exit.",
+)
+@click.option(
+    "--debug",
+    is_flag=True,
+    expose_value=False,
+    callback=_show_tracebacks,
+    help="Print the traceback of a plugin that fails.",
 )
 @click.version_option(package_name="palace-memory", message="palace %(version)s")
 def main(home: str | None) -> None:

@@ -108,7 +108,9 @@ def tracebacks_shown() -> Iterator[None]:
 
 def note_if_empty(palace: Palace) -> None:
     """A mistyped --home makes a new store, in which nothing is ever found."""
-    if not palace.count(at_most=1, history=True):
+    from palace_core.model import STATES
+
+    if not palace.count(at_most=1, state=STATES):
         note(f"The store in {palace.home} is empty. `palace remember` and `palace ingest` fill it.")
 
 

@@ -52,9 +52,25 @@ def test_plugins_are_listed_with_their_origin_and_state(install, data, run, monk
 
 def test_plugins_are_listed_when_the_store_does_not_open(run, monkeypatch):
     monkeypatch.setenv("PALACE_DATABASE_URL", "nosuch://place")
-    shown = run("plugins")
+    shown = run("plugins", "--all")
     assert "bm25" in shown.stdout
     assert "did not open" in shown.stderr and "nosuch" in shown.stderr
+
+
+def test_a_users_plugin_is_not_lost_among_palaces_own(install, run, monkeypatch):
+    install("polite", TOOL)
+    monkeypatch.setenv("PALACE_DISABLED_PLUGINS", '["qmd"]')
+    count, *rows = run("plugins").stdout.splitlines()
+    assert "--all" in count
+    assert [row.split()[:2] for row in rows] == [["qmd", "disabled"], ["polite", "loaded"]]
+
+
+def test_a_part_that_fails_in_use_is_listed_and_can_be_traced(install, run):
+    install("brittle", "@hookimpl\ndef context_sections(): raise ValueError('no section')")
+    assert "in context_sections" in run("--debug", "wake-up").stderr
+    assert "Traceback" not in run("wake-up").stderr
+    last = run("plugins").stdout.splitlines()[-1]
+    assert last == "section:brittle failed when it last ran: ValueError: no section"
 
 
 def test_the_help_fits_a_screen_and_begins_with_what_a_newcomer_needs(run):

@@ -11,7 +11,7 @@ import click
 
 from palace_cli.errors import fail
 from palace_cli.memories import moment, say_card, say_row
-from palace_cli.opening import here, opened
+from palace_cli.opening import here, note_if_empty, opened
 from palace_cli.options import filter_options, json_option
 from palace_cli.output import (
     Span,
@@ -56,6 +56,7 @@ def list_memories(
             note(f"Showing {shown:,} of {counted(total)}. --all lists every one.")
         elif not total:
             note("No memories match.")
+            note_if_empty(palace)
 
 
 @click.command()

@@ -6,7 +6,7 @@ import click
 
 from palace_cli.errors import fail
 from palace_cli.memories import say_hits
-from palace_cli.opening import here, opened, patience
+from palace_cli.opening import here, note_if_empty, opened, patience
 from palace_cli.options import filter_options, json_option, search_options, text_of
 from palace_cli.output import note, say_json
 
@@ -37,6 +37,8 @@ def recall(
             say_hits(hits, palace.settings.zone, why=why)
         for message in hits.notes:
             note(message)
+        if not hits:
+            note_if_empty(palace)
 
 
 def _weight(given: str) -> tuple[str, float]:

@@ -82,7 +82,7 @@ def _say_schedules(palace: Palace, schedules: list[Schedule], as_json: bool) -> 
         when = "off" if not each.enabled else period if hours else "after writes"
         ran = each.last_run and each.last_run.astimezone(palace.settings.zone)
         state = "due" if each.is_due else f"ran {ran:%Y-%m-%d}" if ran else ""
-        return f"{when:<13}{state:<16}{each.description}"
+        return f"{when:<14}{state:<16}{each.description}"
 
     if as_json:
         say_json([each.to_dict() for each in schedules])

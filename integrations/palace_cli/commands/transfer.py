@@ -69,6 +69,8 @@ def import_from(path: str, restore: bool, scope: str | None, no_wait: bool, as_j
             say_json(report.to_dict())
         else:
             _say_report(report)
+            if report.format == "palace" and report.added["memories"] and not restore:
+                note("They are unconfirmed. If they are your own, run this again with --restore.")
         if not no_wait and not catch_up(palace, "Indexing"):
             note("The text is stored, and keywords find it. `palace reindex` does the rest.")
 

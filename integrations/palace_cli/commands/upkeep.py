@@ -68,6 +68,6 @@ def _summary(status: Status) -> list[tuple[str, str]]:
         ("Model", model),
         ("Chat", status.chat_model or "none"),
         ("Behind", ", ".join(behind) or "nothing"),
-        ("Plugins", ", ".join(sorted(status.plugins))),
+        ("Plugins", f"{len(status.plugins)} loaded"),
         ("Failures", str(len(status.failures) or "none")),
     ]
