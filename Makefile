@@ -125,8 +125,14 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-demo: $(READY)
-	$(BIN)/python examples/demo.py
+# It needs only the base install, so it does not wait for the tests' environment to be made.
+demo: $(or $(wildcard $(READY)),$(VENV)-demo/.installed)
+	$(<D)/$(notdir $(BIN))/python examples/demo.py
+
+$(VENV)-demo/.installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/$(notdir $(BIN))/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
