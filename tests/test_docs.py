@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from palace_core import installed_tools
+from palace_core import installed_tools, plugin
 from palace_core.recall.signals import SIGNALS
 from scripts import reference
 
@@ -81,6 +81,11 @@ def test_the_reference_matches_the_code():
 def test_every_signal_is_described():
     text = read(PROJECT / "docs" / "recall.md")
     assert [signal.name for signal in SIGNALS if f"`{signal.name}" not in text] == []
+
+
+def test_the_names_for_plugins_are_those_that_the_manual_promises():
+    table = read(PROJECT / "docs" / "plugins.md").partition("| For | Names |")[2].split("\n\n")[0]
+    assert sorted(re.findall(r"`(\w+)`", table)) == sorted(plugin.__all__)
 
 
 def test_the_tools_that_the_manual_names_exist():

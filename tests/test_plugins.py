@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 import pytest
 
-import palace_providers
 from palace_core import Finding, hookimpl
 from palace_core.plugin import Signal
 
@@ -201,9 +200,16 @@ def test_after_commit_may_use_the_palace_without_being_entered_again(
     assert palace.list(kind="echo")[0].actor == "system"
 
 
-def test_built_in_plugins_use_only_public_names():
-    folder = Path(palace_providers.__file__).parent
+def test_built_in_plugins_and_integrations_use_only_public_names():
+    project = Path(__file__).parents[1]
+    # The command is Palace's own front end, and `palace setup` loads the hosts' plugins.
+    exempt = ("integrations/palace_cli/", "integrations/palace_hosts/installing.py")
     private = re.compile(r"^\s*(?:from|import) palace_core\.(?!plugin\b)", re.MULTILINE)
-    modules = list(folder.rglob("*.py"))
+    modules = [
+        each
+        for folder in ("providers", "integrations")
+        for each in (project / folder).rglob("*.py")
+        if not each.relative_to(project).as_posix().startswith(exempt)
+    ]
     assert modules
     assert [each.name for each in modules if private.search(each.read_text(encoding="utf-8"))] == []
