@@ -24,7 +24,7 @@ from palace_core.files import make_private_folder
 from palace_core.interfaces import ChatSource, Index, Site, Source
 from palace_core.linked.links import Links
 from palace_core.loading import Plugins, boundary
-from palace_core.recall.cards import Deck
+from palace_core.recall.cards import Desk
 from palace_core.settings import NO_MODEL, Config, Settings
 from palace_core.store import Store
 from palace_core.store.sqlite import SqliteStore
@@ -57,9 +57,7 @@ class Engine:
         self.store = self._open_store()
         self.failures = Failures(self.store, self.now)
         self.vectors = Vectors(model, self.store, self.failures, self.settings) if model else None
-        self.deck = Deck(self.store)
-        self.lately_named: tuple[str, ...] = ()
-        """The speakers whom the last few questions named."""
+        self.desk, self.remote_desk = Desk(), Desk()
         self.reranking = Reranking(self._make_reranker, self.settings, self.failures)
         self.site = Site(home / "indexes", self.store, self.vectors)
         self.indexes: dict[str, Index] = self.plugins.registered(

@@ -32,6 +32,7 @@ def remote_view(view: View, read_only: bool) -> View:
     engine = copy(view.engine)  # it shares the plugins, the indexes and the upkeep
     engine.tools = view.engine.tools
     engine.store = cast(Store, _WithoutFolders(view.engine.store))
+    engine.desk = engine.remote_desk  # the other has memories with their folders
     # As for the owner's own agents, other people's memories are out of reach.
     others = tuple(scopes.join(view.scope, family) for family in (USERS, CHATS))
     everyone = view.areas == scopes.EVERYWHERE

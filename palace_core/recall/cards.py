@@ -8,7 +8,7 @@ from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from palace_core.model import START, Cursor, Memory
+from palace_core.model import Cursor, Memory
 from palace_core.store import Query, StaleCursorError, Store
 
 _ROOM = 16 * 2**20
@@ -37,6 +37,19 @@ def to_hand_out(memory: Memory) -> Memory:
     return own
 
 
+class Desk:
+    """What one recall leaves for the next."""
+
+    def __init__(self) -> None:
+        self.named: tuple[str, ...] = ()
+        """The speakers whom the last few questions named."""
+        self._deck: Deck | None = None
+
+    def deck(self, store: Store, head: Cursor) -> Deck:
+        self._deck = deck = self._deck.as_of(head) if self._deck else Deck(store, head)
+        return deck
+
+
 @dataclass
 class Deck:
     """Cards that are true as of one place in the log.
@@ -46,7 +59,7 @@ class Deck:
     """
 
     store: Store
-    head: Cursor = START
+    head: Cursor
     _cards: dict[int, Card] = field(default_factory=dict)
     _bytes: int = 0
 

@@ -130,15 +130,16 @@ class Nominator:
         elif not self._is_broad:
             among = self._allowed
         depth = limit + limit // 4 if among is None or isinstance(among, Scoped) else limit
+        first = answer = index.search(question, depth, among)
         while True:
-            answer = index.search(question, depth, among)
             passing = self._passing(answer.scores)
             if len(passing) >= limit or len(answer.scores) < depth:
                 best = nlargest(limit, passing, key=lambda serial: (answer.scores[serial], serial))
-                return replace(answer, scores={serial: answer.scores[serial] for serial in best})
+                return replace(first, scores={serial: answer.scores[serial] for serial in best})
             # Too few passed, so name exactly those that do.
             among = self._allowed if among is None else list(among)
             depth *= 8 if among is None else 2
+            answer = index.search(question, depth, among)
 
     def _passing(self, serials: Collection[int]) -> list[int]:
         return self._engine.store.serials(replace(self._query, serials=serials)) if serials else []

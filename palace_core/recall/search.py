@@ -122,7 +122,7 @@ class Search:
     def by_indexes(self, aliases: list[Alias], forgive_typos: bool) -> Pool:
         engine, allowed = self._engine, self._allowed
         question, words, asked = self._first_try()
-        deck = engine.deck = engine.deck.as_of(self._nominator.head)
+        deck = engine.desk.deck(engine.store, self._nominator.head)
         question, words = self._second_try(question, words, forgive_typos)
         others = set(self._from_period())
         for alias in aliases:
@@ -144,14 +144,14 @@ class Search:
         """Search by keyword, which shows whom the question names, and set the model to work."""
         engine, question = self._engine, self._question
         # The model is the slowest step, so it starts on a guess, which is seldom wrong.
-        guess = speakers.named_in(question.text, engine.lately_named)
+        guess = speakers.named_in(question.text, engine.desk.named)
         asked = self._ask_model(speakers.in_first_person(question.topic, guess))
         words = self._nominator.by_words(question, self._depth)
         spoke = engine.store.tally(Query(serials=words.scores), "speaker")
         named = speakers.named_in(question.text, spoke)
         if asked and named != guess:
-            others = (name for name in engine.lately_named if name not in (*guess, *named))
-            engine.lately_named = (*named, *others)[:_SPEAKERS]
+            others = (name for name in engine.desk.named if name not in (*guess, *named))
+            engine.desk.named = (*named, *others)[:_SPEAKERS]
             asked = self._ask_model(speakers.in_first_person(question.topic, named))
         return replace(question, speakers=tuple(named)), words, asked
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from string import ascii_lowercase
 
 from palace_core.recall.question import Question
-from palace_core.recall.terms import term_of
+from palace_core.recall.terms import STOP_WORDS, term_of
 
 _WORD = re.compile(r"\b[a-z]{5,20}\b")
 """One slip in a shorter word makes another word."""
@@ -37,7 +37,9 @@ def guesses(question: Question, holders: Mapping[str, int]) -> Guesses:
     )
     if len(doubtful := sorted(unknown & words.keys())) > _MOST_WORDS:
         return {}
-    return {term: [*dict.fromkeys(map(term_of, _one_slip_from(words[term])))] for term in doubtful}
+    slips = {term: dict.fromkeys(map(term_of, _one_slip_from(words[term]))) for term in doubtful}
+    # "Itly" has the stem "it", which every store is full of.
+    return {term: [t for t in found if t not in STOP_WORDS] for term, found in slips.items()}
 
 
 def corrected(question: Question, guessed: Guesses, holders: Mapping[str, int]) -> Question:

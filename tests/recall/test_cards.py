@@ -36,6 +36,13 @@ def test_what_one_scope_recalled_is_not_shown_to_another(palace):
     ]
 
 
+def test_a_remote_caller_is_not_shown_the_folder_that_a_local_one_was(palace):
+    palace.remember("The boiler is new", source="/home/ada/boiler.md")
+    for _ in range(2):
+        assert palace.recall("boiler")[0].memory.source == "/home/ada/boiler.md"
+        assert palace.remote().recall("boiler")[0].memory.source == "…/boiler.md"
+
+
 def test_a_serial_that_was_rolled_back_is_read_again(palace):
     palace.remember("The gate is green")
     with pytest.raises(KeyError), palace.transaction():

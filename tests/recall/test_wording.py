@@ -47,6 +47,29 @@ def test_a_guess_shows_nothing_from_another_scope(palace):
     assert (hits, hits.notes) == ([], palace.within("users/ada").recall("zebraish").notes)
 
 
+def test_a_guess_is_never_a_stop_word(palace):
+    palace.remember("It is what it is, and it drips.")
+    assert palace.recall("Italy") == []
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+def test_a_scope_is_searched_as_if_it_were_the_whole_store(open_palace, tmp_path, indexed):
+    def answers(palace):
+        ada = palace.within("users/ada")
+        ada.remember_many({"text": text} for text in NOTES)
+        if indexed:
+            palace.catch_up()
+        queries = ("databse", "billing library on Fridays", "kitchen zebra giraffe")
+        return [[(hit.memory.text, hit.why) for hit in ada.recall(query)] for query in queries]
+
+    crowded = open_palace(tmp_path / "crowded")
+    theirs = (f"The databse of zebra billing, part {number}" for number in range(30))
+    crowded.remember_many({"text": text, "scope": "users/bob"} for text in theirs)
+    alone = answers(open_palace(tmp_path / "alone"))
+    assert all(alone[:2])
+    assert answers(crowded) == alone
+
+
 def test_irregular_forms_match(palace):
     palace.remember_many({"text": text} for text in ["She won twice.", "It won't start."])
     palace.remember("The children bought it.")

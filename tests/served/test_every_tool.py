@@ -11,7 +11,7 @@ import pytest
 
 from palace_core import Area, Caller, NotAllowedError, StoreError, installed_tools
 from palace_core.model import new_id
-from palace_core.plugin import Query, bm25, hookimpl
+from palace_core.plugin import Query, hookimpl
 from palace_core.testing import FakeClock, FakeEmbedder
 from palace_mcp.logs import logging_to_stderr
 
@@ -144,12 +144,8 @@ def counted_ids(monkeypatch):
 
 
 @pytest.fixture
-def check_isolation(open_palace, serve, tmp_path, counted_ids, monkeypatch):
+def check_isolation(open_palace, serve, tmp_path, counted_ids):
     """Ada calls two stores. One also holds other people's memories, and has a file beside it."""
-    # Keyword statistics do depend on other scopes, as SECURITY.md says. Nothing else may.
-    strength = bm25.strength
-    monkeypatch.setattr(bm25, "strength", lambda count, length: strength(count, 0 * length + 1))
-    monkeypatch.setattr(bm25, "rarity", lambda *_: 1.0)
 
     def check(calls_for):
         secrets, transcripts = tmp_path / "secrets", []
@@ -158,7 +154,7 @@ def check_isolation(open_palace, serve, tmp_path, counted_ids, monkeypatch):
             token = palace.tokens.create("ada", "users/ada")
         shutil.copytree(tmp_path / "alone", tmp_path / "crowded")
         alone, crowded = (
-            # That index keeps its statistics inside, where they cannot be held still.
+            # That index orders its nominees by the whole store's statistics, as SECURITY.md says.
             open_palace(
                 tmp_path / name, clock=FakeClock(), trust_agents=True, disabled_plugins=["bm25"]
             )

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from palace_core import UnavailableError
 from palace_core.plugin import (
@@ -52,6 +52,18 @@ def _numbers_above(scope: str) -> list[int]:
     return [*map(_number, accumulate(scope.split("/"), "{}/{}".format))]
 
 
+def _within(query: tantivy.Query, allowed: tantivy.Query) -> tantivy.Query:
+    from tantivy import Occur, Query
+
+    unscored = Query.const_score_query(allowed, 0)
+    return Query.boolean_query([(Occur.Must, query), (Occur.Must, unscored)])
+
+
+def _count(searcher: tantivy.Searcher, query: tantivy.Query) -> int:
+    found: Any = searcher.search(query, 1, count=True)  # its stub leaves `count` out
+    return int(found.count)
+
+
 class Bm25Index(Index):
     name = "bm25"
 
@@ -72,22 +84,27 @@ class Bm25Index(Index):
         with self._using(manifest) as index:
             schema, searcher = index.schema, index.searcher()
             holders = +Counter({term: searcher.doc_freq("terms", term) for term in question.terms})
+            terms = {term: Query.term_query(schema, "terms", term, "freq") for term in holders}
+            query = Query.boolean_query([(Occur.Should, term) for term in terms.values()])
+            searched = searcher.num_docs
+            if isinstance(among, Scoped):
+                # A scope is searched as if it were the whole store: others' words do not count.
+                scopes = (
+                    Query.term_query(schema, "scope", _number(s), "basic") for s in among.scopes
+                )
+                inside = Query.boolean_query([(Occur.Should, scope) for scope in scopes])
+                counts = {t: _count(searcher, _within(q, inside)) for t, q in terms.items()}
+                holders, searched = +Counter(counts), _count(searcher, inside)
+                query = _within(query, inside)
+            elif among is not None:
+                query = _within(query, Query.term_set_query(schema, "serial", [*among]))
             if not holders:
-                return Nominations(searched=searcher.num_docs)
-            terms = (Query.term_query(schema, "terms", term, "freq") for term in holders)
-            query = Query.boolean_query([(Occur.Should, term) for term in terms])
-            if among is not None:
-                # Looking up each serial would cost more than the search.
-                field, values = "serial", [*among]
-                if isinstance(among, Scoped):
-                    field, values = "scope", [*map(_number, among.scopes)]
-                allowed = Query.const_score_query(Query.term_set_query(schema, field, values), 0)
-                query = Query.boolean_query([(Occur.Must, query), (Occur.Must, allowed)])
+                return Nominations(searched=searched)
             hits = searcher.search(query, min(limit, searcher.num_docs + 1), count=False).hits
             serials = searcher.fast_field_values("serial", [address for _, address in hits])
             return Nominations(
                 {int(serial or 0): score for serial, (score, _) in zip(serials, hits, strict=True)},
-                searcher.num_docs,
+                searched,
                 holders,
             )
 
