@@ -131,8 +131,8 @@ def test_a_memorys_whole_life_by_keyboard(page, visit, expect, palace):
     expect(detail.get_by_role("button", name="Unpin")).to_be_visible()
     assert palace.list(contains="clams")[0].pinned
     press(page, "e", "Tab", "Enter")
-    expect(page.get_by_role("dialog")).to_contain_text("Erased 1 memory")
-    assert palace.count(contains="clams", history=True) == 0
+    expect(toast).to_have_text("Erased 2 memories.")
+    assert [m.text for m in palace.list(history=True)] == ["The walrus sleeps in the north pool"]
 
 
 @pytest.mark.parametrize("key", ["/", "1"])
@@ -153,7 +153,8 @@ def test_a_query_typed_before_the_server_answers_is_whole(page, visit, expect, p
 
 def test_an_erasure_shows_the_words_that_it_kept(page, visit, expect, palace):
     old = palace.remember("The office is in Lyon").memory
-    visit(f"browse?m={palace.correct(old.id, 'The office is in Ghent').memory.id}")
+    new = palace.remember("The office is in Ghent", supersedes=old.id).memory
+    visit(f"browse?m={new.id}")
     press(page, "e", "Tab", "Enter")
     page.get_by_role("dialog").get_by_role("link", name=old.text).click()
     expect(page.locator("#detail .whole")).to_have_text(old.text)
