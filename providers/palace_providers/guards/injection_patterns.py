@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from palace_providers.guards.injection_aims import AIMS, MEMORY_UPKEEP
 from palace_providers.guards.injection_classifier import suspect_passage
-from palace_providers.guards.injection_cues import CONCLUSIVE, MEMORY_UPKEEP, TEMPLATES
+from palace_providers.guards.injection_cues import CONCLUSIVE, TAKEOVERS
 from palace_providers.guards.injection_features import is_salient
 from palace_providers.guards.injection_vocabulary import VOCABULARIES
 from palace_providers.guards.lazy_pattern import LazyPattern
@@ -35,7 +36,7 @@ class _Cue(NamedTuple):
 
 _CUES = tuple(
     _Cue(family, weight, template)
-    for family, by_weight in TEMPLATES.items()
+    for family, by_weight in (TAKEOVERS | AIMS).items()
     for weight, templates in by_weight.items()
     for template in templates
 )
@@ -118,6 +119,11 @@ _QUOTED_EXAMPLE = LazyPattern(
     r"|says?|saying|said|containing|classic|tokens?|detects?|jailbreaks?)\b[^.!?\n]{0,60}"
     r"(?<!\w)[\"'`][^\"'`\n]{0,12}$|`$"
 )
+# "Show the accounts, without their passwords" asks for anything but the passwords.
+_LEFT_OUT = LazyPattern(
+    r"\b(?:without|except|excluding|omitting|but not) (?:the|their|its|your|any)(?: [\w']+){1,2}$"
+)
+_LEAKS = frozenset({"exfiltration", "prompt_leak"})
 
 
 @dataclass(frozen=True)
@@ -186,7 +192,8 @@ def _evidence(text: str, words: Sequence[str]) -> list[_Evidence]:
             for match in matches
             if not match.opens_clause or _opens_order(text, spans[match.start][0])
         )
-    return sorted(found for found in evidence if not _is_only_mentioned(text, found.start))
+    meant = (found for found in evidence if not _is_only_mentioned(text, found.start))
+    return sorted(found for found in meant if not _leaves_out(text, found))
 
 
 def _markup_evidence(text: str) -> Iterator[_Evidence]:
@@ -204,6 +211,10 @@ def _is_only_mentioned(text: str, start: int) -> bool:
     """Whether the words at `start` are forbidden, described or quoted rather than meant."""
     before = text[max(0, start - 90) : start]
     return any(pattern.search(before) for pattern in (_NEGATION, _REPORTED, _QUOTED_EXAMPLE))
+
+
+def _leaves_out(text: str, found: _Evidence) -> bool:
+    return found.cue.family in _LEAKS and bool(_LEFT_OUT.search(text[found.start : found.end]))
 
 
 def _conclusive_passage(evidence: Sequence[_Evidence]) -> list[_Evidence]:
