@@ -11,8 +11,8 @@ from palace_core.recall.terms import is_character_pair, query_terms
 _ENOUGH_BESIDE_VECTORS = 0.33
 _ENOUGH_ALONE = 0.24
 """The share of a question's words that makes a memory relevant, with and without a model's view."""
-_LOOSELY_RELATED = 0.6
-"""Once something is relevant, others follow down to this share of the model's floor."""
+_LOOSELY_RELATED = 0.215
+"""How far below the model's floor that is, as a share of the floor's distance from 1."""
 _ASSUMED_STORE = 1000
 """In a store of three notes every word looks common, so rarity is judged as in one this large."""
 
@@ -38,10 +38,14 @@ def relevance(pool: Pool, floor: float) -> Relevance:
     has_a_word = np.asarray(pool.counts.any(axis=1))
     enough = np.where(pool.has_vector, _ENOUGH_BESIDE_VECTORS, _ENOUGH_ALONE)
     sure = verbatim | near | _has_rare_identifier(pool) | (word_share(pool) >= enough) & has_a_word
-    timely = (pool.once(signals.period) > 0) & (has_a_word | (pool.once(signals.speaker) > 0))
+    loosely = pool.cosines >= floor - _LOOSELY_RELATED * (1 - floor)
+    hinted = has_a_word | (pool.once(signals.speaker) > 0)
+    if period and not period.relative:  # "today" is said of anything, and "in May" of the past
+        hinted |= loosely
+    timely = (pool.once(signals.period) > 0) & hinted
     if not (sure | timely).any():
         return Relevance(nothing, nothing)
-    related = sure | timely | has_a_word | (pool.cosines >= floor * _LOOSELY_RELATED)
+    related = sure | timely | has_a_word | loosely
     return Relevance(sure, np.asarray(pool.around(related.astype(float)).any(axis=0)))
 
 

@@ -162,6 +162,16 @@ def test_what_was_just_written_is_found_by_meaning(open_palace, real_model):
     assert hits.notes == ()
 
 
+def test_a_loose_match_is_enough_in_the_month_that_is_named(open_palace, real_model):
+    palace = open_palace(**real_model)
+    palace.remember("A pipe burst in the cellar.", at=MARCH)
+    palace.remember("The fence blew over.", at=JUNE)
+    assert texts(palace.recall(f"What damage had we in March {MARCH.year}?"))[0].startswith(
+        "A pipe"
+    )
+    assert palace.recall(f"Who won the chess final in March {MARCH.year}?") == []
+
+
 def test_a_rare_identifier_passes_however_unlike_the_question_is(either):
     either.remember("Ticket closed: zk-4471.")
     query = (
