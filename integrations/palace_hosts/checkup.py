@@ -45,7 +45,7 @@ def _check_store(home: Path) -> Check:
         check.problems.append(str(error))
         return check
     for failure in status.failures:
-        remedy = "Mend that. This clears when that part next works."
+        remedy = "It is tried again, and this clears once it works."
         check.problems.append(f"{failure.name}: {failure.message.rstrip('.')}. {remedy}")
     if status.model and not status.model_installed:
         (check.notes if may_download else check.problems).append(

@@ -131,6 +131,7 @@ def _declare(
     default: bool = False,
 ) -> Tool:
     name = name or _PREFIX + function.__name__
+    checks.choice("effect", effect, get_args(Effect))
     return Tool(name, function, toolset, effect, is_default=default or toolset == DEFAULT_SET)
 
 

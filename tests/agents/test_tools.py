@@ -149,3 +149,14 @@ def test_no_view_made_from_an_agent_s_reads_what_is_hidden(palace):
     for view in (agent, agent.acting_as("system"), agent.acting_as("import").acting_as("system")):
         assert [view.get(each.id, include_forgotten=True) for each in (held, gone)] == [None, None]
         assert view.review() == []
+
+
+def test_a_misspelt_effect_fails_its_plugin(open_palace):
+    class Careless:
+        @hookimpl
+        def register_tools(self, register):
+            register(plan, toolset="planning", effect="read")
+
+    palace = open_palace(plugins=[Careless()])
+    assert "palace_plan" not in [tool.name for tool in palace.conversation().tools("all")]
+    assert "reads" in str(palace.status().failures)
