@@ -1,6 +1,6 @@
 """The two things that Palace stores: memories, and the events that change them."""
 
-import secrets
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
@@ -45,7 +45,7 @@ _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 
 def new_id() -> str:
     """Eighty random bits, so that stores can merge, and a short prefix tells ids apart."""
-    return secrets.token_bytes(16).translate(_BASE32).decode("ascii")
+    return os.urandom(16).translate(_BASE32).decode("ascii")
 
 
 Record = TypeVar("Record")

@@ -89,7 +89,7 @@ class View:
         return scopes.overlap(self.areas, (Area(scope),))
 
     def can_read(self, scope: str) -> bool:
-        return any(scope in area for area in self.areas)
+        return self.areas is EVERYWHERE or any(scope in area for area in self.areas)
 
     def can_write(self, scope: str) -> bool:
         return scopes.contains(self.scope, scope) and self.can_read(scope)

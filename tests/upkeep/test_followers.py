@@ -263,3 +263,32 @@ if __name__ == "__main__":
 
     options = {"embedding_model": "none", "background": False, "clock": FakeClock()}
     sys.exit(not Palace.open(plugins=[Tally(after=halt)], **options).catch_up())
+
+
+class Watcher(System):
+    def __init__(self, name, act=lambda palace, work: None):
+        self.name, self.act, self.seen = name, act, []
+
+    def run(self, palace, work):
+        self.seen += work.memories
+        self.act(palace, work)
+
+    @hookimpl
+    def register_systems(self, register):
+        register(self)
+
+
+def test_systems_share_a_reading_only_while_nothing_has_changed(open_palace):
+    def forget(_, work):
+        palace.forget(work.memories[0].id)
+
+    a, b, c = (
+        Watcher("a", lambda _, work: work.memories.clear()),
+        Watcher("b", forget),
+        Watcher("c"),
+    )
+    palace = open_palace(plugins=[a, b, c])
+    palace.remember("one")
+    assert palace.catch_up()
+    assert a.seen[0] is b.seen[0]
+    assert [each.seen[0].state for each in (a, b, c)] == ["active", "active", "forgotten"]

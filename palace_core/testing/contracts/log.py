@@ -102,6 +102,20 @@ class Log(Fixtures):
             assert [*store.stream(Query(order=order, offset=1), page=2)] == listed
             assert [*palace.stream(order=order, offset=1)] == listed
 
+    def test_the_quick_look_ups_agree_with_queries(self, palace: Palace, store: Store) -> None:
+        for text, scope in (("one", "a"), ("two", "a"), ("three", "a/b")):
+            first = keep(palace, text, scope=scope, session="s")
+        store.add(replace(first, id=new_id()), replace(store.events()[-1], id=new_id()), b"\0x")
+        for kind in (type(store), Store):
+            assert [kind.has_identity(store, each) for each in (b"\0x", b"\0")] == [True, False]
+            places = (("a", "s"), ("a/b", "s"), ("a", "t"), ("c", "s"))
+            assert [kind.last_position(store, *place) for place in places] == [1, 0, None, None]
+
+    def test_what_is_written_and_read_has_every_field(self, palace: Palace, store: Store) -> None:
+        written = keep(palace, "one")
+        for record in (written, *store.memories(Query()), *store.events()):
+            assert vars(record) == vars(replace(record))
+
     def test_vectors_are_kept_by_model(self, palace: Palace, store: Store) -> None:
         one, two, gone = (keep(palace, text).serial for text in ("one", "two", "gone"))
         store.put_vectors("m", {two: b"\0\xff", gone: b"3"})
