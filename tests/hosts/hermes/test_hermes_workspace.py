@@ -15,7 +15,8 @@ def test_its_files_are_taken_in_when_it_starts(hermes, hermes_home, palace):
 
     memory = hermes.make("manager", "first", agent_identity="default")
 
-    assert "Sails a ketch" in memory.build_system_prompt()
+    prompt = memory.build_system_prompt()
+    assert "Sails a ketch" in prompt and "Be kind" not in prompt
     assert palace.latest("soul", "default").text == "Be kind."
 
 
