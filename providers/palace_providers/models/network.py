@@ -1,7 +1,9 @@
 """A tokenizer and a transformer, loaded once in a process and run on the CPU by onnxruntime."""
 
+import ctypes
 import json
 import os
+import sys
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,7 @@ class Network:
             self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
         # Last, so that it fills the memory that loading the weights has freed.
         self.tokenizer = _tokenizer(vocabulary, tokens)
+        _return_freed_memory()
 
     def __call__(self, text: str, second: str | None = None) -> Array:
         """One at a time: a batch is no faster, and its padding would change int8 results."""
@@ -74,6 +77,12 @@ def _session(model: str | bytes) -> Any:
     # Spinning threads would take the cores that the host and the keyword search need.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what loading has freed, some 10 MiB, for this thread, which has no use for it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(ctypes.c_size_t(0))
 
 
 def _tokenizer(vocabulary: Path, most_tokens: int) -> Any:
