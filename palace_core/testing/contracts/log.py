@@ -112,8 +112,8 @@ class Log(Fixtures):
             assert [kind.last_position(store, *place) for place in places] == [1, 0, None, None]
 
     def test_what_is_written_and_read_has_every_field(self, palace: Palace, store: Store) -> None:
-        written = keep(palace, "one")
-        for record in (written, *store.memories(Query()), *store.events()):
+        records: list[Any] = [keep(palace, "one"), *store.memories(Query()), *store.events()]
+        for record in records:
             assert vars(record) == vars(replace(record))
 
     def test_vectors_are_kept_by_model(self, palace: Palace, store: Store) -> None:
