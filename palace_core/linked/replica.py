@@ -17,6 +17,7 @@ from palace_core.linked.link import DATABASE, LinkedPalace
 from palace_core.linked.links import REPLICAS, Links
 from palace_core.loading import boundary
 from palace_core.model import START, Cursor
+from palace_core.recall.cards import Desk
 from palace_core.store import Query, StaleCursorError, Store
 from palace_core.store.sqlite import SqliteStore
 from palace_core.upkeep.keeper import Keeper
@@ -42,6 +43,7 @@ class Replica(Engine):
         self.indexes = self.plugins.registered(
             "register_indexes", site=self.site, config=self.config
         )
+        self.desk = Desk()
         self.links = Links(self, shared=None)
         self.keeper = Keeper(self)
         self.keeper.hooks, self.keeper.systems = [], []
