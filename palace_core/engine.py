@@ -19,6 +19,7 @@ from palace_core.clock import Clock
 from palace_core.embedding.reranking import Reranking
 from palace_core.embedding.vectors import Vectors
 from palace_core.errors import InvalidInputError
+from palace_core.exiting import wait_for_models
 from palace_core.failures import Failures
 from palace_core.files import make_private_folder
 from palace_core.interfaces import ChatSource, Index, Site, Source
@@ -191,6 +192,6 @@ _OPEN: weakref.WeakSet[Engine] = weakref.WeakSet()
 
 @atexit.register
 def _close_all() -> None:
-    """A thread that is still inside a model when Python exits can abort the process."""
     for engine in list(_OPEN):
         engine.close()
+    wait_for_models()

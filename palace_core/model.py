@@ -146,15 +146,16 @@ class Memory:
     def belongs_in_indexes(self) -> bool:
         return self.searchable and self.state in RECALLABLE
 
-    def restates(self, source: "Memory") -> bool:
-        """Whether a system took it, word for word, from `source`."""
-        is_derived = self.actor == "system" and source.id in self.derived_from
-        return is_derived and self.text in source.text
-
     def to_dict(self) -> dict[str, Any]:
         """The memory as JSON values."""
         names = (each.name for each in fields(self) if each.name != "serial")
         return {name: _as_json(getattr(self, name)) for name in names}
+
+
+def restates(memory: Memory, source: Memory) -> bool:
+    """Whether a system took it, word for word, from `source`."""
+    is_derived = memory.actor == "system" and source.id in memory.derived_from
+    return is_derived and memory.text in source.text
 
 
 CHANGEABLE = (

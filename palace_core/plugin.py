@@ -14,6 +14,7 @@ from palace_core.context.quoting import quote, quote_name
 from palace_core.context.sections import ContextRequest, Priority, Section
 from palace_core.context.tokens import count_tokens, shorten
 from palace_core.embedding.vectors import Vectors
+from palace_core.exiting import finished_before_exit
 from palace_core.files import explained, make_private_folder, remove_folder, write_atomically
 from palace_core.graph.records import owner_of
 from palace_core.hookspecs import hookimpl
@@ -126,6 +127,7 @@ __all__ = [
     "count_tokens",
     "explained",
     "find_home",
+    "finished_before_exit",
     "hookimpl",
     "hurried",
     "is_small_talk",

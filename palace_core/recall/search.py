@@ -15,7 +15,7 @@ from palace_core.embedding.codec import Floats
 from palace_core.errors import InvalidInputError, UnavailableError
 from palace_core.graph.aliases import Alias, aliases_for, with_aliases
 from palace_core.interfaces import Nominations
-from palace_core.model import RECALLABLE, TIERS, Tier
+from palace_core.model import RECALLABLE, TIERS, Tier, restates
 from palace_core.recall import speakers, spelling
 from palace_core.recall.cards import Card
 from palace_core.recall.hits import Hits
@@ -180,7 +180,7 @@ class Search:
         if not (origins := {origin for memory in derived for origin in memory.derived_from}):
             return cards
         sources = self._engine.store.memories(replace(self._allowed, ids=origins))
-        instead = {m.id: Card(source) for m in derived for source in sources if m.restates(source)}
+        instead = {m.id: Card(source) for m in derived for source in sources if restates(m, source)}
         kept = (instead.get(card.memory.id, card) for card in cards)
         return list({card.memory.id: card for card in kept}.values())
 

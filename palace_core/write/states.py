@@ -6,7 +6,16 @@ from dataclasses import replace
 from datetime import datetime
 
 from palace_core.errors import InvalidInputError
-from palace_core.model import CURRENT, RECALLABLE, SKILL, Memory, Standing, State, outranks
+from palace_core.model import (
+    CURRENT,
+    RECALLABLE,
+    SKILL,
+    Memory,
+    Standing,
+    State,
+    outranks,
+    restates,
+)
 from palace_core.store import Query
 from palace_core.view import View
 
@@ -82,7 +91,7 @@ def _quotations(view: View, source: Memory) -> list[Memory]:
         return any(m.actor != "system" for m in store.memories(Query(derived_from=[memory.id])))
 
     derived = store.memories(Query(derived_from=[source.id], standings=["advisory"]))
-    return [each for each in derived if each.restates(source) and not is_built_on(each)]
+    return [each for each in derived if restates(each, source) and not is_built_on(each)]
 
 
 def reject(view: View, memory: Memory) -> Memory:

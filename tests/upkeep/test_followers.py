@@ -236,6 +236,30 @@ def test_exit_without_close_is_clean(real_model, loading):
     assert (result.returncode, result.stderr) == (0, b"")
 
 
+EXIT_INSIDE_A_MODEL = """
+import threading, time
+from palace_core import Palace, hookimpl
+from palace_core.plugin import finished_before_exit
+from palace_core.testing import FakeEmbedder
+began = threading.Event()
+class Slow(FakeEmbedder):
+    @finished_before_exit()
+    def embed(self, texts, *, as_queries):
+        began.set()
+        time.sleep(1.5)  # longer than closing waits
+        print("finished", flush=True)
+        return super().embed(texts, as_queries=as_queries)
+palace = Palace.open(plugins=[Slow()], embedding_model="fake")
+palace.remember("The boiler was serviced")
+began.wait()
+"""
+
+
+def test_exit_waits_for_a_model_that_runs_in_the_process():
+    command = [sys.executable, "-c", EXIT_INSIDE_A_MODEL]
+    assert subprocess.check_output(command, timeout=120).split() == [b"finished"]
+
+
 AFTER_THE_MAIN_THREAD = """
 import threading
 from palace_core import Palace

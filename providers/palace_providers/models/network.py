@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from palace_core import UnavailableError
+from palace_core.plugin import finished_before_exit
 from palace_providers.models.bert import Array, Bert
 from palace_providers.models.files import CONFIG, TOKENIZER, ModelFiles
 
 
 class Network:
+    @finished_before_exit()
     def __init__(self, weights: Path, vocabulary: Path, config: Path | None, tokens: int) -> None:
         self._bert: Bert | None = None
         if config and weights.suffix == ".safetensors":
@@ -29,6 +31,7 @@ class Network:
         self.tokenizer = _tokenizer(vocabulary, tokens)
         _return_freed_memory()
 
+    @finished_before_exit()
     def __call__(self, text: str, second: str | None = None) -> Array:
         """One at a time: a batch is no faster, and its padding would change int8 results."""
         if second is None:
@@ -62,6 +65,8 @@ def load(files: ModelFiles, most_tokens: int) -> Network:
         raise UnavailableError(f"The model's files are missing. {files.remedy}")
     try:
         return _loaded(weights, vocabulary, files.find(CONFIG), most_tokens)
+    except UnavailableError:
+        raise
     except Exception as error:  # both libraries raise bare Exceptions
         raise UnavailableError(f"The model's files are damaged. {files.remedy}") from error
 

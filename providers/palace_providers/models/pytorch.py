@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from palace_core import InvalidInputError, UnavailableError
-from palace_core.plugin import Config, Embedder, boundary, hookimpl
+from palace_core.plugin import Config, Embedder, boundary, finished_before_exit, hookimpl
 from palace_providers.models.files import ModelFiles
 from palace_providers.models.profiles import Profile
 
@@ -43,6 +43,7 @@ class TorchEmbedder(Embedder):
     def install(self) -> None:
         self._load(offline=False)
 
+    @finished_before_exit()
     def embed(self, texts: Sequence[str], *, as_queries: bool) -> Floats:
         if self._model is None:
             self._load(offline=True)
