@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from palace_core import Memory
 
 
-@click.group(invoke_without_command=True)
+@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND] [ARGS]...")
 @json_option
 @click.pass_context
 def review(context: click.Context, as_json: bool) -> None:

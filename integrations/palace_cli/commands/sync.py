@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("host", type=click.Choice(HOSTS), required=False)
+@click.argument("host", metavar=f"[{'|'.join(HOSTS)}]", type=click.Choice(HOSTS), required=False)
 @click.option(
     "--folder",
     metavar="PATH",

@@ -32,7 +32,7 @@ def maintain(dry_run: bool, as_json: bool) -> None:
     _fail_if_any_did(runs)
 
 
-@click.group(invoke_without_command=True)
+@click.group(invoke_without_command=True, subcommand_metavar="[COMMAND] [ARGS]...")
 @json_option
 @click.pass_context
 def systems(context: click.Context, as_json: bool) -> None:
