@@ -25,7 +25,7 @@ from palace_core.files import make_private_folder
 from palace_core.interfaces import ChatSource, Index, Site, Source
 from palace_core.linked.links import Links
 from palace_core.loading import Plugins, boundary
-from palace_core.recall.cards import Desk
+from palace_core.recall.desk import Desk
 from palace_core.settings import NO_MODEL, Config, Settings
 from palace_core.store import Store
 from palace_core.store.sqlite import SqliteStore

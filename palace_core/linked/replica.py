@@ -17,7 +17,7 @@ from palace_core.linked.link import DATABASE, LinkedPalace
 from palace_core.linked.links import REPLICAS, Links
 from palace_core.loading import boundary
 from palace_core.model import START, Cursor
-from palace_core.recall.cards import Desk
+from palace_core.recall.desk import Desk
 from palace_core.store import Query, StaleCursorError, Store
 from palace_core.store.sqlite import SqliteStore
 from palace_core.upkeep.keeper import Keeper

@@ -1,20 +1,17 @@
-"""Candidates that this process has read before, kept for as long as the log leaves them alone."""
+"""Candidates as they were read from the store, with what has been measured of them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from palace_core.model import Cursor, Memory
-from palace_core.store import Query, StaleCursorError, Store
+from palace_core.model import Memory
+from palace_core.store import Query, Store
 
-_ROOM = 16 * 2**20
 _CARD_BYTES = 2000
 """Roughly, apart from its text."""
-_MOST_CHANGES = 2000
 
 
 class Card(dict[Callable[[Memory], Any], Any]):
@@ -37,44 +34,21 @@ def to_hand_out(memory: Memory) -> Memory:
     return own
 
 
-class Desk:
-    """What one recall leaves for the next."""
-
-    def __init__(self) -> None:
-        self.named: tuple[str, ...] = ()
-        """The speakers whom the last few questions named."""
-        self._deck: Deck | None = None
-
-    def deck(self, store: Store, head: Cursor) -> Deck:
-        self._deck = deck = self._deck.as_of(head) if self._deck else Deck(store, head)
-        return deck
-
-
 @dataclass
 class Deck:
-    """Cards that are true as of one place in the log.
-
-    A change to the store makes a new deck, so threads need no lock: what a late one adds to
-    the old deck is only lost.
-    """
+    """Reads each memory, and its vectors, from the store once."""
 
     store: Store
-    head: Cursor
+    bytes_held: int = 0
     _cards: dict[int, Card] = field(default_factory=dict)
-    _bytes: int = 0
+    _vectors: dict[int, bytes] = field(default_factory=dict)
 
-    def as_of(self, head: Cursor) -> Deck:
-        if self._bytes > _ROOM:
-            return Deck(self.store, head)
-        if head == self.head:
-            return self
-        with suppress(StaleCursorError):  # restored from a backup, or rolled back
-            if self._cards and self.store.backlog(self.head) <= _MOST_CHANGES:
-                cards = self._cards.copy()
-                for serial in self.store.changed_since(self.head):
-                    cards.pop(serial, None)
-                return Deck(self.store, head, cards, self._bytes)
-        return Deck(self.store, head)
+    def without(self, serials: Collection[int]) -> Deck:
+        deck = replace(self, _cards=self._cards.copy(), _vectors=self._vectors.copy())
+        for serial in serials:
+            deck._cards.pop(serial, None)
+            deck._vectors.pop(serial, None)
+        return deck
 
     def cards(self, serials: Collection[int], allowed: Query) -> list[Card]:
         """In the order written. The serials must have passed `allowed` in this same recall."""
@@ -83,5 +57,13 @@ class Deck:
             for memory in self.store.memories(replace(allowed, serials=unread)):
                 cards[memory.serial] = Card(memory)
                 data = len(repr(memory.data)) if memory.data else 0
-                self._bytes += _CARD_BYTES + 3 * (len(memory.text) + data)
+                self.bytes_held += _CARD_BYTES + 3 * (len(memory.text) + data)
         return [cards[serial] for serial in sorted(serials) if serial in cards]
+
+    def vectors(self, model: str, serials: Collection[int]) -> dict[int, bytes]:
+        """As `Store.vectors`, for the one model that the process has."""
+        held = self._vectors
+        if unread := [serial for serial in serials if serial not in held]:
+            held.update(read := self.store.vectors(model, unread))
+            self.bytes_held += sum(map(len, read.values()))
+        return {serial: held[serial] for serial in serials if serial in held}

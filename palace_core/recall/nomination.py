@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from palace_core.interfaces import Index, Nominations, Scoped
 from palace_core.loading import boundary
 from palace_core.model import START, Cursor
+from palace_core.recall.desk import Listing, list_passing
 from palace_core.recall.question import Question
 from palace_core.scopes import EVERYWHERE, ROOT
 from palace_core.store import Query, StaleCursorError
@@ -20,8 +21,6 @@ from palace_core.upkeep.followers import IndexFollower
 if TYPE_CHECKING:
     from palace_core.engine import Engine
 
-_LISTABLE = 20_000
-"""Up to this many memories pass a filter, an index is told which. Beyond, its answer is sifted."""
 _TAIL = 256
 """Events that an index may lag by before a recall stops to catch it up."""
 _SHARE = 2.0
@@ -41,7 +40,7 @@ class Nominator:
     @cached_property
     def head(self) -> Cursor:
         """Where the log ended as the search began."""
-        return self._engine.store.head()
+        return self._engine.desk.head(self._engine.store)
 
     def by_words(self, question: Question, limit: int) -> Nominations:
         answers: list[Nominations] = []
@@ -134,19 +133,21 @@ class Nominator:
         while True:
             passing = self._passing(answer.scores)
             if len(passing) >= limit or len(answer.scores) < depth:
-                best = nlargest(limit, passing, key=lambda serial: (answer.scores[serial], serial))
-                return replace(first, scores={serial: answer.scores[serial] for serial in best})
+                ranked = sorted(((answer.scores[each], each) for each in passing), reverse=True)
+                return replace(first, scores={serial: score for score, serial in ranked[:limit]})
             # Too few passed, so name exactly those that do.
             among = self._allowed if among is None else list(among)
             depth *= 8 if among is None else 2
             answer = index.search(question, depth, among)
 
     def _passing(self, serials: Collection[int]) -> list[int]:
+        if self._only_scopes and self._listing is not None:
+            return list(self._listing.intersection(serials))
         return self._engine.store.serials(replace(self._query, serials=serials)) if serials else []
 
     @cached_property
     def _is_broad(self) -> bool:
-        """Whether most memories are likely to pass, so that listing them would be wasted."""
+        """Whether most memories are likely to pass, so that an index need not be told which."""
         return self._only_scopes and any(area.scope == ROOT for area in self._query.areas)
 
     @cached_property
@@ -157,10 +158,21 @@ class Nominator:
         return rest == Query(searchable=True)
 
     @cached_property
+    def _listing(self) -> Listing:
+        store, query = self._engine.store, self._query
+        if not self._only_scopes:
+            return list_passing(store, query)
+        # Such a query comes again and again, with other turns to leave out.
+        listing = self._engine.desk.listing(store, self.head, replace(query, without_serials=()))
+        if listing and query.without_serials:
+            return listing.difference(query.without_serials)
+        return listing
+
+    @cached_property
     def _allowed(self) -> list[int] | None:
         """What passes the filters, if they are narrow enough for that to be a short list."""
-        serials = self._engine.store.serials(replace(self._query, limit=_LISTABLE + 1))
-        if len(serials) > _LISTABLE:
+        if self._listing is None:
             return None
-        is_scoped = self._only_scopes and not self._is_broad
-        return Scoped(serials, (area.scope for area in self._query.areas)) if is_scoped else serials
+        if self._only_scopes and not self._is_broad:
+            return Scoped(self._listing, (area.scope for area in self._query.areas))
+        return list(self._listing)

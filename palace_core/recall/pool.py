@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from operator import attrgetter, itemgetter
@@ -10,8 +10,7 @@ from operator import attrgetter, itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
-from palace_core.embedding.codec import Floats, Integers, best_of_each, unit
-from palace_core.embedding.vectors import Vectors
+from palace_core.embedding.codec import Floats, Integers, best_of_each, decode, unit
 from palace_core.interfaces import Nominations
 from palace_core.model import Memory
 from palace_core.recall import bm25
@@ -32,14 +31,13 @@ taking away what all the store's vectors share."""
 _OFFSETS = np.arange(-NEIGHBOURHOOD, NEIGHBOURHOOD + 1)[:, None]
 
 
-def compare(vectors: Vectors, vector: Floats, serials: Collection[int]) -> Likeness:
-    found, centre = vectors.of(serials), vectors.centre()
-    if found is None or centre is None:
+def compare(encoded: Mapping[int, bytes], vector: Floats, centre: Floats | None) -> Likeness:
+    if not encoded or centre is None:
         return {}
-    embedded, passages, counts = found
+    passages, counts = decode(list(encoded.values()))
     cosines = best_of_each(passages @ vector, counts).tolist()
     centred = best_of_each(unit(passages - centre) @ unit(vector - centre), counts).tolist()
-    return dict(zip(embedded, zip(cosines, centred, strict=True), strict=True))
+    return dict(zip(encoded, zip(cosines, centred, strict=True), strict=True))
 
 
 @dataclass(frozen=True)

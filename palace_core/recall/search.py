@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import replace
-from heapq import nlargest
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,7 @@ from palace_core.graph.aliases import Alias, aliases_for, with_aliases
 from palace_core.interfaces import Nominations
 from palace_core.model import RECALLABLE, TIERS, Tier, restates
 from palace_core.recall import speakers, spelling
-from palace_core.recall.cards import Card
+from palace_core.recall.cards import Card, Deck
 from palace_core.recall.hits import Hits
 from palace_core.recall.nomination import Nominator
 from palace_core.recall.pool import Likeness, Pool, compare
@@ -35,7 +35,7 @@ _NOMINEES = 36
 """From each of keywords, vectors and the period, at the least."""
 _LEADS = 18
 """The best so many nominees, at the least, bring the turns around them."""
-_SHORTLIST = 3
+_SHORTLIST = 2
 """A vector index is approximate, so it is asked for this many times more."""
 _SPEAKERS = 32
 _ENOUGH_COVERAGE = 0.8
@@ -91,10 +91,18 @@ def _checked(tier_weights: Mapping[str, float]) -> dict[Tier, float]:
     }
 
 
-def _best_of(serials: set[int], count: int, *rankings: Mapping[int, float]) -> list[int]:
-    """By the sum of their scores, each taken as a share of its ranking's best."""
-    tops = [(scores, max(*scores.values(), 1e-9)) for scores in rankings if scores]
-    return nlargest(count, serials, key=lambda s: (sum(r.get(s, 0) / top for r, top in tops), s))
+def _best(scores: Mapping[int, float], count: int) -> list[int]:
+    return sorted(scores, key=scores.__getitem__, reverse=True)[:count]
+
+
+def _blend(serials: set[int], *rankings: Mapping[int, float]) -> dict[int, float]:
+    """The sum of their scores, each taken as a share of its ranking's best. Newest first."""
+    sums = dict.fromkeys(sorted(serials, reverse=True), 0.0)
+    for scores in filter(None, rankings):
+        top = max(*scores.values(), 1e-9)
+        for serial in serials & scores.keys():
+            sums[serial] += scores[serial] / top
+    return sums
 
 
 class Search:
@@ -122,23 +130,26 @@ class Search:
     def by_indexes(self, aliases: list[Alias], forgive_typos: bool) -> Pool:
         engine, allowed = self._engine, self._allowed
         question, words, asked = self._first_try()
-        deck = engine.desk.deck(engine.store, self._nominator.head)
         question, words = self._second_try(question, words, forgive_typos)
         others = set(self._from_period())
         for alias in aliases:
             others.update(self._nominator.by_words(alias.reword(question), self._depth).scores)
 
-        deck.cards({*others, *words.scores}, allowed)  # while the model works
+        self._deck.cards({*words.scores, *others}, allowed)  # while the model still works
 
         question = replace(question, vector=self._await_model(asked) if asked else None)
         likeness = self._compare(question, self._shortlist(question) | words.scores.keys())
         nearness = {serial: centred for serial, (_, centred) in likeness.items()}
-        seeds = {*words.scores, *nlargest(self._depth, nearness, key=nearness.__getitem__)}
-        leads = _best_of(seeds, self._leads, words.scores, nearness)
+        seeds = {*words.scores, *_best(nearness, self._depth)}
+        leads = _best(_blend(seeds, words.scores, nearness), self._leads)
         seeds.update(others, engine.store.serials(replace(allowed, around=leads)))
-        cards = self._without_restatements(deck.cards(seeds, allowed))
+        cards = self._without_restatements(self._deck.cards(seeds, allowed))
         likeness |= self._compare(question, {c.memory.serial for c in cards} - likeness.keys())
         return with_aliases(Pool(question, cards, words, likeness), aliases)
+
+    @cached_property
+    def _deck(self) -> Deck:
+        return self._engine.desk.deck(self._engine.store, self._nominator.head)
 
     def _first_try(self) -> tuple[Question, Nominations, Future[Floats] | None]:
         """Search by keyword, which shows whom the question names, and set the model to work."""
@@ -169,7 +180,7 @@ class Search:
         if terms == self._question.terms:
             return question, words
         again = self._nominator.by_words(replace(question, terms=terms), self._depth).scores
-        best = nlargest(self._depth // 3, words.scores, key=words.scores.__getitem__)
+        best = _best(words.scores, self._depth // 3)
         scores = {serial: words.scores[serial] for serial in best} | dict(again)
         return question, Nominations(scores, words.searched, holders)
 
@@ -239,4 +250,5 @@ class Search:
         vectors = self._engine.vectors
         if vectors is None or question.vector is None or not serials:
             return {}
-        return compare(vectors, question.vector, serials)
+        encoded = self._deck.vectors(vectors.model.name, serials)
+        return compare(encoded, question.vector, vectors.centre())

@@ -34,7 +34,8 @@ def similar(engine: Engine, text: object, allowed: Query) -> dict[Memory, float 
             serials |= nominator.by_vector(question, _FEW)
     cosines: dict[int, float] = {}
     if engine.vectors and question.vector is not None:
-        likeness = compare(engine.vectors, question.vector, serials)
+        encoded = engine.store.vectors(engine.vectors.model.name, serials)
+        likeness = compare(encoded, question.vector, engine.vectors.centre())
         cosines = {serial: cosine for serial, (cosine, _) in likeness.items()}
         if len(serials) > 3 * _FEW:  # a lagging index nominates all that it has not seen
             serials = {*nlargest(_FEW, cosines, key=cosines.__getitem__), *scores}

@@ -20,8 +20,7 @@ _PLEASANTRIES = frozenset(
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _DOES_NOT_KNOW = re.compile(
     r"\b(?:i (?:do not|don't|cannot|can't) (?:know|recall|remember|find|have (?:any|that|access))"
-    r"|i have no (?:record|information|memory)|you haven't (?:told|mentioned))\b",
-    re.IGNORECASE,
+    r"|i have no (?:record|information|memory)|you haven't (?:told|mentioned))\b"
 )
 
 
@@ -48,4 +47,5 @@ def _is_bare_question(sentence: str) -> bool:
 
 def _admits_ignorance(text: str) -> bool:
     text = text.lower().replace("’", "'")
-    return ("n't" in text or "no" in text) and bool(_DOES_NOT_KNOW.search(text))
+    may = "n't " in text or "not " in text or "have no " in text
+    return may and bool(_DOES_NOT_KNOW.search(text))

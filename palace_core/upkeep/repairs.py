@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 from palace_core.errors import NotAllowedError, StoreError
 from palace_core.files import explained
 from palace_core.loading import boundary
-from palace_core.model import RECALLABLE, Cursor
+from palace_core.model import RECALLABLE, Cursor, new_id
+from palace_core.recall.desk import REPAIRED
 from palace_core.scopes import EVERYWHERE
 from palace_core.store import Query, StaleCursorError
 from palace_core.store.sqlite.care import RESTORE
@@ -79,6 +80,7 @@ class Repairs:
         backup = backups.take(self._engine)
         for _, cure in self._cases():
             cure()
+        self._store.put_marks({REPAIRED: new_id()})
         vectors = self._engine.vectors
         self._keeper.catch_up(None, embed=vectors is not None and vectors.model.is_installed())
         self._store.scrub()

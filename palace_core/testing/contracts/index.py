@@ -161,7 +161,7 @@ class IndexContract:
     def test_other_scopes_never_crowd_out_a_view(
         self, connect: Opener, monkeypatch: pytest.MonkeyPatch, listable: int
     ) -> None:
-        monkeypatch.setattr("palace_core.recall.nomination._LISTABLE", listable)
+        monkeypatch.setattr("palace_core.recall.desk.LISTABLE", listable)
         palace = connect(disabled_plugins=list({"bm25", "scan", "vectors"} - {self.name}))
         ada = palace.within("users/ada")
         ada.remember("otters swim past the mill")

@@ -29,6 +29,11 @@ def _parsed(content: bytes) -> Manifest:
     return Manifest(**json.loads(content))
 
 
+@lru_cache(maxsize=8)  # each recall asks for the same few
+def _within(folder: Path, name: str) -> Path:
+    return folder / name
+
+
 class Generations:
     def __init__(self, folder: Path, layout: str) -> None:
         self._folder = folder
@@ -42,16 +47,15 @@ class Generations:
                 manifest = _parsed(file.readall())
         except (FileNotFoundError, NotADirectoryError, TypeError, ValueError):
             return None
-        return (
-            manifest if manifest.layout == self._layout and self.path(manifest).is_dir() else None
-        )
+        is_usable = manifest.layout == self._layout and self.path(manifest).is_dir()
+        return manifest if is_usable else None
 
     def cursor(self) -> Cursor:
         manifest = self.current()
         return manifest.cursor if manifest else START
 
     def path(self, manifest: Manifest) -> Path:
-        return self._folder / manifest.generation
+        return _within(self._folder, manifest.generation)
 
     def begin(self) -> Manifest:
         # Windows cannot remove what another process has open. The next generation will.

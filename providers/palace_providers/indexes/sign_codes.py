@@ -66,9 +66,10 @@ class SignCodes:
     def _rows(self, serials: Collection[int] | None) -> slice | Integers:
         if serials is None:
             return slice(None)
-        return np.flatnonzero(
-            np.isin(self.columns[0], np.fromiter(serials, np.int64, len(serials)))
-        )
+        wanted = np.fromiter(serials, np.int64, len(serials))
+        is_wanted = np.zeros(wanted.max(initial=0) + 2, bool)  # the last stands for all beyond
+        is_wanted[wanted] = True
+        return np.flatnonzero(is_wanted.take(self.columns[0], mode="clip"))
 
     def nearest(
         self, vector: Floats, limit: int, among: Collection[int] | None
@@ -104,11 +105,11 @@ class SignCodes:
 
 def _distances(codes: Words, words: Words) -> NDArray[np.uint16]:
     """How many bits differ. A block at a time, so that the work stays in the processor's cache."""
-    distances = np.zeros(codes.shape[1], np.uint16)
+    distances = np.empty(codes.shape[1], np.uint16)
     for start in range(0, len(distances), _BLOCK):
-        block = distances[start : start + _BLOCK]
-        for column, word in zip(codes[:, start : start + _BLOCK], words, strict=False):
-            block += np.bitwise_count((column ^ word).view(np.uint64))
+        block = slice(start, start + _BLOCK)
+        differing = (codes[:, block] ^ words[:, None]).view(np.uint64)
+        np.bitwise_count(differing).sum(axis=0, dtype=np.uint16, out=distances[block])
     return distances
 
 

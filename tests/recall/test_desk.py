@@ -1,11 +1,13 @@
 """A process remembers its candidates, and must never answer from what is no longer so."""
 
 import random
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from palace_core.plugin import Signal, hookimpl
-from palace_core.recall import cards
+from palace_core.recall import desk
 
 
 def found(palace, query, **filters):
@@ -43,6 +45,25 @@ def test_a_remote_caller_is_not_shown_the_folder_that_a_local_one_was(palace):
         assert palace.remote().recall("boiler")[0].memory.source == "…/boiler.md"
 
 
+def test_a_repair_by_another_process_is_seen(open_palace, home):
+    reader, mender = open_palace(), open_palace()
+    note = mender.remember("The boiler is serviced in March").memory
+    with closing(sqlite3.connect(home / "palace.db")) as database, database:
+        database.execute("UPDATE memories SET state = 'forgotten'")
+    assert reader.recall("boiler") == []
+    mender.repairs.apply()
+    assert [hit.memory for hit in reader.recall("boiler")] == [note]
+
+
+def test_a_scope_that_outgrows_its_listing_is_still_searched(palace, monkeypatch):
+    monkeypatch.setattr(desk, "LISTABLE", 2)
+    ada = palace.within("ada")
+    for number in range(1, 5):
+        palace.remember(f"The boiler of Bo, part {number}", scope="bo")
+        ada.remember(f"The boiler, part {number}")
+        assert [hit.memory.scope for hit in ada.recall("boiler")] == ["ada"] * number
+
+
 def test_a_serial_that_was_rolled_back_is_read_again(palace):
     palace.remember("The gate is green")
     with pytest.raises(KeyError), palace.transaction():
@@ -73,9 +94,9 @@ def test_a_plugins_signal_sees_the_present(open_palace):
     assert "pinned" in next(h for h in palace.recall("boiler") if h.memory.id == older.id).why
 
 
-@pytest.mark.parametrize("room", [cards._ROOM, 5000])
+@pytest.mark.parametrize("room", [desk._DECK_BYTES, 5000])
 def test_a_warm_process_answers_as_a_new_one(open_palace, monkeypatch, fake_model, room):
-    monkeypatch.setattr(cards, "_ROOM", room)
+    monkeypatch.setattr(desk, "_DECK_BYTES", room)
     chance = random.Random(7)
     words = ["boiler", "gate", "Ada", "Bo", "attic", "green", "my", "you", "leaks", "when?"]
     warm, ids = open_palace(**fake_model), []
