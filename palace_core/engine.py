@@ -58,7 +58,8 @@ class Engine:
         self.store = self._open_store()
         self.failures = Failures(self.store, self.now)
         self.vectors = Vectors(model, self.store, self.failures, self.settings) if model else None
-        self.desk, self.remote_desk = Desk(), Desk()
+        self.desk = Desk(self.store)
+        self.remote_desk: Desk | None = None
         self.reranking = Reranking(self._make_reranker, self.settings, self.failures)
         self.site = Site(home / "indexes", self.store, self.vectors)
         self.indexes: dict[str, Index] = self.plugins.registered(

@@ -13,6 +13,7 @@ from palace_core import scopes
 from palace_core.agents.callers import CHATS, USERS
 from palace_core.errors import ConflictError, InvalidInputError, NotAllowedError, NotFoundError
 from palace_core.model import Memory
+from palace_core.recall.desk import Desk
 from palace_core.store import Query, Store
 from palace_core.store.query import Facet
 
@@ -32,7 +33,9 @@ def remote_view(view: View, read_only: bool) -> View:
     engine = copy(view.engine)  # it shares the plugins, the indexes and the upkeep
     engine.tools = view.engine.tools
     engine.store = cast(Store, _WithoutFolders(view.engine.store))
-    engine.desk = engine.remote_desk  # the other has memories with their folders
+    # Remote callers share a desk of their own, as the other has memories with their folders.
+    engine.desk = engine.remote_desk = view.engine.remote_desk or Desk(engine.store)
+    view.engine.remote_desk = engine.desk
     # As for the owner's own agents, other people's memories are out of reach.
     others = tuple(scopes.join(view.scope, family) for family in (USERS, CHATS))
     everyone = view.areas == scopes.EVERYWHERE

@@ -26,6 +26,7 @@ Figures = dict[str, float | None]
 
 
 def recall(folder: str, questions: list[str], scope: str | None) -> Figures:
+    _bring_into_memory(Path(folder))
     # With the background on, the scheduled systems would be working through the whole store.
     with Palace.open(folder, background=False) as palace:
         view = palace.within(scope) if scope else palace
@@ -35,6 +36,14 @@ def recall(folder: str, questions: list[str], scope: str | None) -> Figures:
                 raise SystemExit(f"Recall did not work in full: {hits.notes}")
 
         return {**warm_latency(ask, questions, _SECONDS), "memory": peak_memory()}
+
+
+def _bring_into_memory(folder: Path) -> None:
+    """Into the system's file cache, as the scan's vectors are in memory too."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            while file.read(2**20):
+                pass
 
 
 def scan(size: int, questions: int) -> Figures:

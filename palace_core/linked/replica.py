@@ -43,7 +43,7 @@ class Replica(Engine):
         self.indexes = self.plugins.registered(
             "register_indexes", site=self.site, config=self.config
         )
-        self.desk = Desk()
+        self.desk = Desk(self.store)
         self.links = Links(self, shared=None)
         self.keeper = Keeper(self)
         self.keeper.hooks, self.keeper.systems = [], []

@@ -10,9 +10,6 @@ from typing import Any
 from palace_core.model import Memory
 from palace_core.store import Query, Store
 
-_CARD_BYTES = 2000
-"""Roughly, apart from its text."""
-
 
 class Card(dict[Callable[[Memory], Any], Any]):
     """A memory, and what has been measured of it: `card[measure]` is `measure(memory)`."""
@@ -25,6 +22,12 @@ class Card(dict[Callable[[Memory], Any], Any]):
     def __missing__(self, measure: Callable[[Memory], Any]) -> Any:
         self[measure] = value = measure(self.memory)
         return value
+
+
+def _size(memory: Memory) -> int:
+    """Roughly, in bytes, once it is measured. Chinese has two terms for each character."""
+    text, data = memory.indexed_text, repr(memory.data) if memory.data else ""
+    return 2000 + (3 if text.isascii() else 18) * len(text) + 4 * len(data)
 
 
 def to_hand_out(memory: Memory) -> Memory:
@@ -56,12 +59,11 @@ class Deck:
         if unread := [serial for serial in serials if serial not in cards]:
             for memory in self.store.memories(replace(allowed, serials=unread)):
                 cards[memory.serial] = Card(memory)
-                data = len(repr(memory.data)) if memory.data else 0
-                self.bytes_held += _CARD_BYTES + 3 * (len(memory.text) + data)
+                self.bytes_held += _size(memory)
         return [cards[serial] for serial in sorted(serials) if serial in cards]
 
     def vectors(self, model: str, serials: Collection[int]) -> dict[int, bytes]:
-        """As `Store.vectors`, for the one model that the process has."""
+        """As `Store.vectors`. A deck is an engine's, and so is only ever asked for one model."""
         held = self._vectors
         if unread := [serial for serial in serials if serial not in held]:
             held.update(read := self.store.vectors(model, unread))

@@ -1,19 +1,20 @@
 """What one recall leaves for the next, kept true by the log.
 
-Each thing is kept with the place in the log at which it was true, and a change makes a new one.
-So threads need no lock: what a late one adds to an old deck is only lost.
+Each thing is kept with the place at which it was true, and a change makes a new one. So threads
+need no lock: what a late one adds to an old deck is only lost.
 """
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
-from palace_core.model import START, Cursor
+from palace_core.model import Cursor
 from palace_core.recall.cards import Deck
+from palace_core.scopes import Area
 from palace_core.store import Query, StaleCursorError, Store
 
 LISTABLE = 20_000
 """Up to this many memories pass a filter, an index is told which. Beyond, its answer is sifted."""
-
 REPAIRED = "repaired"
 """A mark that changes with each repair, since that mends rows and leaves no event."""
 
@@ -22,61 +23,93 @@ Listing = frozenset[int] | None
 
 _DECK_BYTES = 20 * 2**20
 _LISTED = 10 * LISTABLE
+_SPEAKERS, _CALLERS = 32, 1000
 _MOST_CHANGES = 2000
 """After more than these, it is quicker to begin again."""
 
 
-def list_passing(store: Store, query: Query) -> Listing:
-    serials = store.serials(replace(query, limit=LISTABLE + 1))
-    return frozenset(serials) if len(serials) <= LISTABLE else None
+class Place(NamedTuple):
+    """While it stays the same, so does every memory."""
+
+    repaired: str | None
+    head: Cursor
+
+    @classmethod
+    def of(cls, store: Store) -> "Place":
+        return cls(store.mark(REPAIRED), store.head())
 
 
 class Desk:
-    def __init__(self) -> None:
-        self.named: tuple[str, ...] = ()
-        """The speakers whom the last few questions named."""
-        self._repaired: str | None = None
-        self._deck: tuple[Cursor, Deck | None] = START, None
-        self._listings: dict[object, tuple[Cursor, Listing]] = {}
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._deck: tuple[Place | None, Deck] = None, Deck(store)
+        self._listings: dict[object, tuple[Place, Listing]] = {}
         self._listed = 0
+        self._named: dict[tuple[Area, ...], tuple[str, ...]] = {}
 
-    def head(self, store: Store) -> Cursor:
-        """Where the log ends. Ask it once for each recall, before anything else."""
-        if (repaired := store.mark(REPAIRED)) != self._repaired:
-            self._deck, self._listings, self._repaired = (START, None), {}, repaired
-        return store.head()
-
-    def deck(self, store: Store, head: Cursor) -> Deck:
-        place, deck = self._deck
-        if deck is None or deck.bytes_held > _DECK_BYTES:
-            deck = Deck(store)
-        elif place != head:
-            changed = _changed(store, place)
-            deck = Deck(store) if changed is None else deck.without(changed)
-        self._deck = head, deck
+    def deck(self, now: Place) -> Deck:
+        then, deck = self._deck
+        if deck.bytes_held > _DECK_BYTES:
+            deck = Deck(self._store)
+        elif then != now:
+            changed = self._changed(then, now)
+            deck = Deck(self._store) if changed is None else deck.without(changed)
+        self._deck = now, deck
         return deck
 
-    def listing(self, store: Store, head: Cursor, query: Query) -> Listing:
-        """For a query that has nothing but areas, states and kinds to leave out."""
+    def listing(self, now: Place, query: Query) -> Listing:
+        if not chooses_by_scope(query):
+            return self._list(query)
+        # Such a query comes again and again, each time with other turns to leave out.
+        listing = self._kept_listing(now, replace(query, without_serials=()))
+        left_out = query.without_serials
+        return listing.difference(left_out) if listing and left_out else listing
+
+    def named(self, areas: tuple[Area, ...]) -> tuple[str, ...]:
+        """The speakers whom the last few questions about these areas named."""
+        return self._named.get(areas, ())
+
+    def note_named(self, areas: tuple[Area, ...], speakers: list[str]) -> None:
+        if len(self._named) > _CALLERS:
+            self._named = {}
+        self._named[areas] = tuple(speakers[:_SPEAKERS])
+
+    def _kept_listing(self, now: Place, query: Query) -> Listing:
         states = None if query.states is None else tuple(query.states)
         key = query.areas, states, tuple(query.without_kinds)
-        place, listing = self._listings.get(key, (None, None))
-        if place == head:
+        then, listing = self._listings.get(key, (None, None))
+        if then == now:
             return listing
-        if place is None or (changed := _changed(store, place)) is None:
+        if (changed := self._changed(then, now)) is None:
             if self._listed > _LISTED:
                 self._listings, self._listed = {}, 0
-            listing = list_passing(store, query)
+            listing = self._list(query)
             self._listed += len(listing or ()) + 100
         elif listing is not None and changed:
-            listing = (listing - changed).union(store.serials(replace(query, serials=changed)))
+            passing = self._store.serials(replace(query, serials=changed))
+            listing = (listing - changed).union(passing)
             listing = listing if len(listing) <= LISTABLE else None
-        self._listings[key] = head, listing
+        self._listings[key] = now, listing
         return listing
 
+    def _list(self, query: Query) -> Listing:
+        serials = self._store.serials(replace(query, limit=LISTABLE + 1))
+        return frozenset(serials) if len(serials) <= LISTABLE else None
 
-def _changed(store: Store, since: Cursor) -> set[int] | None:
-    with suppress(StaleCursorError):  # restored from a backup, or rolled back
-        if store.backlog(since) <= _MOST_CHANGES:
-            return store.changed_since(since)
-    return None
+    def _changed(self, then: Place | None, now: Place) -> set[int] | None:
+        if then is not None and then.repaired == now.repaired:
+            with suppress(StaleCursorError):  # restored from a backup, or rolled back
+                if self._store.backlog(then.head) <= _MOST_CHANGES:
+                    return self._store.changed_since(then.head)
+        return None
+
+
+def chooses_by_scope(query: Query) -> bool:
+    """Whether most memories in the query's areas are likely to pass."""
+    return query == Query(
+        searchable=True,
+        areas=query.areas,
+        states=query.states,
+        without_kinds=query.without_kinds,
+        without_serials=query.without_serials,
+    )

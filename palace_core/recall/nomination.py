@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cached_property
 from heapq import nlargest
 from typing import TYPE_CHECKING
 
 from palace_core.interfaces import Index, Nominations, Scoped
 from palace_core.loading import boundary
-from palace_core.model import START, Cursor
-from palace_core.recall.desk import Listing, list_passing
+from palace_core.model import START
+from palace_core.recall.desk import Place, chooses_by_scope
 from palace_core.recall.question import Question
-from palace_core.scopes import EVERYWHERE, ROOT
+from palace_core.scopes import ROOT
 from palace_core.store import Query, StaleCursorError
 from palace_core.upkeep.followers import IndexFollower
 
@@ -36,11 +35,16 @@ class Nominator:
         self._notes = notes
         self._answered: dict[str, set[int]] = {}
         """By index that has answered once, the serials that it had not seen."""
-
-    @cached_property
-    def head(self) -> Cursor:
-        """Where the log ended as the search began."""
-        return self._engine.desk.head(self._engine.store)
+        self.place = Place.of(engine.store)
+        self._listing = engine.desk.listing(self.place, query)
+        self._allowed: list[int] | None = None
+        """What passes the filters, if they are narrow enough for an index to be told."""
+        if self._listing is not None:
+            scopes = [area.scope for area in query.areas]
+            if not chooses_by_scope(query):
+                self._allowed = list(self._listing)
+            elif ROOT not in scopes:
+                self._allowed = Scoped(self._listing, scopes)
 
     def by_words(self, question: Question, limit: int) -> Nominations:
         answers: list[Nominations] = []
@@ -110,7 +114,7 @@ class Nominator:
         return answer, unseen
 
     def _unseen(self, follower: IndexFollower) -> set[int]:
-        if follower.cursor() == self.head or not (backlog := follower.backlog()):
+        if follower.cursor() == self.place.head or not (backlog := follower.backlog()):
             return set()
         keeper = self._engine.keeper
         keeper.nudge()
@@ -124,10 +128,7 @@ class Nominator:
     def _search(
         self, index: Index, question: Question, limit: int, among: Collection[int] | None
     ) -> Nominations:
-        if among is not None:
-            among = self._passing(among)
-        elif not self._is_broad:
-            among = self._allowed
+        among = self._allowed if among is None else self._passing(among)
         depth = limit + limit // 4 if among is None or isinstance(among, Scoped) else limit
         first = answer = index.search(question, depth, among)
         while True:
@@ -136,43 +137,12 @@ class Nominator:
                 ranked = sorted(((answer.scores[each], each) for each in passing), reverse=True)
                 return replace(first, scores={serial: score for score, serial in ranked[:limit]})
             # Too few passed, so name exactly those that do.
-            among = self._allowed if among is None else list(among)
+            among = self._listing if among is None else among
+            among = None if among is None else list(among)
             depth *= 8 if among is None else 2
             answer = index.search(question, depth, among)
 
     def _passing(self, serials: Collection[int]) -> list[int]:
-        if self._only_scopes and self._listing is not None:
+        if self._listing is not None:
             return list(self._listing.intersection(serials))
         return self._engine.store.serials(replace(self._query, serials=serials)) if serials else []
-
-    @cached_property
-    def _is_broad(self) -> bool:
-        """Whether most memories are likely to pass, so that an index need not be told which."""
-        return self._only_scopes and any(area.scope == ROOT for area in self._query.areas)
-
-    @cached_property
-    def _only_scopes(self) -> bool:
-        """Whether most memories in the query's areas are likely to pass."""
-        query = self._query
-        rest = replace(query, areas=EVERYWHERE, states=None, without_kinds=(), without_serials=())
-        return rest == Query(searchable=True)
-
-    @cached_property
-    def _listing(self) -> Listing:
-        store, query = self._engine.store, self._query
-        if not self._only_scopes:
-            return list_passing(store, query)
-        # Such a query comes again and again, with other turns to leave out.
-        listing = self._engine.desk.listing(store, self.head, replace(query, without_serials=()))
-        if listing and query.without_serials:
-            return listing.difference(query.without_serials)
-        return listing
-
-    @cached_property
-    def _allowed(self) -> list[int] | None:
-        """What passes the filters, if they are narrow enough for that to be a short list."""
-        if self._listing is None:
-            return None
-        if self._only_scopes and not self._is_broad:
-            return Scoped(self._listing, (area.scope for area in self._query.areas))
-        return list(self._listing)

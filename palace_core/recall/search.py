@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +16,8 @@ from palace_core.graph.aliases import Alias, aliases_for, with_aliases
 from palace_core.interfaces import Nominations
 from palace_core.model import RECALLABLE, TIERS, Tier, restates
 from palace_core.recall import speakers, spelling
-from palace_core.recall.cards import Card, Deck
+from palace_core.recall.cards import Card
+from palace_core.recall.desk import Place
 from palace_core.recall.hits import Hits
 from palace_core.recall.nomination import Nominator
 from palace_core.recall.pool import Likeness, Pool, compare
@@ -25,7 +25,7 @@ from palace_core.recall.question import Question, read_question
 from palace_core.recall.ranking import rank
 from palace_core.recall.relevance import Relevance, relevance
 from palace_core.recall.signals import TOLD_AFTERWARDS
-from palace_core.store import Query
+from palace_core.store import Query, Store
 from palace_core.view import View
 
 if TYPE_CHECKING:
@@ -37,7 +37,6 @@ _LEADS = 18
 """The best so many nominees, at the least, bring the turns around them."""
 _SHORTLIST = 2
 """A vector index is approximate, so it is asked for this many times more."""
-_SPEAKERS = 32
 _ENOUGH_COVERAGE = 0.8
 _FRESH_WRITES = 64
 _FRESH_WAIT = 2.0
@@ -67,21 +66,24 @@ def recall(
     now = engine.now().astimezone(engine.settings.zone)
 
     question = read_question(text, now)
-    search = Search(engine, allowed, question, k)
-    if exact or not search.has_subject:
-        pool = search.by_substring(text)
+    notes: list[str] = []
+    # Punctuation alone can only be looked for as it stands.
+    verbatim = exact or not (question.terms or question.period)
+    if verbatim:
+        pool = by_substring(engine.store, allowed, question, text, k)
     else:
+        search = Search(engine, allowed, question, k, notes)
         pool = search.by_indexes(aliases_for(view, question), forgive_typos=not strict)
     if not pool:
-        return Hits([], [*search.notes, _NOTHING])
-    if exact or not search.has_subject:
+        return Hits([], [*notes, _NOTHING])
+    if verbatim:
         wanted = Relevance(np.ones(len(pool), bool), np.zeros(len(pool), bool))
     else:
         wanted = relevance(pool, engine.vectors.model.floor if engine.vectors else 1)
     if strict:
         wanted = Relevance(np.zeros(len(pool), bool), possible=wanted.sure)
     hits = rank(engine, pool, wanted, k, weights)
-    return Hits(hits, search.notes if hits or k == 0 else [*search.notes, _NOTHING])
+    return Hits(hits, notes if hits or k == 0 else [*notes, _NOTHING])
 
 
 def _checked(tier_weights: Mapping[str, float]) -> dict[Tier, float]:
@@ -105,66 +107,80 @@ def _blend(serials: set[int], *rankings: Mapping[int, float]) -> dict[int, float
     return sums
 
 
+def by_substring(store: Store, allowed: Query, question: Question, text: str, k: int) -> Pool:
+    holders = replace(allowed, contains=text, order="newest", limit=20 * max(_NOMINEES, k))
+    cards = _without_restatements(store, allowed, [*map(Card, store.memories(holders))])
+    return Pool(question, cards, Nominations(), {})
+
+
+def _without_restatements(store: Store, allowed: Query, cards: list[Card]) -> list[Card]:
+    """A system's quotation gives its place to its source, if that passes the filters."""
+    memories = (card.memory for card in cards)
+    derived = [m for m in memories if m.actor == "system" and m.standing != "authoritative"]
+    if not (origins := {origin for memory in derived for origin in memory.derived_from}):
+        return cards
+    sources = store.memories(replace(allowed, ids=origins))
+    instead = {m.id: Card(source) for m in derived for source in sources if restates(m, source)}
+    kept = (instead.get(card.memory.id, card) for card in cards)
+    return list({card.memory.id: card for card in kept}.values())
+
+
 class Search:
     """Gathers the pool for one question."""
 
-    def __init__(self, engine: Engine, allowed: Query, question: Question, k: int) -> None:
-        self.notes: list[str] = []
+    def __init__(
+        self, engine: Engine, allowed: Query, question: Question, k: int, notes: list[str]
+    ) -> None:
         self._engine = engine
         self._allowed = allowed
         self._question = question
+        self._notes = notes
         self._depth = max(_NOMINEES, k)
         self._leads = max(_LEADS, k)
-        self._nominator = Nominator(engine, allowed, self.notes)
-
-    @property
-    def has_subject(self) -> bool:
-        """Punctuation alone can only be looked for as it stands."""
-        return bool(self._question.terms or self._question.period)
-
-    def by_substring(self, substring: str) -> Pool:
-        holders = replace(self._allowed, contains=substring, order="newest", limit=20 * self._depth)
-        cards = self._without_restatements([*map(Card, self._engine.store.memories(holders))])
-        return Pool(self._question, cards, Nominations(), {})
+        # The model is the slowest step, so it starts first, on a guess at whom the question names.
+        self._guess = speakers.named_in(question.text, engine.desk.named(allowed.areas))
+        self._asked = self._ask_model(self._guess)
+        self._nominator = Nominator(engine, allowed, notes)
+        self._deck = engine.desk.deck(self._nominator.place)
 
     def by_indexes(self, aliases: list[Alias], forgive_typos: bool) -> Pool:
-        engine, allowed = self._engine, self._allowed
-        question, words, asked = self._first_try()
-        question, words = self._second_try(question, words, forgive_typos)
+        store, allowed = self._engine.store, self._allowed
+        question, words = self._second_try(*self._first_try(), forgive_typos)
         others = set(self._from_period())
         for alias in aliases:
             others.update(self._nominator.by_words(alias.reword(question), self._depth).scores)
-
         self._deck.cards({*words.scores, *others}, allowed)  # while the model still works
 
-        question = replace(question, vector=self._await_model(asked) if asked else None)
+        if self._asked:
+            question = replace(question, vector=self._await_model(self._asked))
         likeness = self._compare(question, self._shortlist(question) | words.scores.keys())
         nearness = {serial: centred for serial, (_, centred) in likeness.items()}
         seeds = {*words.scores, *_best(nearness, self._depth)}
         leads = _best(_blend(seeds, words.scores, nearness), self._leads)
-        seeds.update(others, engine.store.serials(replace(allowed, around=leads)))
-        cards = self._without_restatements(self._deck.cards(seeds, allowed))
+        seeds.update(others, store.serials(replace(allowed, around=leads)))
+        cards = _without_restatements(store, allowed, self._as_they_are_now(seeds))
         likeness |= self._compare(question, {c.memory.serial for c in cards} - likeness.keys())
         return with_aliases(Pool(question, cards, words, likeness), aliases)
 
-    @cached_property
-    def _deck(self) -> Deck:
-        return self._engine.desk.deck(self._engine.store, self._nominator.head)
+    def _as_they_are_now(self, serials: Collection[int]) -> list[Card]:
+        """A model can take seconds, and what was erased meanwhile must not be returned."""
+        store = self._engine.store
+        if (now := Place.of(store)) != self._nominator.place:
+            self._deck = self._engine.desk.deck(now)
+            serials = store.serials(replace(self._allowed, serials=serials))
+        return self._deck.cards(serials, self._allowed)
 
-    def _first_try(self) -> tuple[Question, Nominations, Future[Floats] | None]:
-        """Search by keyword, which shows whom the question names, and set the model to work."""
-        engine, question = self._engine, self._question
-        # The model is the slowest step, so it starts on a guess, which is seldom wrong.
-        guess = speakers.named_in(question.text, engine.desk.named)
-        asked = self._ask_model(speakers.in_first_person(question.topic, guess))
+    def _first_try(self) -> tuple[Question, Nominations]:
+        """Search by keyword, which shows whom the question does name."""
+        engine, question, areas = self._engine, self._question, self._allowed.areas
         words = self._nominator.by_words(question, self._depth)
         spoke = engine.store.tally(Query(serials=words.scores), "speaker")
         named = speakers.named_in(question.text, spoke)
-        if asked and named != guess:
-            others = (name for name in engine.desk.named if name not in (*guess, *named))
-            engine.desk.named = (*named, *others)[:_SPEAKERS]
-            asked = self._ask_model(speakers.in_first_person(question.topic, named))
-        return replace(question, speakers=tuple(named)), words, asked
+        if self._asked and named != self._guess:
+            self._asked = self._ask_model(named)
+            others = (each for each in engine.desk.named(areas) if each not in named + self._guess)
+            engine.desk.note_named(areas, [*named, *others])
+        return replace(question, speakers=tuple(named)), words
 
     def _second_try(
         self, question: Question, words: Nominations, forgive_typos: bool
@@ -184,17 +200,6 @@ class Search:
         scores = {serial: words.scores[serial] for serial in best} | dict(again)
         return question, Nominations(scores, words.searched, holders)
 
-    def _without_restatements(self, cards: list[Card]) -> list[Card]:
-        """A system's quotation gives its place to its source, if that passes the filters."""
-        memories = [card.memory for card in cards]
-        derived = [m for m in memories if m.actor == "system" and m.standing != "authoritative"]
-        if not (origins := {origin for memory in derived for origin in memory.derived_from}):
-            return cards
-        sources = self._engine.store.memories(replace(self._allowed, ids=origins))
-        instead = {m.id: Card(source) for m in derived for source in sources if restates(m, source)}
-        kept = (instead.get(card.memory.id, card) for card in cards)
-        return list({card.memory.id: card for card in kept}.values())
-
     def _from_period(self) -> list[int]:
         period, allowed = self._question.period, self._allowed
         if period is None:
@@ -207,8 +212,8 @@ class Search:
             serials += self._engine.store.serials(within)
         return serials
 
-    def _ask_model(self, topic: str) -> Future[Floats] | None:
-        vectors = self._engine.vectors
+    def _ask_model(self, named: list[str]) -> Future[Floats] | None:
+        vectors, topic = self._engine.vectors, speakers.in_first_person(self._question.topic, named)
         if vectors is None:
             self._keywords_only("there is no embedding model")
         elif vectors.model.coverage(topic) < _ENOUGH_COVERAGE:
@@ -235,11 +240,11 @@ class Search:
                 seconds = min(_FRESH_WAIT, engine.settings.model_wait)
                 engine.keeper.lend_a_hand([embedding], seconds, wait=backlog <= _FRESH_WRITES)
             if embedding.backlog():
-                self.notes.append("Some memories have no vectors yet, and match by keyword only.")
+                self._notes.append("Some memories have no vectors yet, and match by keyword only.")
         return vector
 
     def _keywords_only(self, reason: str) -> None:
-        self.notes.append(f"Recalled by keywords only: {reason.rstrip('.')}.")
+        self._notes.append(f"Recalled by keywords only: {reason.rstrip('.')}.")
 
     def _shortlist(self, question: Question) -> set[int]:
         if question.vector is None:

@@ -80,7 +80,6 @@ class Repairs:
         backup = backups.take(self._engine)
         for _, cure in self._cases():
             cure()
-        self._store.put_marks({REPAIRED: new_id()})
         vectors = self._engine.vectors
         self._keeper.catch_up(None, embed=vectors is not None and vectors.model.is_installed())
         self._store.scrub()
@@ -111,7 +110,9 @@ class Repairs:
             yield Symptom.repairable("unused space", message, "compacts it"), _done_anyway
 
     def _replay(self) -> None:
-        self._store.replay()
+        with self._store.transaction():
+            self._store.replay()
+            self._store.put_marks({REPAIRED: new_id()})
         self._keeper.reset_indexes()
 
     def _leftovers(self) -> Iterator[_Case]:

@@ -2,12 +2,14 @@
 
 import random
 import sqlite3
+import threading
 from contextlib import closing
 
 import pytest
 
 from palace_core.plugin import Signal, hookimpl
 from palace_core.recall import desk
+from palace_core.testing import FakeEmbedder
 
 
 def found(palace, query, **filters):
@@ -62,6 +64,44 @@ def test_a_scope_that_outgrows_its_listing_is_still_searched(palace, monkeypatch
         palace.remember(f"The boiler of Bo, part {number}", scope="bo")
         ada.remember(f"The boiler, part {number}")
         assert [hit.memory.scope for hit in ada.recall("boiler")] == ["ada"] * number
+
+
+@pytest.mark.parametrize("removal", ["erase", "forget"])
+def test_what_goes_while_the_model_works_is_not_returned(open_palace, removal):
+    class Meddling(FakeEmbedder):
+        def embed(self, texts, *, as_queries):
+            if as_queries:
+                assert read.wait(30)
+                getattr(other, removal)(note.id)
+            return super().embed(texts, as_queries=as_queries)
+
+    other, read = open_palace(), threading.Event()
+    palace = open_palace(plugins=[Meddling()], embedding_model="fake", model_wait=60)
+    note = palace.remember("The boiler code is 4711").memory
+    palace.catch_up()
+    vectors = palace._view.engine.vectors
+    answer = vectors.answer
+    vectors.answer = lambda asked: read.set() or answer(asked)
+    assert palace.recall("boiler code") == []
+    assert other.count() == 0
+
+
+def test_a_guess_at_a_name_is_wrong_only_once_in_a_scope(open_palace):
+    asked = []
+
+    class Listening(FakeEmbedder):
+        def embed(self, texts, *, as_queries):
+            asked.extend(texts if as_queries else ())
+            return super().embed(texts, as_queries=as_queries)
+
+    palace = open_palace(plugins=[Listening()], embedding_model="fake")
+    palace.remember("My bike is in the shed", speaker="Ada", scope="one")
+    palace.remember("Ada has a red bike", scope="two")
+    for _ in range(3):
+        asked.clear()
+        for scope in ("one", "two"):
+            palace.within(scope).recall("Where is Ada's bike?")
+    assert asked == ["Where is my bike?", "Where is Ada's bike?"]
 
 
 def test_a_serial_that_was_rolled_back_is_read_again(palace):
