@@ -5,18 +5,24 @@ import os
 import sys
 import tempfile
 import time
+from collections import deque
 from pathlib import Path
 
 from benchmarks import labelled, report
-from benchmarks.peers.parts import Parts, Sizes
+from benchmarks.peers.parts import Parts, Sizes, Steps
 from benchmarks.peers.stores import Stores
-from benchmarks.peers.systems import SYSTEMS, JobError
+from benchmarks.peers.systems import SYSTEMS, JobError, System
 from benchmarks.places import CACHE
 from benchmarks.results import Run
 
 USUAL = ("quality", "ablation", "warm", "write", "bulk", "cold", "mcp", "disk")
 ON_REQUEST = ("build", "deep")
 SMALL = Sizes(memories=300, questions=30, writes=30, bulk=100, starts=1, served=5)
+
+
+def _steps(parts: Parts, part: str, system: System) -> Steps:
+    parts.run.discard(f"{part}.{system.name}.")  # a failure leaves no stale figure
+    yield from getattr(parts, part)(system) or ()
 
 
 def main() -> int:
@@ -47,10 +53,14 @@ def main() -> int:
         parts = Parts(run, sets, SMALL if options.small else Sizes(), Stores(Path(scratch)))
         for part in options.part:
             start = time.monotonic()
-            for system in systems:
-                run.discard(f"{part}.{system.name}.")  # a failure leaves no stale figure
+            waiting = deque(_steps(parts, part, system) for system in systems)
+            while waiting:
+                steps = waiting.popleft()
                 try:
-                    getattr(parts, part)(system)
+                    next(steps)
+                    waiting.append(steps)
+                except StopIteration:
+                    pass
                 except JobError as error:
                     failed = True
                     print(error, file=sys.stderr)

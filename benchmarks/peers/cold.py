@@ -5,7 +5,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,9 @@ _LEAST_REPLY = 300
 """Characters. Any real result has more, and "nothing found" has fewer."""
 
 
-def median_seconds(once: Callable[[str], float], questions: Sequence[str]) -> float:
+def typical(seconds: Sequence[float]) -> float:
     """The first is not counted, as it compiles bytecode and fills the page cache."""
-    return statistics.median([once(question) for question in questions][1:])
+    return statistics.median(seconds[1:])
 
 
 def search(system: System, folder: Path, question: str) -> float:

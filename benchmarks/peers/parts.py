@@ -1,7 +1,8 @@
 """What is measured of each system. Each part records its figures as `PART.SYSTEM.NAME`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from benchmarks import labelled, ranking
@@ -13,6 +14,9 @@ from benchmarks.peers.systems import System
 from benchmarks.results import Run
 from palace_core.evaluation import History
 
+Steps = Iterator[None]
+"""A part that yields lets the other systems take a step, so that a slow minute slows them all."""
+
 
 @dataclass(frozen=True)
 class Sizes:
@@ -20,7 +24,7 @@ class Sizes:
     questions: int = 200
     writes: int = 110
     bulk: int = 1000
-    starts: int = 3
+    starts: int = 9
     served: int = 50
 
 
@@ -110,28 +114,28 @@ class Parts:
                 figures = system.work("bulk", folder, "shipped", {"background": False}, turns=turns)
         self.run.record(f"bulk.{system.name}.own", figures)
 
-    def cold(self, system: System) -> None:
-        questions = self._questions[: self.sizes.starts + 1]
+    def cold(self, system: System) -> Steps:
+        times: dict[str, list[float]] = {"search": [], "hook": []}
         with self.stores.copy(system, self._turns) as folder:
-            figures = {
-                "search": cold.median_seconds(partial(cold.search, system, folder), questions)
-            }
-            if system.name == "palace":
-                sessions = [f"session-{number}" for number in range(len(questions))]
-                wake_up = partial(cold.wake_up, system, folder)
-                figures["hook"] = cold.median_seconds(wake_up, sessions)
+            for number, question in enumerate(self._questions[: self.sizes.starts + 1]):
+                yield
+                times["search"].append(cold.search(system, folder, question))
+                if system.name == "palace":
+                    times["hook"].append(cold.wake_up(system, folder, f"session-{number}"))
+        figures = {name: cold.typical(seconds) for name, seconds in times.items() if seconds}
         self.run.record(f"cold.{system.name}", figures)
 
-    def mcp(self, system: System) -> None:
+    def mcp(self, system: System) -> Steps:
         if system.name not in cold.MCP_SERVERS:
             return
+        times = []
         with self.stores.copy(system, self._turns) as folder:
-            first = cold.median_seconds(
-                lambda question: cold.serve(system, folder, [question])[0],
-                self._questions[: self.sizes.starts + 1],
-            )
+            for question in self._questions[: self.sizes.starts + 1]:
+                yield
+                times.append(cold.serve(system, folder, [question])[0])
+            yield
             _, memory = cold.serve(system, folder, self._questions[: self.sizes.served])
-        self.run.record(f"mcp.{system.name}", {"first": first, "memory": memory})
+        self.run.record(f"mcp.{system.name}", {"first": cold.typical(times), "memory": memory})
 
     def disk(self, system: System) -> None:
         sizes = dict.fromkeys(

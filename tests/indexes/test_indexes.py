@@ -10,6 +10,7 @@ import pytest
 from palace_core.embedding.codec import unit
 from palace_core.testing.contracts import IndexContract
 from palace_core.testing.contracts.index import NOTES, Bench
+from palace_providers.indexes import sign_codes
 from palace_providers.indexes.sign_codes import SignCodes
 
 
@@ -118,3 +119,14 @@ def test_the_one_bit_shortlist_holds_the_exact_top_ten():
     for query in queries:
         exact = np.argsort(-(unit(stored - centre) @ (query - centre)))[:10] + 1
         assert set(exact.tolist()) <= codes.nearest(query, 150, None).keys()
+
+
+@pytest.mark.parametrize("width", [7, 384, 1000])
+@pytest.mark.parametrize("count", [0, 15, 16, 203])
+def test_a_scan_in_blocks_and_threads_counts_every_differing_bit(monkeypatch, width, count):
+    monkeypatch.setattr(sign_codes, "_BLOCK", 16)
+    vectors = np.random.default_rng(0).standard_normal((count + 1, width), np.float32)
+    vectors[-1] = -vectors[0]  # every bit differs
+    query, *_ = coded = SignCodes(np.zeros(width, np.float32)).encode(vectors)
+    expected = ((vectors[1:] > 0) != (vectors[0] > 0)).sum(axis=1)
+    assert sign_codes._distances(coded[1:].T, query).tolist() == expected.tolist()

@@ -15,11 +15,14 @@ from numpy.typing import NDArray
 
 from palace_core.plugin import Floats, Integers
 from palace_providers.indexes.generations import Manifest
+from palace_providers.parallel import side_by_side
 
 Words = NDArray[np.int64]
 
 _FILE = "codes"
-_BLOCK = 2**15
+_BLOCK = 2**16
+_WORTH_THREADS = 4
+_SAMPLE = 2**15
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32)
 _SECOND_LOOK = 8
 """How many times more passages than are wanted get compared with the query's exact numbers."""
@@ -76,7 +79,7 @@ class SignCodes:
     ) -> dict[int, float]:
         columns = self.columns[:, self._rows(among)]
         distances = _distances(columns[1:], self.encode(vector[None])[0])
-        step = 1 + len(distances) // _BLOCK  # a sample tells where to cut
+        step = 1 + len(distances) // _SAMPLE  # a sample tells where to cut
         within = step * np.cumsum(np.bincount(distances[::step]))
         passages = limit * _SECOND_LOOK
         while True:
@@ -105,12 +108,19 @@ class SignCodes:
 
 def _distances(codes: Words, words: Words) -> NDArray[np.uint16]:
     """How many bits differ. A block at a time, so that the work stays in the processor's cache."""
-    distances = np.empty(codes.shape[1], np.uint16)
-    for start in range(0, len(distances), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        differing = (codes[:, block] ^ words[:, None]).view(np.uint64)
-        np.bitwise_count(differing).sum(axis=0, dtype=np.uint16, out=distances[block])
-    return distances
+
+    def within(rows: range) -> NDArray[np.uint16]:
+        distances = np.zeros(len(rows), np.uint16)
+        for three in range(0, len(words), 3):  # whose sum fits in a byte, which is quicker
+            block = codes[three : three + 3, rows.start : rows.stop]
+            differing = (block ^ words[three : three + 3, None]).view(np.uint64)
+            distances += np.bitwise_count(differing).sum(axis=0, dtype=np.uint8)
+        return distances
+
+    rows = range(codes.shape[1])
+    blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows) + 1, _BLOCK)]
+    is_large = len(blocks) > _WORTH_THREADS
+    return np.concatenate(side_by_side(within, blocks) if is_large else [*map(within, blocks)])
 
 
 def _record_length(width: int) -> int:

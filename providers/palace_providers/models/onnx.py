@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from palace_core import UnavailableError
 from palace_core.plugin import Config, Embedder, Reranker, hookimpl
 from palace_providers.models.files import CONFIG, ModelFiles
-from palace_providers.models.parallel import CORES, side_by_side
 from palace_providers.models.profiles import MINILM, Profile
+from palace_providers.parallel import CORES, side_by_side
 
 if TYPE_CHECKING:
     from palace_core.plugin import Floats
@@ -59,6 +59,7 @@ class OnnxEmbedder(Embedder):
         if prefix is None:
             prefix = self._prompts[as_queries]
         inputs = [prefix + text for text in texts]
+        # Sharing one short text between cores gains little, as they mostly wait for each other.
         states = map(self.network, inputs) if as_queries else side_by_side(self.network, inputs)
         return np.stack([self._pooled(each) for each in states])
 
