@@ -10,7 +10,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
-from palace_providers.models import parallel
+from palace_providers import parallel
 from palace_providers.models.files import TOKENIZER
 from palace_providers.models.onnx import MINILM, OnnxEmbedder
 from palace_providers.models.profiles import Profile
