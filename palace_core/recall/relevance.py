@@ -15,6 +15,8 @@ _LOOSELY_RELATED = 0.215
 """How far below the model's floor that is, as a share of the floor's distance from 1."""
 _ASSUMED_STORE = 1000
 """In a store of three notes every word looks common, so rarity is judged as in one this large."""
+_LIGHT = frozenset(query_terms("use get go make take put give come need want know say thing"))
+"""These are common in any English, though a small store may have them only once."""
 
 
 class Relevance(NamedTuple):
@@ -35,7 +37,8 @@ def relevance(pool: Pool, floor: float) -> Relevance:
     if question.is_bare:
         return Relevance(verbatim | near, nothing)
 
-    has_a_word = np.asarray(pool.counts.any(axis=1))
+    telling = [term not in _LIGHT for term in question.terms]
+    has_a_word = np.asarray((pool.counts[:, telling] if any(telling) else pool.counts).any(axis=1))
     enough = np.where(pool.has_vector, _ENOUGH_BESIDE_VECTORS, _ENOUGH_ALONE)
     sure = verbatim | near | _has_rare_identifier(pool) | (word_share(pool) >= enough) & has_a_word
     loosely = pool.cosines >= floor - _LOOSELY_RELATED * (1 - floor)
@@ -59,13 +62,13 @@ def _has_every_term_of_the_date(pool: Pool) -> Flags:
 def word_share(pool: Pool) -> Scores:
     """How much of the question it and its neighbours hold, counting rare words for more."""
     size = max(pool.store_size, _ASSUMED_STORE)
-    weights = np.array(
-        [
-            # Most pairs of characters straddle two words, and so are in no text.
-            0 if is_character_pair(term) and not holders else bm25.rarity(max(holders, 1), size)
-            for term, holders in zip(pool.question.terms, pool.holders, strict=True)
-        ]
-    )
+
+    def weight(term: str, holders: int) -> float:
+        if is_character_pair(term) and not holders:
+            return 0  # most pairs of characters straddle two words, and so are in no text
+        return bm25.rarity(max(holders, _ASSUMED_STORE // 20 if term in _LIGHT else 1), size)
+
+    weights = np.array([*map(weight, pool.question.terms, pool.holders)])
     shares: Scores = (pool.once(signals.terms_at_hand) > 0) @ weights / max(weights.sum(), 1e-9)
     return shares
 

@@ -172,6 +172,13 @@ def test_a_loose_match_is_enough_in_the_month_that_is_named(open_palace, real_mo
     assert palace.recall(f"Who won the chess final in March {MARCH.year}?") == []
 
 
+def test_an_everyday_verb_is_too_little_to_have_in_common(either):
+    either.remember("The ladder is used for the gutters.")
+    assert either.recall("which font does marketing use?") == []
+    either.remember("Marketing has a new font.")
+    assert texts(either.recall("which font does marketing use?")) == ["Marketing has a new font."]
+
+
 def test_a_rare_identifier_passes_however_unlike_the_question_is(either):
     either.remember("Ticket closed: zk-4471.")
     query = (
