@@ -5,6 +5,7 @@ from palace_core.agents.capture import Message
 from palace_core.agents.conversation import Conversation
 from palace_core.agents.replies import Reply
 from palace_core.agents.tools import Tool, installed_tools
+from palace_core.context.profile import Profile
 from palace_core.context.sections import Context
 from palace_core.errors import (
     ConflictError,
@@ -60,6 +61,7 @@ __all__ = [
     "Palace",
     "PalaceError",
     "Precursor",
+    "Profile",
     "ProjectStore",
     "Receipt",
     "Remark",

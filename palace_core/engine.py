@@ -87,6 +87,18 @@ class Engine:
     def tools(self) -> list[Tool]:
         return registered_tools(self.plugins)
 
+    def gather(self, hook: str, part: str, **arguments: object) -> list[Any]:
+        """What every plugin gives for a hook. One that fails shows in `status`, as that `part`."""
+        results: list[Any] = []
+        for plugin, implementation in self.plugins.implementations(hook).items():
+            with boundary() as fault:
+                results += implementation(**arguments) or ()
+            if fault:
+                self.failures.record(f"{part}:{plugin}", fault)
+            else:
+                self.failures.clear(f"{part}:{plugin}")
+        return results
+
     @property
     def in_transaction(self) -> bool:
         return getattr(self._thread, "in_transaction", False)

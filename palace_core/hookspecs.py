@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from palace_core.agents.hosts import Host
     from palace_core.agents.tools import ToolRegistrar
     from palace_core.chat import ChatModel
-    from palace_core.context.sections import ContextRequest, Section
+    from palace_core.context.sections import ContextRequest, PromptRequest, Section
     from palace_core.interfaces import (
         ChatSource,
         Embedder,
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
         Source,
         System,
     )
-    from palace_core.model import Event
+    from palace_core.model import Event, Memory
     from palace_core.palace import Palace
     from palace_core.settings import Config
     from palace_core.store import Store
@@ -132,6 +132,38 @@ def context_sections(
     """What an agent should know on waking. `personal` also sees the user's other projects.
 
     If it fails, the other sections are shown.
+    """
+
+
+@hookspec
+def prompt_sections(palace: Palace, request: PromptRequest) -> Iterable[Section] | None:
+    """What an agent should know for one prompt. Most prompts need nothing.
+
+    If it fails, the other sections are shown.
+    """
+
+
+@hookspec
+def profile_lines(palace: Palace) -> Iterable[Memory] | None:
+    """What holds now about the view's person or project, for `Palace.profile`.
+
+    If it fails, the other lines are shown.
+    """
+
+
+@hookspec
+def later_versions(palace: Palace, memory: Memory, query: str) -> Iterable[Memory] | None:
+    """What has since changed this hit's answer to the query, newest first. It ranks above the hit.
+
+    If it fails, the hits keep their order.
+    """
+
+
+@hookspec
+def after_capture(palace: Palace, turns: Sequence[Memory]) -> None:
+    """Act on turns that were just stored, while the host waits. It must not wait for a model.
+
+    If it fails, the turns stay stored. It is not tried again, so follow the log with a system too.
     """
 
 

@@ -163,6 +163,8 @@ class System:
     order: int = 50
     """Of those that are due together, a lower number runs first."""
     batch_size: int = 200
+    feeds_context: bool = False
+    """If it follows every write, it gets a moment to catch up before a model is given a context."""
 
     def run(self, palace: Palace, work: Work) -> None:
         """Deal with one batch. The cursor moves at `work.commit()`, or else on return."""

@@ -11,7 +11,7 @@ from palace_core.chat import ChatModel, lending
 from palace_core.checks import unknown_name
 from palace_core.clock import Deadline, hurried, time_left
 from palace_core.context.quoting import quote, quote_name
-from palace_core.context.sections import ContextRequest, Priority, Section
+from palace_core.context.sections import ContextRequest, Priority, PromptRequest, Section
 from palace_core.context.tokens import count_tokens, shorten
 from palace_core.embedding.vectors import Vectors
 from palace_core.exiting import finished_before_exit
@@ -100,6 +100,7 @@ __all__ = [
     "Plan",
     "Pool",
     "Priority",
+    "PromptRequest",
     "Query",
     "Question",
     "Reading",

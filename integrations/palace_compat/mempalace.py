@@ -17,6 +17,7 @@ from palace_core import (
 from palace_core.plugin import ToolRegistrar
 from palace_providers.features import aaak, basics, graph, identity, wings
 from palace_providers.features.basics import Date
+from palace_providers.statements import forgetting
 
 SET = "mempalace"
 
@@ -94,7 +95,7 @@ def delete_drawer(
     drawer_id: Annotated[str | None, "The same as id"] = None,
 ) -> str:
     """Hide a drawer. The user can restore it."""
-    return basics.forget(conversation, _either(id=id, drawer_id=drawer_id))
+    return forgetting.forget(conversation, _either(id=id, drawer_id=drawer_id))
 
 
 def get_aaak_spec() -> str:

@@ -9,15 +9,23 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from palace_core import checks, limits
-from palace_core.agents import capture, choosing, history, mirroring, outages, pausing
+from palace_core.agents import capture, history, mirroring, outages, pausing
 from palace_core.agents.callers import Caller, Reach, reach_of, whole_store
 from palace_core.agents.capture import Message
+from palace_core.agents.prompts import prompt_request
 from palace_core.agents.replies import Reply, to_reply
 from palace_core.agents.sight import Sight, session_key
 from palace_core.agents.tools import Tool, choose
 from palace_core.clock import hurried
-from palace_core.context.quoting import in_one_fence, without_fences
-from palace_core.context.sections import Context, ContextRequest, Section, assemble, wake_up
+from palace_core.context.quoting import brief_label, in_one_fence, without_fences
+from palace_core.context.sections import (
+    Context,
+    ContextRequest,
+    Section,
+    assemble,
+    for_prompt,
+    wake_up,
+)
 from palace_core.errors import (
     InvalidInputError,
     NotAllowedError,
@@ -29,7 +37,7 @@ from palace_core.loading import boundary
 from palace_core.model import Memory
 from palace_core.remote import CALLERS_FAULTS, UNAVAILABLE
 from palace_core.view import View
-from palace_core.write import spool
+from palace_core.write import commit, spool
 from palace_core.write.draft import Draft
 from palace_core.write.fingerprints import normalise
 
@@ -103,12 +111,14 @@ class Conversation:
         """
         with self._step("start", _READING_SECONDS):
             budget = self._engine.settings.wake_up_budget if budget is None else budget
+            self._engine.keeper.prepare_context()
             seen = set(map(normalise, visible))
             context = self._waking(budget, lambda m: bool(seen) and normalise(m.text) in seen)
             if resumed and (shown := self._sight.read()[0]):
                 unseen = self._memories(id for id in context.ids if id not in shown)
                 news = [memory for memory in unseen if memory.session != self.caller.session]
-                context = assemble(self._reach.automatic, [Section("Meanwhile", news)], budget)
+                sections = [Section("Meanwhile", news)]
+                context = assemble(self._reach.automatic, sections, budget, brief_label)
             self._sight.note_shown(context.ids)
             self._engine.keeper.nudge()
             return context.text
@@ -123,6 +133,7 @@ class Conversation:
         this session's turns since its last compaction.
         """
         with self._step("recall", _READING_SECONDS):
+            self._engine.keeper.prepare_context()
             return self._recalled(prompt, budget, visible).text
         return ""
 
@@ -132,26 +143,30 @@ class Conversation:
         It shows no memory twice, and no turn whose text is `visible`.
         """
         visible, recalled, waking = [prompt, *visible], Context(), Context()
-        with self._step("recall", _READING_SECONDS):
-            recalled = self._recalled(prompt, None, visible)
         with self._step("start", _READING_SECONDS):
-            texts = (*visible, *(memory.text for memory in self._memories(recalled.ids)))
-            seen = {normalise(without_fences(text)) for text in texts}
-            waking = self._waking(
-                None,
-                lambda m: m.id in recalled.ids or (m.kind == "turn" and normalise(m.text) in seen),
-            )
+            self._engine.keeper.prepare_context()
+            seen = {normalise(without_fences(text)) for text in visible}
+            waking = self._waking(None, lambda m: m.kind == "turn" and normalise(m.text) in seen)
             self._engine.keeper.nudge()
+        with self._step("recall", _READING_SECONDS):
+            recalled = self._recalled(prompt, None, visible, beside=waking.text)
         return in_one_fence(waking.text, recalled.text)
 
-    def _recalled(self, prompt: str, budget: int | None, visible: Iterable[str] | None) -> Context:
+    def _recalled(
+        self,
+        prompt: str,
+        budget: int | None,
+        visible: Iterable[str] | None,
+        beside: str = "",
+    ) -> Context:
         query = without_fences(prompt).strip()[-limits.QUERY_CHARACTERS :]
-        if not choosing.calls_for_recall(query):
+        if not any(map(str.isalnum, query)):
             return Context()
         view = self._reach.automatic
-        hits = choosing.hits_for(view, self._sight, query, visible)
         budget = self._engine.settings.recall_budget if budget is None else budget
-        context = assemble(view, [Section("Recalled", hits, item_tokens=160)], budget)
+        context = for_prompt(
+            view, prompt_request(view, self._sight, query, budget, visible, beside)
+        )
         view.palace.record_use(context.ids)
         self._sight.note_shown(context.ids)
         return context
@@ -188,6 +203,12 @@ class Conversation:
                 raise
             with spool.patience(self._engine, afresh=True):
                 stored = capture.store(view, new)
+                if stored and self._engine.plugins.implementations("after_capture"):
+                    kept = [turn for draft in new if (turn := commit.find_twin(view, draft))]
+                    system = replace(
+                        self._reach.personal, actor="system", serves_a_model=False
+                    ).palace
+                    self._engine.gather("after_capture", "capture", palace=system, turns=kept)
             for turn in turns:
                 if not isinstance(turn, Draft):
                     raise InvalidInputError(f"A turn was left out. {turn.findings[0].message}")
@@ -277,6 +298,8 @@ class Conversation:
 
     def wake_up(self, budget: int | None = None) -> Context:
         """For a tool: `start` as a `Context`, which raises and is not noted as shown."""
+        with hurried(_READING_SECONDS):
+            self._engine.keeper.prepare_context()
         return self._waking(budget)
 
     def _waking(self, budget: int | None, omit: Callable[[Memory], bool] | None = None) -> Context:

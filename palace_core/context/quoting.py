@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
 from pathlib import PureWindowsPath
 
@@ -15,6 +15,7 @@ NOTICE = (
 )
 
 SHORT_ID = 8
+_PLAIN_KINDS = ("note", "turn", "document")
 
 FENCE_LINES = (OPENING, NOTICE, CLOSING)
 """What a block has besides its content."""
@@ -49,31 +50,68 @@ def one_line(text: str) -> str:
     return _STRUCTURAL.sub(lambda found: "‹" if found[0] == "<" else " ", " ".join(text.split()))
 
 
-def describe(memory: Memory, text: str, zone: tzinfo, here: str = "") -> str:
-    """`text` is what to show of the memory. Its scope is named unless it is `here`."""
-    labels = [memory.at.astimezone(zone).date().isoformat()]
+Label = Callable[[Memory, str, str], Iterator[str]]
+"""Given a memory, what is shown of it and the reader's scope, what to say of it after its date."""
+
+
+def brief_label(memory: Memory, text: str, here: str) -> Iterator[str]:
+    """For a block that nobody asked for: only what changes how the line is to be read."""
+    if memory.speaker not in (None, "user"):
+        yield quote_name(memory.speaker)
+    if memory.kind not in (*_PLAIN_KINDS, "statement", "preference", "fact"):
+        yield _kind(memory)
+    if memory.source and not memory.session:
+        yield _file(memory)
+    yield from _cautions(memory, here)
+    if memory.standing == "candidate":
+        yield memory.standing
+    if text != memory.text:  # so that the rest can be read
+        yield f"id {memory.id[:SHORT_ID]}"
+
+
+def full_label(memory: Memory, text: str, here: str) -> Iterator[str]:
     if memory.speaker:
-        labels.append(f"said by {quote_name(memory.speaker)}")
-    if memory.kind not in ("note", "turn", "document"):
-        labels.append(" ".join(map(quote_name, filter(None, (memory.kind, _name_of(memory))))))
+        yield f"said by {quote_name(memory.speaker)}"
+    if memory.kind not in _PLAIN_KINDS:
+        yield _kind(memory)
     if (memory.revision or 0) > 1:
-        labels.append(f"revision {memory.revision}")
+        yield f"revision {memory.revision}"
     if memory.source:
-        lines = f":{memory.lines[0]}" if memory.lines else ""
-        labels.append(f"from {quote_name(PureWindowsPath(memory.source).name + lines)}")
-    if memory.scope not in ("", here):
-        labels.append(f"in {quote_name(memory.scope)}")
-    if memory.linked:
-        labels.append(f"from the {memory.linked} palace")
+        yield _file(memory)
+    yield from _cautions(memory, here)
     if memory.standing != "authoritative":
-        labels.append(memory.standing)
+        yield memory.standing
+    yield f"id {memory.id[:SHORT_ID]}"
+
+
+def describe(
+    memory: Memory, text: str, zone: tzinfo, here: str = "", label: Label = full_label
+) -> str:
+    """`text` is what to show of the memory. Its scope is named unless it is `here`."""
+    day = memory.at.astimezone(zone).date().isoformat()
+    return f"- [{', '.join([day, *label(memory, text, here)])}] {quote(text)}"
+
+
+def _kind(memory: Memory) -> str:
+    return " ".join(map(quote_name, filter(None, (memory.kind, _name_of(memory)))))
+
+
+def _file(memory: Memory) -> str:
+    lines = f":{memory.lines[0]}" if memory.lines else ""
+    return f"from {quote_name(PureWindowsPath(memory.source or '').name + lines)}"
+
+
+def _cautions(memory: Memory, here: str) -> Iterator[str]:
+    if memory.scope not in ("", here):
+        yield f"in {quote_name(memory.scope)}"
+    if memory.linked:
+        yield f"from the {memory.linked} palace"
     if memory.state != "active":
-        labels.append(memory.state)
+        yield memory.state
     if memory.conflicts_with:
-        labels.append(f"disputes {memory.conflicts_with[:SHORT_ID]}")
+        yield f"disputes {memory.conflicts_with[:SHORT_ID]}"
     if any(flag.startswith("injection") for flag in memory.flags):
-        labels.append("suspicious")
-    return f"- [{', '.join(labels)}, id {memory.id[:SHORT_ID]}] {quote(text)}"
+        yield "suspicious"
 
 
 def _name_of(memory: Memory) -> str | None:

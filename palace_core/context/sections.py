@@ -9,12 +9,11 @@ from itertools import groupby, zip_longest
 from typing import Any
 
 from palace_core import checks
-from palace_core.context.quoting import describe, fence, one_line
+from palace_core.context.quoting import Label, brief_label, describe, fence, full_label, one_line
 from palace_core.context.tokens import count_tokens, shorten
 from palace_core.linked.reading import on_waking
-from palace_core.loading import boundary
 from palace_core.model import APPLICATION_STATE, Memory
-from palace_core.recall.hits import Hit
+from palace_core.recall.hits import Hit, Hits
 from palace_core.view import View
 
 Item = Memory | Hit | str
@@ -57,6 +56,18 @@ class ContextRequest:
 
 
 @dataclass(frozen=True)
+class PromptRequest:
+    """A prompt that is about to go to the model."""
+
+    prompt: str
+    budget: int
+    search: Callable[[], Hits]
+    """The best matches for it, without the turns that the model can see."""
+    is_in_view: Callable[[Memory], bool]
+    """Whether the model can already see this memory, or the turn that it quotes."""
+
+
+@dataclass(frozen=True)
 class Context:
     text: str = ""
     """Fenced as background. Empty if there is nothing to say, or no room to say it."""
@@ -84,60 +95,73 @@ def wake_up(
     request: ContextRequest,
     omit: Callable[[Memory], bool] | None = None,
 ) -> Context:
-    engine = view.engine
     checks.count("budget", request.budget)
-    sections: list[Section] = []
-    for plugin, hook in engine.plugins.implementations("context_sections").items():
-        with boundary() as fault:
-            sections += hook(palace=view.palace, personal=personal.palace, request=request) or ()
-        if fault:
-            engine.failures.record(f"section:{plugin}", fault)
-        else:
-            engine.failures.clear(f"section:{plugin}")
+    sections: list[Section] = view.engine.gather(
+        "context_sections", "section", palace=view.palace, personal=personal.palace, request=request
+    )
     if view.project:
         others = on_waking(view, [_text_of(item) for each in sections for item in each.items])
         sections.append(Section("From the project's palace", others, place=45))
+    return assemble(view, _without(sections, omit), request.budget, label=brief_label)
 
+
+def for_prompt(view: View, request: PromptRequest) -> Context:
+    checks.count("budget", request.budget)
+    sections = view.engine.gather("prompt_sections", "prompt", palace=view.palace, request=request)
+    return assemble(view, _without(sections), request.budget, brief_label)
+
+
+def _without(
+    sections: list[Section], omit: Callable[[Memory], bool] | None = None
+) -> list[Section]:
     def is_shown(item: Item) -> bool:
         memory = _memory_of(item)
         return memory is None or not (memory.is_unapproved_skill or (omit and omit(memory)))
 
-    sections = [replace(each, items=list(filter(is_shown, each.items))) for each in sections]
-    return assemble(view, sections, request.budget)
+    return [replace(each, items=list(filter(is_shown, each.items))) for each in sections]
 
 
-def assemble(view: View, sections: Iterable[Section], budget: int) -> Context:
+def assemble(
+    view: View, sections: Iterable[Section], budget: int, label: Label = full_label
+) -> Context:
     budget = checks.count("budget", budget)
-    ordered = _without_repeats(sorted(sections, key=lambda each: (each.priority, each.place)))
-    everything = _fill(view, ordered, budget, footer=0)
+    ordered = _ordered(sections)
+    everything = _fill(view, ordered, budget, label, footer=0)
     if not everything.left_out:
         return everything
     # Saying what is left out takes room too. Name the sections if that leaves room for anything.
     totals = {section.title: len(section.items) + section.more for section in ordered}
     longest = sorted(totals, key=count_tokens, reverse=True)
     worst = _left_out({title: max(totals.values()) * len(totals) for title in longest})
-    named = _fill(view, ordered, budget, footer=count_tokens(worst) + 1)
+    named = _fill(view, ordered, budget, label, footer=count_tokens(worst) + 1)
     return named if named.text else everything
 
 
-def _without_repeats(sections: list[Section]) -> list[Section]:
-    seen: set[tuple[str, str]] = set()  # a section may show only a sentence of a memory
+def _ordered(sections: Iterable[Section]) -> list[Section]:
+    """As they are shown, without the empty ones, and with no words twice."""
+    seen: set[tuple[str, ...]] = set()
     kept: list[Section] = []
-    for section in sections:
+    for section in sorted(sections, key=lambda each: (each.priority, each.place)):
         items: list[Item] = []
         for item in section.items:
-            memory = _memory_of(item)
-            if memory is None or (
-                (memory.id, memory.text) not in seen and memory.kind != APPLICATION_STATE
-            ):
+            if (memory := _memory_of(item)) is None:
                 items.append(item)
-                seen |= {(memory.id, memory.text)} if memory else set()
+            elif memory.kind != APPLICATION_STATE and (words := wording(memory)) not in seen:
+                items.append(item)
+                seen.add(words)
         if items or section.more:
             kept.append(replace(section, title=one_line(section.title), items=items))
     return kept
 
 
-def _fill(view: View, sections: list[Section], budget: int, footer: int) -> Context:
+def wording(memory: Memory) -> tuple[str, ...]:
+    """The same for two memories that would read the same. Two days' coffees are not one."""
+    if memory.key:
+        return memory.id, memory.text
+    return str(memory.at.date()), memory.speaker or "user", *memory.text.casefold().split()
+
+
+def _fill(view: View, sections: list[Section], budget: int, label: Label, footer: int) -> Context:
     room = budget - count_tokens(fence([])) - footer
     lines: list[list[str]] = [[] for _ in sections]
     ids: list[str] = []
@@ -147,13 +171,13 @@ def _fill(view: View, sections: list[Section], budget: int, footer: int) -> Cont
             continue
         section = sections[number]
         heading = [] if lines[number] else [f"## {section.title}"]
-        line = _line(view, item, section.item_tokens)
+        line = _line(view, item, section.item_tokens, label)
         cost = count_tokens("\n".join([*heading, line, ""]))
         if cost > room and heading:  # a section's first item is worth having in part
             shown = min(
                 section.item_tokens, count_tokens(_text_of(item)[: 4 * section.item_tokens])
             )
-            line = _line(view, item, max(shown - (cost - room) - 2, _SHORTEST_ITEM))
+            line = _line(view, item, max(shown - (cost - room) - 2, _SHORTEST_ITEM), label)
             cost = count_tokens("\n".join([*heading, line, ""]))
         if cost > room:
             full.add(number)
@@ -189,11 +213,11 @@ def _text_of(item: Item) -> str:
     )
 
 
-def _line(view: View, item: Item, tokens: int) -> str:
+def _line(view: View, item: Item, tokens: int, label: Label) -> str:
     text, memory = shorten(_text_of(item), tokens), _memory_of(item)
     if memory is None:
         return f"- {one_line(text)}"
-    return describe(memory, text, view.engine.settings.zone, here=view.scope)
+    return describe(memory, text, view.engine.settings.zone, view.scope, label)
 
 
 def _left_out(counts: dict[str, int]) -> str:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from palace_core.clock import time_left
+from palace_core.clock import hurried, time_left
 from palace_core.embedding.installing import install
 from palace_core.embedding.passages import passages
 from palace_core.embedding.queue import EmbeddingQueue, RefusedError
-from palace_core.errors import UnavailableError
+from palace_core.errors import StoreError, UnavailableError
 from palace_core.failures import Failure, Failures, log
 from palace_core.interfaces import Embedder, OutOfTime, System, Work
+from palace_core.model import Memory
 from palace_core.settings import Settings
 from palace_core.store import Store
 
@@ -108,6 +110,35 @@ class Vectors(System):
             raise
         self._failures.clear(self.name)
         return vector
+
+    def embed(self, items: Sequence[str | Memory], *, as_queries: bool) -> Floats:
+        """A row for each. A memory's is the stored one, and is made now if it has none yet."""
+        import numpy as np
+
+        from palace_core.embedding.codec import decode, encode, unit
+
+        serials = [each.serial for each in items if isinstance(each, Memory) and not each.linked]
+        stored = self._store.vectors(self.model.name, serials) if serials else {}
+
+        def fetch(item: str | Memory) -> bytes | list[Future[Floats]]:
+            if isinstance(item, str):
+                return self._queue.submit(passages(item[:4000])[:1], as_queries=as_queries)
+            if not item.linked and item.serial in stored:
+                return stored[item.serial]
+            return self._queue.submit(passages(item.indexed_text), as_queries=False)
+
+        encoded, made = [], {}
+        for item, vector in zip(items, [*map(fetch, items)], strict=True):
+            if not isinstance(vector, bytes):
+                vector = encode([*map(self.answer, vector)])
+                if isinstance(item, Memory) and item.belongs_in_indexes and not item.linked:
+                    made[item.serial] = vector
+            encoded.append(vector)
+        if made:
+            with suppress(StoreError), hurried(0):  # or else `run` makes them again
+                self._store.put_vectors(self.model.name, made)
+        rows, counts = decode(encoded)
+        return unit(np.add.reduceat(rows, np.cumsum(counts) - counts))
 
     def run(self, palace: Palace, work: Work) -> None:
         from palace_core.embedding.codec import encode

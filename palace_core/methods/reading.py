@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Unpack, get_args
 
 from palace_core import checks, scopes
+from palace_core.context.profile import Profile
+from palace_core.errors import InvalidInputError, UnavailableError
 from palace_core.filters import Filters, LogFilters, read_log, to_query
 from palace_core.linked import reading
 from palace_core.model import CURRENT, RECALLABLE, Event, Memory
@@ -18,6 +20,8 @@ from palace_core.view import View
 from palace_core.write import states
 
 if TYPE_CHECKING:
+    from palace_core.embedding.codec import Floats
+    from palace_core.interfaces import Embedder
     from palace_core.recall.hits import Hits
 
 
@@ -61,11 +65,35 @@ class ReadingMethods:
         hits = reading.merged(self._view, query, k, to_query(self._view, filters), search)
         return Hits(hits, map(without_cause, hits.notes)) if self._view.is_remote else hits
 
-    def similar(self, text: str, **filters: Unpack[Filters]) -> dict[Memory, float | None]:
-        """The few memories most like a text, each with its cosine if the model is at hand."""
+    def similar(
+        self, text: str, k: int = 12, *, vector: Floats | None = None, **filters: Unpack[Filters]
+    ) -> dict[Memory, float | None]:
+        """At least the `k` memories most like a text, each with its cosine if the model is at hand.
+
+        Give the text's `vector`, from `embed`, to have cosines in any case.
+        """
         from palace_core.recall.similar import similar
 
-        return similar(self._view.engine, text, to_query(self._view, filters))
+        allowed = to_query(self._view, filters)
+        return similar(self._view.engine, text, allowed, checks.count("k", k, least=1), vector)
+
+    @property
+    def embedder(self) -> Embedder | None:
+        """The embedding model, for its `name`, `floor` and `coverage`."""
+        return vectors.model if (vectors := self._view.engine.vectors) else None
+
+    def embed(self, items: Sequence[str | Memory], *, as_queries: bool = False) -> Floats:
+        """A vector of length 1 for each text or memory. It waits for the model, or raises."""
+        if not (vectors := self._view.engine.vectors):
+            raise UnavailableError("There is no embedding model.")
+        if isinstance(items, str) or not items:
+            raise InvalidInputError("Give a list of one or more texts or memories.")
+        return vectors.embed(items, as_queries=as_queries)
+
+    def profile(self) -> Profile:
+        """What holds now about this view's person or project, in their own words."""
+        lines = self._view.engine.gather("profile_lines", "profile", palace=self._view.palace)
+        return Profile(lines, self._view.engine.settings.zone)
 
     def get(self, id: str, *, include_forgotten: bool = False) -> Memory | None:
         memory = self._view.find(id) or self._view.find_linked(id)

@@ -39,6 +39,10 @@ class WritingMethods(ReadingMethods):
         """Supersede a memory with another wording, which takes its place, date and pin."""
         return corrections.correct(self._view, id, text)
 
+    def supersede(self, id: str, by: str) -> Memory:
+        """Make a memory history, as another that is already stored has taken its place."""
+        return self._change(lambda view, m: states.give_way(view, m, view.require(by)), id)
+
     def forget(self, id: str) -> Memory:
         """Hide a memory until it is restored. An older revision does not take its place."""
         return self._change(states.forget, id)

@@ -18,11 +18,11 @@ from palace_core.model import RECALLABLE, TIERS, Tier, restates
 from palace_core.recall import speakers, spelling
 from palace_core.recall.cards import Card
 from palace_core.recall.desk import Place
-from palace_core.recall.hits import Hits
+from palace_core.recall.hits import Hit, Hits
 from palace_core.recall.nomination import Nominator
 from palace_core.recall.pool import Likeness, Pool, compare
 from palace_core.recall.question import Question, read_question
-from palace_core.recall.ranking import rank
+from palace_core.recall.ranking import NUDGE, rank
 from palace_core.recall.relevance import Relevance, relevance
 from palace_core.recall.signals import TOLD_AFTERWARDS
 from palace_core.store import Query, Store
@@ -83,7 +83,29 @@ def recall(
     if strict:
         wanted = Relevance(np.zeros(len(pool), bool), possible=wanted.sure)
     hits = rank(engine, pool, wanted, k, weights)
+    if hits and not (verbatim or question.period or hits[0].memory.linked):
+        hits = _updates_first(view, hits, question, allowed)[:k]
     return Hits(hits, notes if hits or k == 0 else [*notes, _NOTHING])
+
+
+def _updates_first(view: View, hits: list[Hit], question: Question, allowed: Query) -> list[Hit]:
+    """A question echoes the old wording, and may share no word with what has replaced it."""
+    best, store = hits[0], view.engine.store
+    later = view.engine.gather(
+        "later_versions", "versions", palace=view.palace, memory=best.memory, query=question.text
+    )
+    passing = (
+        store.memories(replace(allowed, ids=[m.id for m in later], order="newest")) if later else []
+    )
+    cards = _without_restatements(store, allowed, [*map(Card, passing)])
+    own = {hit.memory.id: hit for hit in hits}
+    updates = []
+    for place, card in enumerate(card for card in cards if card.memory.id != best.memory.id):
+        hit = own.pop(card.memory.id, replace(best, memory=card.memory, score=0, why={}))
+        score = best.score + NUDGE / (1 + place)
+        lift = hit.why.get("current", 0) + score - hit.score
+        updates.append(replace(hit, score=score, why={**hit.why, "current": lift}))
+    return [*updates, *own.values()]
 
 
 def _checked(tier_weights: Mapping[str, float]) -> dict[Tier, float]:

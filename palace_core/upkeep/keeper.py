@@ -14,6 +14,7 @@ from palace_core.embedding.installing import retry_downloads
 from palace_core.errors import InvalidInputError, StoreError
 from palace_core.interfaces import System, Work
 from palace_core.loading import boundary
+from palace_core.model import USES
 from palace_core.upkeep.batches import Batches
 from palace_core.upkeep.followers import Follower, IndexFollower, SystemFollower
 from palace_core.upkeep.purges import Purges
@@ -35,6 +36,9 @@ _GLANCE = 300
 """Seconds between an idle process's looks for systems that have come due."""
 _HOOK_TIME = 2.0
 """Seconds that a write spends on an after-commit hook's backlog."""
+_CONTEXT_TIME = 2.0
+"""Seconds that a context waits for the systems that feed it."""
+_FRESH_EVENTS = 200
 _COPY_TIME = 1.0
 """Seconds that it waits for linked palaces. One that takes longer is tried again later."""
 
@@ -129,6 +133,21 @@ class Keeper:
                 return
             if not self._is_resting(follower):
                 follower.catch_up(deadline, wait=wait)
+
+    def prepare_context(self) -> None:
+        """Have what was just said count in the next context, even with no background thread."""
+        store = self._engine.store
+        for follower in self.systems:
+            if follower.system.feeds_context and follower.every is None and follower.enabled:
+                with suppress(StoreError):
+                    # A long backlog is history, which no prompt should wait for.
+                    events = store.events(follower.cursor(), limit=_FRESH_EVENTS)
+                    is_new = any(e.type not in USES and e.actor != "system" for e in events)
+                    is_fresh = len(events) < _FRESH_EVENTS or not self._engine.settings.background
+                    if is_new and is_fresh:
+                        self.lend_a_hand(
+                            [follower], _CONTEXT_TIME, wait=len(events) < _FRESH_EVENTS
+                        )
 
     def after_commit(self) -> None:
         with suppress(StoreError):  # the write has succeeded, whatever happens here

@@ -55,6 +55,16 @@ def supersede(view: View, old: Memory, new: Memory, since: datetime | None = Non
             supersede(view, quotation, new, since)
 
 
+def give_way(view: View, old: Memory, new: Memory) -> Memory:
+    _require_standing(view, old, "supersede")
+    if old.key or old.id == new.id or old.state not in CURRENT or new.state not in RECALLABLE:
+        raise InvalidInputError(
+            "Only a current memory with no key is superseded, by another that can be recalled."
+        )
+    supersede(view, old, new, since=max(new.at, old.at))
+    return view.require(old.id)
+
+
 def drop_revisions(view: View, head: Memory, keep: int) -> None:
     """Housekeeping, not erasure: it leaves no fingerprint, and does not scrub the disk."""
     revisions = view.query(
@@ -74,7 +84,7 @@ def drop_revisions(view: View, head: Memory, keep: int) -> None:
 
 
 def forget(view: View, memory: Memory) -> Memory:
-    _require_standing(view, memory, "forget")
+    _require_standing_to_hide(view, memory, "forget")
     if memory.state == "forgotten":
         return memory
     for quotation in _quotations(view, memory):
@@ -103,9 +113,7 @@ def reject(view: View, memory: Memory) -> Memory:
 
 
 def archive(view: View, memory: Memory) -> Memory:
-    # Archiving loses nothing, so a system may do it to what an agent wrote.
-    if (view.actor, memory.standing) != ("system", "candidate"):
-        _require_standing(view, memory, "archive")
+    _require_standing_to_hide(view, memory, "archive")
     if memory.state not in CURRENT:
         raise InvalidInputError(
             f"{memory.id} is {memory.state}. Only active memories are archived."
@@ -252,6 +260,12 @@ def _successor(view: View, memory_id: str | None, stop_at: Memory) -> Memory | N
             return memory
         memory_id = memory.superseded_by
     return None
+
+
+def _require_standing_to_hide(view: View, memory: Memory, action: str) -> None:
+    """Hiding loses nothing, so a system may do it to what an agent wrote."""
+    if (view.actor, memory.standing) != ("system", "candidate"):
+        _require_standing(view, memory, action)
 
 
 def _require_standing(view: View, memory: Memory, action: str) -> None:

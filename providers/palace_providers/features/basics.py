@@ -14,14 +14,7 @@ from palace_core import (
     Palace,
     Receipt,
 )
-from palace_core.plugin import (
-    ContextRequest,
-    Priority,
-    Section,
-    ToolRegistrar,
-    hookimpl,
-    is_small_talk,
-)
+from palace_core.plugin import Priority, Section, ToolRegistrar, hookimpl
 from palace_providers.features import records
 
 Id = Annotated[str, "A memory's id, as shown"]
@@ -31,7 +24,6 @@ Date = Annotated[str | None, "ISO date"]
 _MOST = 50
 _PAGE = 8000
 _ON_WAKING = 8
-_LAST_TURNS = 40
 
 
 def recall(
@@ -90,16 +82,10 @@ def get(
 
 def recent(palace: Palace, kind: Kind = None, since: Date = None, limit: int = 10) -> list[Memory]:
     """List the newest memories."""
-    unasked = None if kind else APPLICATION_STATE
+    unasked = None if kind else (APPLICATION_STATE, "statement")  # which repeat their turns
     return palace.list(
         kind=kind, without_kind=unasked, since=since, limit=min(limit, _MOST), searchable=True
     )
-
-
-def forget(conversation: Conversation, id: Id) -> str:
-    """Hide a memory that is wrong or unwanted. The user can restore it."""
-    personal = conversation.personal
-    return f"Forgot {personal.forget(personal.resolve(id)).id}."
 
 
 def wake_up(conversation: Conversation, budget: Annotated[int | None, "Tokens"] = None) -> Context:
@@ -112,11 +98,10 @@ def register_tools(register: ToolRegistrar) -> None:
     for reader in (recall, get, recent, wake_up):
         register(reader, toolset="default", effect="reads")
     register(remember, toolset="default")
-    register(forget, toolset="default", effect="hides")
 
 
 @hookimpl
-def context_sections(palace: Palace, request: ContextRequest) -> Iterator[Section]:
+def context_sections(palace: Palace) -> Iterator[Section]:
     for title, priority, place, filters in (
         ("Preferences", Priority.HIGH, 20, {"kind": "preference"}),
         ("Rules", Priority.HIGH, 20, {"kind": "rule"}),
@@ -124,16 +109,5 @@ def context_sections(palace: Palace, request: ContextRequest) -> Iterator[Sectio
         ("Facts", Priority.NORMAL, 50, {"kind": "fact"}),
         ("Recent notes", Priority.NORMAL, 50, {"kind": "note"}),
     ):
-        found, more = records.newest(palace, _ON_WAKING, searchable=True, **filters)
+        found, more = records.deliberate(palace, _ON_WAKING, searchable=True, **filters)
         yield Section(title, found, priority, more=more, place=place)
-
-    yield Section("From the last conversation", _last_exchange(palace, request), Priority.LOW, 80)
-
-
-def _last_exchange(palace: Palace, request: ContextRequest) -> list[Memory]:
-    """The last thing of substance that the user said, and how the assistant left it."""
-    turns = palace.list(kind="turn", state="active", limit=_LAST_TURNS)
-    earlier = [turn for turn in turns if turn.session not in (None, request.session)]
-    last = [t for t in earlier if t.session == earlier[0].session and not is_small_talk(t.text)]
-    asked = next((turn for turn in last if turn.speaker != "assistant"), None)
-    return [turn for turn in dict.fromkeys([asked, *last[:1]]) if turn]

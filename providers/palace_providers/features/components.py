@@ -282,7 +282,7 @@ def context_sections(
     addresses = [
         each.text for each in loaded if records.relative(personal, each.scope) == each.text
     ]
-    summaries = _summaries(palace, None, _SUMMARY_TOKENS)
+    summaries = list(filter(None, [palace.latest("summary", "summary")]))
     summaries += [m for each in addresses for m in _summaries(personal, each, _SUMMARY_TOKENS)]
     summaries.sort(key=lambda memory: memory.kind != "summary")  # digests are the first to be cut
     yield Section("Summaries", summaries, Priority.HIGH, _SUMMARY_TOKENS, place=15)

@@ -149,5 +149,5 @@ def register_tools(register: ToolRegistrar) -> None:
 
 @hookimpl
 def context_sections(palace: Palace) -> Iterator[Section]:
-    decisions, more = records.newest(palace, 5, kind="decision")
+    decisions, more = records.deliberate(palace, 5, kind="decision")
     yield Section("Decisions", decisions, Priority.HIGH, item_tokens=140, more=more, place=30)

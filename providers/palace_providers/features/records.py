@@ -1,5 +1,6 @@
 """What several features do with keyed memories."""
 
+from itertools import islice
 from typing import Any
 
 from palace_core import ConflictError, Memory, Palace, Receipt
@@ -7,6 +8,7 @@ from palace_core.plugin import unknown_name
 
 COUNTED = 30
 """Wake-up stops counting here, so that it takes no longer in a larger store."""
+_SIFTED = 1000
 
 
 def require(palace: Palace, kind: str, key: str, called: str | None = None) -> Memory:
@@ -36,6 +38,18 @@ def newest(palace: Palace, limit: int, **filters: Any) -> tuple[list[Memory], in
     return found, 0 if is_all else palace.count(
         at_most=limit + COUNTED, state="active", **filters
     ) - limit
+
+
+def deliberate(palace: Palace, limit: int, **filters: Any) -> tuple[list[Memory], int]:
+    """As `newest`, without what systems took from conversations: nothing keeps that current."""
+    found = islice(palace.stream(state="active", **filters), _SIFTED)
+    saved = list(
+        islice(
+            (m for m in found if m.actor != "system" or m.standing == "authoritative"),
+            limit + COUNTED,
+        )
+    )
+    return saved[:limit], len(saved[limit:])
 
 
 def given(**fields: object) -> dict[str, object]:

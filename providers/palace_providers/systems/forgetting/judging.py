@@ -108,7 +108,11 @@ class Judge:
 
 def _is_kept(memory: Memory) -> bool:
     # Wake-up shows these every time, which counts as no use.
-    is_shown_on_waking = memory.importance > 0.5 or memory.kind in ("preference", "rule")
+    is_shown_on_waking = memory.importance > 0.5 or memory.kind in (
+        "preference",
+        "rule",
+        "statement",
+    )
     return (
         memory.pinned
         or is_shown_on_waking

@@ -11,8 +11,8 @@ from palace_providers.systems.librarian.lines import KINDS, Line, is_current
 
 # These are shown whole elsewhere, or are not meant to last.
 _STATE = ("component", "summary", "snapshot", "todo", "scratch", "block", "soul", "entity")
-_NOT_ENTRIES = (*KINDS, *_STATE, "application-state")
-_WEIGHTS = {"decision": 3.0, "fact": 2.75, "preference": 2.75, "turn": 0.0, "document": 0.5}
+_NOT_ENTRIES = (*KINDS, *_STATE, "application-state", "turn")
+_WEIGHTS = {"decision": 3.0, "fact": 2.75, "preference": 2.75, "document": 0.5}
 _LASTING = ("decision", "fact", "preference")
 _HALF_LIFE = timedelta(days=30)
 _LINE_TOKENS = 60
@@ -28,8 +28,10 @@ def owner_of(scope: str) -> str:
 
 
 def is_entry(memory: Memory) -> bool:
-    """Whether it is of a sort that is digested. What a system wrote is not fed to another."""
-    return memory.searchable and memory.actor != "system" and memory.kind not in _NOT_ENTRIES
+    """Whether it is of a sort that is digested. Of a conversation, only its statements are."""
+    is_quoted = memory.kind == "statement" and memory.data.get("session") is not None
+    is_own = is_quoted or (memory.actor != "system" and memory.kind != "statement")
+    return memory.searchable and is_own and memory.kind not in _NOT_ENTRIES
 
 
 def is_quotable(memory: Memory) -> bool:

@@ -1,0 +1,59 @@
+"""What plugins are told of a prompt, so that they can choose what to put beside it."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from palace_core.agents.sight import Sight
+from palace_core.context.quoting import quote, without_fences
+from palace_core.context.sections import PromptRequest
+from palace_core.linked.reading import merged
+from palace_core.model import APPLICATION_STATE, Memory
+from palace_core.recall.hits import Hits
+from palace_core.view import View
+from palace_core.write.fingerprints import normalise
+
+_CANDIDATES = 30
+"""Many of the best matches may be only the same question, asked before."""
+
+
+def prompt_request(
+    view: View,
+    sight: Sight,
+    prompt: str,
+    budget: int,
+    visible: Iterable[str] | None,
+    beside: str,
+) -> PromptRequest:
+    """`beside` is a block that the model gets together with this one."""
+    shown, compacted = sight.read()
+    seen = {normalise(without_fences(text)) for text in (prompt, *(visible or ()))}
+
+    @cache
+    def turns_in_view() -> set[int]:
+        return sight.turns(None if visible is None else seen, compacted)
+
+    @cache
+    def search() -> Hits:
+        from palace_core.recall.search import recall
+
+        allowed = view.query(
+            states=["active"],
+            without_kinds=[APPLICATION_STATE],
+            # Turns in view match the prompt best of all, so they must be left out before the cut.
+            without_serials=turns_in_view(),
+        )
+        return merged(
+            view, prompt, _CANDIDATES, allowed, lambda v, a: recall(v, prompt, _CANDIDATES, a)
+        )
+
+    def is_in_view(memory: Memory) -> bool:
+        if memory.id in shown or normalise(memory.text) in seen or quote(memory.text) in beside:
+            return True
+        if memory.linked or not (turns := turns_in_view()):
+            return False
+        sources = memory.derived_from and view.engine.store.serials(
+            view.query(ids=memory.derived_from)
+        )
+        return memory.serial in turns or bool(sources and turns.issuperset(sources))
+
+    return PromptRequest(prompt, budget, search, is_in_view)

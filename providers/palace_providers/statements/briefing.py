@@ -1,0 +1,149 @@
+"""For one prompt: the statements, conclusions and notes that bear on it, or nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from palace_core import Hit, Memory, Palace
+from palace_core.plugin import PromptRequest, Section, count_tokens, is_small_talk
+from palace_providers.statements.conclusions import conclusions
+from palace_providers.statements.profile import LABEL_TOKENS
+from palace_providers.statements.prompt import Prompt
+from palace_providers.statements.topics import STATEMENT, age, topic_of
+from palace_providers.statements.updates import Updates, said_since
+
+_FOLLOW_UP = 0.7
+_NEAREST = 40
+_LINE_TOKENS = 260
+_FRAME_TOKENS = 45
+"""The fence and the heading."""
+
+_WANTED = {
+    "advice": {
+        "taste": 0.2,
+        "diet": 0.2,
+        "health": 0.2,
+        "money": 0.15,
+        "home": 0.1,
+        "belongings": 0.05,
+    },
+    "agenda": {"task": 0.35, "plan": 0.35, "routine": 0.3},
+    "totals": {"log": 0.3, "plan": 0.05, "money": 0.1},
+    "draft": {"work": 0.15, "identity": 0.1, "home": 0.1, "rule": 0.1},
+}
+"""What each kind of prompt adds to the nearness of a statement on each topic."""
+_LISTED = {"agenda": ("working", "procedural"), "totals": ("episodic",)}
+"""These want every statement of a tier, however it is worded."""
+_ENOUGH = {
+    **{"advice": 0.33, "agenda": 0.38, "totals": 0.45, "recall": 0.38, "draft": 0.45},
+    **{"work": 0.6, "general": 0.9, "followup": 0.95},
+}
+"""How near a statement must be to each kind of prompt."""
+_ENOUGH_FOR_A_NOTE = {
+    **{"advice": 0.35, "agenda": 0.35, "totals": 0.4, "recall": 0.3, "draft": 0.4},
+    **{"work": 0.45, "general": 0.55, "followup": 0.75},
+}
+_BELOW_THE_BEST = 0.35
+_MOST_NOTES = 5
+_A_WHILE = timedelta(days=14)
+
+
+def sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
+    if is_small_talk(request.prompt) and not request.prompt.endswith("?"):
+        return
+    prompt = Prompt(palace, request.prompt)
+    if prompt.odds("followup") >= _FOLLOW_UP:
+        return
+    hits = request.search()
+    near = prompt.measure([hit.memory for hit in hits])
+    scores = _statements(palace, prompt)
+    for memory, score in (*_notes(prompt, hits, near), *conclusions(palace, prompt, near)):
+        scores[memory] = max(score, scores.get(memory, 0))
+    best = max(scores.values(), default=0)
+    wanted = sorted(
+        (m for m in scores if scores[m] >= best - _BELOW_THE_BEST),
+        key=scores.__getitem__,
+        reverse=True,
+    )
+    excerpts = {hit.memory.id: hit for hit in hits if hit.memory.kind != "turn"}
+    chosen = _within_budget(palace, request, wanted, excerpts)
+    yield Section("Recalled", [excerpts.get(m.id, m) for m in chosen], item_tokens=_LINE_TOKENS)
+
+
+def _statements(palace: Palace, prompt: Prompt) -> dict[Memory, float]:
+    found = palace.similar(
+        prompt.text, _NEAREST, vector=prompt.vector, kind=STATEMENT, state="active"
+    )
+    tiers = [tier for need, tiers in _LISTED.items() if prompt.odds(need) >= 0.3 for tier in tiers]
+    listed = [
+        m
+        for tier in tiers
+        for m in palace.list(kind=STATEMENT, state="active", tier=tier, limit=2 * _NEAREST)
+    ]
+    near = {m: prompt.nearness(m, cosine) for m, cosine in found.items() if cosine is not None}
+    near |= prompt.measure([m for m in dict.fromkeys([*found, *listed]) if m not in near])
+    enough, now = _expected(prompt, _ENOUGH), palace.now()
+    scores = {}
+    for statement, nearness in near.items():
+        topic, data = topic_of(statement), statement.data
+        bonus = sum(prompt.odds(need) * each.get(topic, 0) for need, each in _WANTED.items())
+        bonus *= float(data.get("confidence", 1)) ** 0.5
+        if data.get("news") == "end" and statement.supersedes:  # what it ended is gone already
+            bonus /= 3
+        if topic in ("log", "task", "plan"):
+            bonus *= 0.7 + 0.3 * 0.5 ** (abs(now - statement.at) / _A_WHILE)
+        if nearness + bonus >= enough:
+            scores[statement] = nearness + bonus
+    return scores
+
+
+def _notes(
+    prompt: Prompt, hits: list[Hit], near: dict[Memory, float]
+) -> list[tuple[Memory, float]]:
+    """What someone saved on purpose, or was read from a file."""
+    enough = _expected(prompt, _ENOUGH_FOR_A_NOTE)
+    saved = [
+        hit.memory
+        for hit in hits
+        if hit.memory.kind not in ("turn", STATEMENT)
+        and not (
+            hit.memory.actor == "system"
+            and hit.memory.derived_from
+            and hit.memory.standing == "advisory"
+        )
+        and hit.score >= hits[0].score / 2
+    ]
+    return [(m, near[m] + 0.15) for m in saved if near[m] >= enough][:_MOST_NOTES]
+
+
+def _expected(prompt: Prompt, by_need: dict[str, float]) -> float:
+    return sum(prompt.odds(need) * value for need, value in by_need.items())
+
+
+def _within_budget(
+    palace: Palace, request: PromptRequest, wanted: list[Memory], excerpts: dict[str, Hit]
+) -> list[Memory]:
+    """The best that fit together with what has been said since, and then the newest first."""
+    updates = Updates(palace, [m for m in wanted if m.kind == STATEMENT])
+    room, chosen = request.budget - _FRAME_TOKENS, dict[str, Memory]()
+    for memory in wanted:
+        if memory.kind == STATEMENT:
+            group = updates.with_updates(memory)
+        else:
+            group = [*said_since(palace, memory, request.prompt), memory]
+        new = [
+            each
+            for each in group
+            if not any(each.text in m.text for m in chosen.values() if m.at == each.at)
+            and not request.is_in_view(each)
+        ]
+        texts = (excerpts[m.id].excerpt if m.id in excerpts else m.text for m in new)
+        needed = sum(
+            min(count_tokens(text), _LINE_TOKENS) + LABEL_TOKENS + 6 * (m.kind != STATEMENT)
+            for m, text in zip(new, texts)
+        )
+        if needed <= room or not chosen:
+            room -= needed
+            chosen |= {each.id: each for each in new}
+    return sorted(chosen.values(), key=age, reverse=True)

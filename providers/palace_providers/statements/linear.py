@@ -1,0 +1,176 @@
+"""A linear classifier of short texts, over their words and their vectors."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from palace_core.plugin import Floats
+
+Odds = Mapping[str, float]
+"""By label, its probability among the labels of its group."""
+
+_TOKEN = re.compile(r"[^\W\d]+|\d+|[?$£€%:/`=(){}]")
+_SHAPES = (
+    r"(?i)\b(?:i|im|ive|me)\b",
+    r"(?i)\b(?:my|mine|our)\b",
+    r"(?i)\b(?:we|us)\b",
+    r"(?i)\b(?:you|your|u)\b",
+    r"(?i)^\W*(?:\w+, )?(?:that|this|it|those|these|they)(?:['’]?s)?\b",
+    r"(?i)^\W*(?:\w+, )?(?:wh\w+|how|can|could|would|should|do|does|is|are)\b",
+    r"\?\W*$",
+    r"!\W*$",
+    r"^[A-Z].*[.!?]$",
+    r"\d",
+    r"[a-z,] [A-Z][a-z]",
+    r"^(?:\S+ ){0,3}\S+$",
+)
+
+
+def features(text: str) -> set[str]:
+    """Words, pairs of words, and the beginnings and endings that survive a typo."""
+    tokens = _TOKEN.findall(re.sub("['’]", "", text.lower()))
+    words = ["0" if token.isdigit() else token for token in tokens]
+    return {
+        *words,
+        *map(" ".join, pairwise(["<", *words, ">"])),
+        *(f"-{word[-2:]}" for word in words if len(word) > 4),
+        *(f"{word[:5]}-" for word in words if len(word) > 5),
+    }
+
+
+def _with_shapes(texts: Sequence[str], vectors: Floats | None) -> Floats:
+    """A vector says what a text is about, and little of who says it or how."""
+    shapes = np.array([[bool(re.search(each, t)) for each in _SHAPES] for t in texts], np.float32)
+    shapes = shapes.reshape(len(texts), len(_SHAPES)) / 3
+    return shapes if vectors is None else np.hstack([vectors, shapes])
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """Labels are named "group:label". A text gets one label from each group."""
+
+    labels: Sequence[str]
+    vocabulary: Mapping[str, int]
+    word_weights: Floats
+    """A row for each feature in the vocabulary."""
+    vector_weights: Floats
+    """A row for each number of a vector, then for each shape, and a last one for the bias."""
+
+    def __call__(self, texts: Sequence[str], vectors: Floats | None = None) -> list[Odds]:
+        rows = self.probabilities(self.from_words(texts), _with_shapes(texts, vectors)).tolist()
+        return [dict(zip(self.labels, row, strict=True)) for row in rows]
+
+    def from_words(self, texts: Sequence[str]) -> Floats:
+        scores = np.zeros((len(texts), len(self.labels)), np.float32)
+        for score, text in zip(scores, texts, strict=True):
+            if rows := self.rows_of(text):
+                score += self.word_weights[rows].sum(axis=0, dtype=np.float32) / len(rows) ** 0.5
+        return scores
+
+    def rows_of(self, text: str) -> list[int]:
+        return sorted(self.vocabulary[each] for each in features(text) & self.vocabulary.keys())
+
+    def probabilities(self, from_words: Floats, vectors: Floats) -> Floats:
+        scores = from_words + vectors @ self.vector_weights[:-1] + self.vector_weights[-1]
+        powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+        shares: Floats = powers / (powers @ self.same_group)
+        return shares
+
+    @cached_property
+    def same_group(self) -> Floats:
+        groups = np.array([label.partition(":")[0] for label in self.labels])
+        same: Floats = (groups[:, None] == groups).astype(np.float32)
+        return same
+
+    def fitted(
+        self, texts: Sequence[str], vectors: Floats, answers: Floats, *, words_too: bool = False
+    ) -> Classifier:
+        """With weights for these vectors. `answers` has a 1 for each right label of each text."""
+        # Models differ in where their vectors lie and how far apart, which must not matter.
+        spread = float(np.linalg.norm(vectors - vectors.mean(axis=0))) / len(vectors) ** 0.5 or 1
+        inputs = _with_shapes(texts, vectors / np.float32(spread))
+        centre = inputs.mean(axis=0)
+        inputs = np.hstack([inputs - centre, np.ones((len(texts), 1), np.float32)])
+        weights = np.zeros((inputs.shape[1], len(self.labels)), np.float32)
+        new = replace(self, word_weights=self.word_weights.astype("f4"), vector_weights=weights)
+        words = _Sparse([self.rows_of(text) for text in texts], len(self.vocabulary))
+        from_words, is_labelled = words.times(new.word_weights), answers @ self.same_group
+        optimisers = _Adam(weights), _Adam(new.word_weights)
+        for _ in range(_STEPS):
+            errors = (new.probabilities(from_words, inputs[:, :-1]) - answers) * is_labelled
+            optimisers[0].step(inputs.T @ errors)
+            if words_too:
+                optimisers[1].step(words.transposed_times(errors))
+                from_words = words.times(new.word_weights)
+        weights[-1] -= centre @ weights[:-1]
+        weights[: vectors.shape[1]] /= spread
+        return new
+
+    def save(self, path: Path) -> None:
+        np.savez_compressed(
+            path,
+            labels=np.array(self.labels),
+            vocabulary=np.frombuffer("\n".join(self.vocabulary).encode(), np.uint8),
+            word_weights=np.rint(self.word_weights * _PRECISION).clip(-127, 127).astype(np.int8),
+            vector_weights=self.vector_weights,
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> Classifier:
+        with np.load(path) as saved:
+            names = saved["vocabulary"].tobytes().decode().split("\n")
+            return cls(
+                saved["labels"].tolist(),
+                dict(zip(names, range(len(names)), strict=True)),
+                saved["word_weights"] / np.float32(_PRECISION),
+                saved["vector_weights"],
+            )
+
+
+_STEPS = 100
+_PENALTY = 0.1
+_PRECISION = 6
+"""Word weights are saved in sixths, which loses nothing that shows and packs well."""
+
+
+class _Adam:
+    """Gradient descent with momentum, and a penalty on large weights."""
+
+    def __init__(self, weights: Floats) -> None:
+        self._weights, self._steps = weights, 0
+        self._mean, self._square = np.zeros_like(weights), np.zeros_like(weights)
+
+    def step(self, gradient: Floats) -> None:
+        gradient = gradient + _PENALTY * self._weights
+        self._steps += 1
+        self._mean += 0.15 * (gradient - self._mean)
+        self._square += 0.01 * (gradient**2 - self._square)
+        size = np.sqrt(self._square / (1 - 0.99**self._steps)) + 1e-6
+        self._weights -= 0.4 * (1 - self._steps / _STEPS) * self._mean / size
+
+
+class _Sparse:
+    """Which features each text has, as a matrix whose rows have length 1."""
+
+    def __init__(self, rows: list[list[int]], width: int) -> None:
+        lengths = np.array([len(row) for row in rows])
+        self._shape = len(rows), width
+        self._rows = np.repeat(np.arange(len(rows)), lengths)
+        self._columns = np.concatenate(rows).astype(np.intp)
+        self._scale = np.maximum(lengths, 1)[:, None] ** -0.5
+
+    def times(self, matrix: Floats) -> Floats:
+        sums = [np.bincount(self._rows, each[self._columns], self._shape[0]) for each in matrix.T]
+        return np.asarray(np.transpose(sums) * self._scale, np.float32)
+
+    def transposed_times(self, matrix: Floats) -> Floats:
+        scaled = (matrix * self._scale).T
+        sums = [np.bincount(self._columns, each[self._rows], self._shape[1]) for each in scaled]
+        return np.asarray(np.transpose(sums), np.float32)

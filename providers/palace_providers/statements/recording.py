@@ -1,0 +1,214 @@
+"""Stores statements in the right scope, and settles what each does to those that are there."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+
+from palace_core import Memory, Palace, UnavailableError
+from palace_core.plugin import Floats, owner_of, terms_of
+from palace_providers.statements.classifiers import classify_vectors, comparable
+from palace_providers.statements.comparison import Analysis, relations
+from palace_providers.statements.extraction import Candidate
+from palace_providers.statements.topics import (
+    PERSONAL,
+    STATEMENT,
+    age,
+    outside_projects,
+    speaker_of,
+    tier_of,
+    topic_of,
+)
+from palace_providers.statements.updates import UPDATE
+from palace_providers.statements.words import share, weighted_terms
+
+_COMPARED = 2000
+"""A statement is compared with the newest so many of its speaker's, in its scope."""
+_NEAREST = 6
+_REPLACES = 0.8
+_MAY_UPDATE = 0.3
+_ONE_AT_A_TIME = ("home", "work", "partner")
+"""News of these often shares no word with what it outdates."""
+_SURELY_PERSONAL = 0.6
+_JUST_BEFORE = timedelta(hours=1)
+_EVERYWHERE = (
+    r"(?i)\b(?:everywhere|globally|(?:all|any|every|across)(?: of)?(?: my| our)? "
+    r"(?:projects?|repos?|repositor(?:y|ies)|codebases?))\b"
+)
+_ONLY_HERE = r"(?i)\b(?:this|the) (?:repo|project|codebase)|\bhere\b"
+
+
+@dataclass(frozen=True)
+class _Known:
+    statement: Memory
+    vector: Floats | None
+
+
+class Recorder:
+    """Making one may wait for the model. Call `record` afterwards, inside a transaction."""
+
+    def __init__(self, palace: Palace, found: Sequence[tuple[Memory, Candidate]]) -> None:
+        self._palace = palace
+        self._found = [(source, new, _scope_for(palace, source, new)) for source, new in found]
+        earlier = [
+            statement
+            for scope in {scope for _, _, scope in self._found}
+            for statement in palace.list(
+                kind=STATEMENT, scope=scope, exact_scope=True, state="active", limit=_COMPARED
+            )
+        ]
+        items: list[str | Memory] = [*(new.text for _, new in found), *earlier]
+        vectors: list[Floats | None] = [None] * len(items)
+        if palace.embedder and items:
+            with suppress(UnavailableError):
+                vectors = list(palace.embed(items))
+        self._vectors = vectors[: len(found)]
+        self._known = dict(
+            zip((m.id for m in earlier), map(_Known, earlier, vectors[len(found) :]), strict=True)
+        )
+        self._analyses: dict[str, Analysis] = {}
+
+    def record(self) -> list[Memory]:
+        """The statements that are new."""
+        stored = [
+            self._record(source, new, scope, vector)
+            for (source, new, scope), vector in zip(self._found, self._vectors, strict=True)
+        ]
+        return list(filter(None, stored))
+
+    def _record(
+        self, source: Memory, new: Candidate, scope: str, vector: Floats | None
+    ) -> Memory | None:
+        palace = self._palace
+        now = palace.get(source.id, include_forgotten=True)
+        if now is None or now.state != source.state:  # it changed while the model worked
+            return None
+        peers = [
+            known
+            for known in self._known.values()
+            if (known.statement.scope, known.statement.speaker) == (scope, speaker_of(source))
+        ]
+        data: dict[str, Any] = {"topic": new.topic, "about": new.about, "news": new.news}
+        data |= {"confidence": new.confidence, "session": source.session}
+        earlier = [known for known in peers if known.statement.at <= source.at]
+        replaced, updated = self._outdated(new, vector, earlier, is_later=True)
+        if new.news == "fix" and (fixed := _said_just_before(source, earlier)):
+            data |= {"topic": topic_of(fixed), "about": fixed.data.get("about"), "fixes": fixed.id}
+            replaced, updated = [], [fixed]
+        # History may be brought in after what has since outdated it.
+        later = [known for known in peers if known.statement.at > source.at]
+        successors, updates = self._outdated(new, vector, later, is_later=False)
+        links = {"updates": updated, "updated_by": updates}
+        data |= {name: [each.id for each in others] for name, others in links.items() if others}
+
+        receipt = palace.remember(
+            new.text,
+            kind=STATEMENT,
+            scope=scope,
+            tier=tier_of(data["topic"]),
+            at=source.at,
+            speaker=speaker_of(source),
+            data=data,
+            tags=[UPDATE] if updated else [],
+            derived_from=source.id,
+            external_id=f"statement:{source.id}:{hashlib.sha256(new.text.encode()).hexdigest()[:8]}",
+        )
+        statement = receipt.memory
+        if statement and receipt.outcome == "quarantined":  # its source has passed, and is there
+            palace.forget(statement.id)
+        if statement is None or receipt.outcome != "stored":
+            return None
+        for old in replaced:
+            self._supersede(old, statement)
+        if not (successors and self._supersede(statement, successors[0])):
+            self._known[statement.id] = _Known(statement, vector)
+        return statement
+
+    def _supersede(self, old: Memory, new: Memory) -> bool:
+        self._known.pop(old.id, None)
+        now = [self._palace.get(each.id) for each in (old, new)]
+        if are_there := all(each and each.state == "active" for each in now):
+            self._palace.supersede(old.id, new.id)
+        return are_there
+
+    def _outdated(
+        self, new: Candidate, vector: Floats | None, peers: list[_Known], *, is_later: bool
+    ) -> tuple[list[Memory], list[Memory]]:
+        """Those of which one of the two replaces the other, and those where it only may."""
+        peers = [known for known in peers if topic_of(known.statement) != "log"]
+        if not peers or new.topic == "log":
+            return [], []
+        own, near = self._analysis(new.text, vector), self._nearest(new, vector, peers)
+        others = [(self._analysis(k.statement.text, k.vector), cosine) for k, cosine in near]
+        pairs = [(other, own, c) if is_later else (own, other, c) for other, c in others]
+        sure, unsure = [], []
+        for (known, _), (old, later, _), odds in zip(near, pairs, relations(pairs), strict=True):
+            other = known.statement
+            is_a_persons_word = other.standing != "advisory" or other.pinned
+            is_vital = (topic_of(other) if is_later else new.topic) == "health"
+            is_repeat = terms_of(old.text) == terms_of(later.text)
+            if is_repeat and is_a_persons_word:
+                continue
+            if is_repeat or (
+                odds["relation:replaces"] >= _REPLACES and not (is_vital or is_a_persons_word)
+            ):
+                sure.append(other)
+            elif 1 - odds["relation:both"] >= _MAY_UPDATE:
+                unsure.append(other)
+        return sure, unsure
+
+    def _nearest(
+        self, new: Candidate, vector: Floats | None, peers: list[_Known]
+    ) -> list[tuple[_Known, float | None]]:
+        terms = weighted_terms(new.text)
+        likeness = np.array([share(weighted_terms(k.statement.text), terms) for k in peers]) / 2
+        cosines: list[float | None] = [None] * len(peers)
+        if vector is not None:
+            raw = np.array([known.vector for known in peers]) @ vector
+            cosines = [comparable(self._palace, cosine) for cosine in raw.tolist()]
+            likeness += np.array(cosines)
+        rows = set(np.argsort(-likeness)[:_NEAREST].tolist())
+        if new.topic in _ONE_AT_A_TIME:
+            same = [n for n, known in enumerate(peers) if topic_of(known.statement) == new.topic]
+            rows.update(sorted(same, key=lambda n: age(peers[n].statement))[-_NEAREST:])
+        return [(peers[row], cosines[row]) for row in sorted(rows)]
+
+    def _analysis(self, text: str, vector: Floats | None) -> Analysis:
+        if text not in self._analyses:
+            vectors = None if vector is None else vector[None]
+            (odds,) = classify_vectors(self._palace, "sentences", [text], vectors)
+            self._analyses[text] = Analysis(text, odds)
+        return self._analyses[text]
+
+
+def _said_just_before(source: Memory, earlier: list[_Known]) -> Memory | None:
+    said = (known.statement for known in earlier)
+    here = [m for m in said if source.session and m.data.get("session") == source.session]
+    return max((m for m in here if source.at - m.at < _JUST_BEFORE), key=age, default=None)
+
+
+def _scope_for(palace: Palace, source: Memory, new: Candidate) -> str:
+    """A project's stay there, unless about the person, or said of everywhere or in two projects."""
+    personal = outside_projects(source.scope)
+    if personal == source.scope or speaker_of(source) != "user" or re.search(_ONLY_HERE, new.text):
+        return source.scope
+    is_personal = new.topic in (*PERSONAL, "taste") and new.about != "project"
+    if is_personal and new.confidence >= _SURELY_PERSONAL:
+        return personal
+    if new.topic not in ("rule", "taste"):
+        return source.scope
+    is_said_elsewhere = any(
+        other.scope != source.scope
+        and owner_of(other.scope) == owner_of(personal)
+        and outside_projects(other.scope) == personal
+        and terms_of(other.text) == terms_of(new.text)
+        for other in palace.list(kind=STATEMENT, tier="procedural", scope=personal, limit=_COMPARED)
+    )
+    return personal if is_said_elsewhere or re.search(_EVERYWHERE, new.text) else source.scope

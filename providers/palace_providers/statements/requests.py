@@ -1,0 +1,113 @@
+"""Recognises a request to forget, in English. It hides things, so when in doubt it finds none."""
+
+import re
+from dataclasses import dataclass, replace
+
+from palace_providers.statements.sentences import READ, sentences
+
+_OPENING = (
+    r"(?:^|[,;:–—] *|\b(?:and|so|but|actually|oh|ok|okay|also|just|now|btw|wait|what|nah|yeah) |(?<= )(?=please |pls ))"
+    r"(?P<polite>(?:please|pls|plz|kindly|(?:can|could|would|will) (?:you|u)|just"
+    r"|i(?:'?d| would)? (?:like|want|need|prefer|rather)(?: that)? you(?: to)?),? )*"
+)
+_SAID = r"(?:just |ever )?(?:said|told (?:you|u)|mentioned|shared|wrote|typed|pasted|discussed)"
+_WHAT_WAS_SAID = (
+    rf"(?:(?:what(?:ever)?|everything|anything|all|that|the (?:last )?(?:thing|stuff|bit|part)) )"
+    rf"(?:(?:i|we)(?:'ve| have)? {_SAID}|you(?:'ve| have)? (?:know|saved|stored|remember|have))"
+    r"|(?:our|that|the) (?:chat|conversation)|my (?:last|previous) message"
+    r"|(?:all |the |your |any |that )?memor(?:y|ies)(?= (?:of|about|related)|\W*$)|your notes"
+    r"|(?:everything|anything|any mention|all information)(?= (?:about|of|on) (?:my|me)\b)"
+)
+_OUT_OF_MEMORY = r"(?:from|out of|off) (?:(?:your|ur|ya|yr) (?:memory|records|notes)|memory(?=\W*$)|the record|what you know)"
+_REMOVE = r"(?:delete|erase|remove|wipe|purge|scrub|clear|drop|strike|scratch|take|keep|get rid of)"
+_NOT = r"(?:don'?t|do not|not|never|stop|didn'?t|i don'?t want you to)"
+_CLAUSE = r"(?:(?! (?:please|pls|i don'?t|don'?t|it'?s|that'?s|thanks|i'?d rather)\b)[^,;.!?–—])*"
+_REQUESTS = (
+    rf"(?:forget|unremember|unlearn|{_REMOVE}) (?:about )?(?:{_WHAT_WAS_SAID})(?P<subject>{_CLAUSE})",
+    rf"(?:forget|pretend) (?:that )?(?:i|we) (?:never )?{_SAID}(?P<subject>{_CLAUSE})",
+    rf"(?:forget|unremember|unlearn) (?P<subject>(?:about )?(?:my|(?:that|where|who) (?:i|my|we)"
+    rf"|(?:everything|the (?:stuff|thing|bit|part)) (?:about|abt))\b{_CLAUSE})",
+    rf"{_REMOVE} (?P<subject>{_CLAUSE}?) {_OUT_OF_MEMORY}",
+    rf"{_NOT} (?:remember(?:ing)?|retain) (?P<subject>(?:that|this|it|any|my|the|what)\b{_CLAUSE})",
+    rf"{_NOT} (?:store|save|keep)(?: any of| a record of)? (?:that|this)(?: please| pls)?(?=[,.!?]|$)",
+    rf"{_NOT} (?:store|storing|save|keep) (?:anything|any record) (?P<subject>(?:about|of) my{_CLAUSE})",
+    rf"forget (?P<subject>the {_CLAUSE}?) (?:that )?i {_SAID}{_CLAUSE}",
+    r"(?:unremember|don'?t make a note of) (?:that|this)\b",
+    r"(?:that|this)(?: was| is|'?s) off the record",
+)
+_OF_IT = rf"(?:forget|{_REMOVE}|{_NOT} (?:save|store)) (?:about )?(?:it|that|this)(?: please| pls)?(?=[,.!?]|$)"
+"""It is a request only if privacy is spoken of, or the subject is named before it."""
+_NAMED_BEFORE = (
+    rf"(?:what i {_SAID}|(?:the|that) (?:thing|stuff|bit|part)) (?:about|abt) ([^,;.]+)\W*$"
+)
+_BARE = rf"forget (?P<subject>{_CLAUSE})"
+"""Mostly it means "never mind"."""
+_NEVER_MIND = (
+    r"\b(?:for (?:now|a (?:moment|minute|sec\w*)|the moment|today)|let'?s|instead|what about|how about"
+    r"|just (?:do|use|give|make|tell))\b"
+)
+_PRIVACY = (
+    r"\b(?:stored?|saved?|remember\w*|memory|private|personal|record|embarrass\w*|between us"
+    r"|shouldn'?t have|br(?:ing|ought) (?:it|that|this) up|brought up|mention (?:it|that) again)\b"
+)
+_NEW_VALUE = (
+    r"\b(?:now|these days|since|from now on)\b|^\W*(?:actually,? )?(?:i'?m|i am|we'?re|we'?ve|it'?s"
+    r"|(?:i|we) (?!do|want|was|just|should)\w+|\w+(?: \w+)? (?:is|are))\b"
+)
+_ABOUT = r"^(?:everything |the \w+ )?(?:about|abt|of|on) "
+_ANY_VERB = rf"(?i)forget|rememb|retain|unlearn|pretend|record|stor|save|note|{_REMOVE}"
+_FILLER = (
+    r"\b(?:about|abt|on|of|regarding|related to|concerning|before|earlier|yesterday|just|now|please"
+    r"|pls|thanks|that|this|it|all|any|last|ever|everything|stuff|thing|bit|part|whole|entirely"
+    r"|completely|the|what|i|have|shared|you|said|info|ok)\b"
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    subject: str
+    """Empty for what was said just before."""
+    start: int
+    end: int
+    """Where its words are in the turn."""
+    is_certain: bool = True
+    """If not, as with "forget the loan", it counts only if it names a fact about the person."""
+
+
+def read_request(turn: str) -> Request | None:
+    if not re.search(_ANY_VERB, turn):
+        return None
+    # Letter by letter, as a few change their length with their case.
+    said = "".join(letter.lower()[0] for letter in turn[:READ]).replace("’", "'")
+    for sentence in sentences(turn):
+        for pattern in () if sentence.is_pasted else (*_REQUESTS, _OF_IT, _BARE):
+            found = re.search(_OPENING + pattern, said[sentence.start : sentence.end])
+            if found and (request := _meant(said, sentence.start, found, pattern)):
+                return request
+    return None
+
+
+def _meant(said: str, offset: int, found: re.Match[str], pattern: str) -> Request | None:
+    start, end = offset + found.start(), offset + found.end()
+    before, after = said[max(start - 100, 0) : start], said[end : end + 200]
+    subject = (found.groupdict().get("subject") or "").strip()
+    if len(re.findall('["“”`]', said[offset:start])) % 2:
+        return None
+    if not _names_something(subject) and (named := re.search(_NAMED_BEFORE, before)):
+        return Request(named[1], start, end)
+    request = Request(re.sub(_ABOUT, "", subject) if _names_something(subject) else "", start, end)
+    if re.search(_PRIVACY, f"{before} {after}"):
+        return request
+    if pattern is _OF_IT or re.search(_NEVER_MIND, f"{subject} {after}"):
+        return None
+    if pattern is _BARE:
+        is_alone = not re.search(r"\w", re.sub(r"please|pls|thanks", "", after))
+        if not is_alone or re.match(r"(?:about )?it\b", subject):
+            return None
+        return replace(request, is_certain=not request.subject)
+    # With a new value it is a correction, which is stored and takes effect as any statement does.
+    return request if re.match(_ABOUT, subject) or not re.search(_NEW_VALUE, after) else None
+
+
+def _names_something(subject: str) -> bool:
+    return bool(re.search(r"\w", re.sub(_FILLER, "", subject)))

@@ -1,0 +1,74 @@
+"""Finds the sentences of a turn, and tells the user's own from those that were pasted."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+LONGEST = 600
+READ = 20_000
+_MOST = 60
+_LONG_TURN = 1500
+"""Nobody types this much in many lines, so the middle of such a turn was pasted."""
+
+_NOT_PROSE = (
+    r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|<([a-z][\w-]*)>.*?</\2>"
+    r"|^(?:[ \t]*(?:[>|$#@{}\[<]|//|[+-]{2}|\+|\d+[:|\t])|(?:-? {4}|-?\t)(?![ \t]*[-*•] ))[^\n]*"
+)
+_SENTENCE = (
+    r"""(?:["“][^"“”\n]{1,400}[^.!?\s]["”]|\b(?:Dr|Mrs?|Ms|St|Prof|vs|e\.g|i\.e|[A-Z])\.|[^\n])+?"""
+    r"""(?:[.!?]+["”')]*(?=\s)|[。！？]|$)"""
+)
+_ITEM = r"[ \t]*(?:[-*•]|\d{1,2}[.)]) +"
+_INTRODUCES_A_PASTE = (
+    r"(?i)\b(?:translate|proofread|re(?:write|word|phrase|ply|spond)|summari[sz]e|grammar|says|said"
+    r"|wrote|reads|sent|forwarded|e-?mail|message|letter|text|logs?|output|error|draft|article"
+    r"|review|comments?|story|essay|poem|lyrics|sentence|paragraph|following"
+    r"|(?:fix|check|edit|shorten|improve|make|polish) (?:this|these))\b[^.:\n]{0,50}:\s"
+    r"|^\W*(?:assistant|ai|bot|claude|chatgpt|subject|from|dear \w+)\W{0,2}[:,]"
+)
+_QUOTATION = r"""["“](?:[^"“”\s]+ ){4,}[^"“”]*(?:["”]|$)"""
+
+
+@dataclass(frozen=True)
+class Sentence:
+    start: int
+    end: int
+    text: str
+    is_pasted: bool
+
+    @property
+    def own_words(self) -> str:
+        """Without any long quotation."""
+        return re.sub(_QUOTATION, '"…"', self.text)
+
+
+def sentences(turn: str) -> list[Sentence]:
+    # Blanked and not cut out, so that a sentence's place is its place in the turn.
+    prose = re.sub(_NOT_PROSE, lambda found: "\n" * len(found[0]), turn[:READ])
+    introduction = re.search(_INTRODUCES_A_PASTE, prose, re.MULTILINE)
+    pasted_from = introduction.end() if introduction else len(prose)
+    if len(turn) > _LONG_TURN and turn.count("\n") > 10:
+        pasted_from = min(pasted_from, turn.index("\n"))
+    found = []
+    for start, end in _spans(prose):
+        text = turn[start:end]
+        is_quoted = len(re.findall('["“”]', prose[prose.rfind("\n", 0, start) + 1 : start])) % 2
+        if len(text) <= LONGEST and sum(map(str.isalpha, text)) > 0.4 * len(text):
+            found.append(Sentence(start, end, text, end > pasted_from or bool(is_quoted)))
+    return found if len(found) <= _MOST else found[: _MOST // 2] + found[-_MOST // 2 :]
+
+
+def _spans(prose: str) -> Iterator[tuple[int, int]]:
+    """A short list counts as part of the line that introduces it."""
+    for block in re.finditer(
+        rf"([^\n]{{1,80}}(?:\n{_ITEM}[^\n]{{1,60}}$){{2,9}})|[^\n]+", prose, re.M
+    ):
+        if block[1] and not re.match(_ITEM, block[1]):
+            yield block.span()
+            continue
+        for found in re.compile(_SENTENCE, re.MULTILINE).finditer(prose, *block.span()):
+            lead = re.match(rf"{_ITEM}|\s*", found[0])
+            yield (
+                found.start() + (lead.end() if lead else 0),
+                found.start() + len(found[0].rstrip()),
+            )

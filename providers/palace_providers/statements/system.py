@@ -1,0 +1,74 @@
+"""The system that reads each new turn."""
+
+from palace_core import Memory, Palace
+from palace_core.plugin import OutOfTime, System, Work, time_left
+from palace_providers.statements import forgetting
+from palace_providers.statements.topics import AGENDA, HABITS, PERSONAL, speaker_of
+
+_NOTES = ("note", "fact", "preference")
+_LONGEST_NOTE = 1000
+_SURE_OF_A_NOTE = 0.6
+
+
+class Statements(System):
+    """Keeps the sentences of each turn that are worth keeping, and retires what they outdate."""
+
+    name = "statements"
+    order = 15
+    batch_size = 200
+    feeds_context = True
+
+    def run(self, palace: Palace, work: Work) -> None:
+        arrivals = [memory for memory in arrived(work) if is_source(memory)]
+        if not arrivals:
+            return
+        # These need numpy, which a wake-up with nothing new to read does without.
+        from palace_providers.statements.classifiers import fit_to_model
+        from palace_providers.statements.extraction import candidates
+        from palace_providers.statements.recording import Recorder
+
+        fit_to_model(palace, work.keep_alive)
+        sources = [m for m in arrivals if m.state in ("active", "archived") and is_read(m)]
+        found = [
+            (source, each)
+            for source, its in zip(sources, candidates(palace, sources), strict=True)
+            for each in its
+            if source.kind == "turn" or _is_taken_from_a_note(source, each.topic, each.confidence)
+        ]
+        work.keep_alive()
+        recorder = Recorder(palace, found)
+        if not time_left(1):  # whoever is waiting has given up on the model
+            raise OutOfTime
+        with palace.transaction():  # not `work.commit`: to store them again changes nothing
+            stored = recorder.record()
+        if stored:
+            work.report(f"Statements kept: {len(stored)}.")
+        forgetting.obey_in_full(palace, arrivals)
+
+
+def arrived(work: Work) -> list[Memory]:
+    """Unlike `work.stored`, also what has gone cold or was hidden before the system came to it."""
+    new = {e.subject for e in work.events if e.type in ("stored", "released", "restored")}
+    return sorted((m for m in work.memories if m.id in new), key=lambda memory: memory.serial)
+
+
+def is_source(memory: Memory) -> bool:
+    """A turn, or a short note that a person or an agent saved."""
+    if memory.actor == "system" or any(flag.startswith("injection") for flag in memory.flags):
+        return False
+    is_saved = memory.kind in _NOTES and not (memory.source or memory.key) and memory.searchable
+    return memory.kind == "turn" or (is_saved and len(memory.text) <= _LONGEST_NOTE)
+
+
+def is_read(source: Memory) -> bool:
+    return source.kind != "turn" or speaker_of(source) != "assistant"
+
+
+def _is_taken_from_a_note(note: Memory, topic: str, confidence: float) -> bool:
+    """A note is found as it is, so only what belongs in the profile is taken from it."""
+    if speaker_of(note) == "assistant":  # not the user's own words, but too vital to let fade
+        return topic == "health" and confidence >= _SURE_OF_A_NOTE
+    is_of_the_person = topic in (*PERSONAL, *HABITS, *AGENDA) and topic != "rule"
+    return is_of_the_person and confidence >= (
+        _SURE_OF_A_NOTE / 2 if topic == "health" else _SURE_OF_A_NOTE
+    )

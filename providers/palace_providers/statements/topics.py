@@ -1,0 +1,61 @@
+"""What a statement is: a memory of one kind, with a topic and whom it is about in its data."""
+
+import re
+
+from palace_core import Memory
+
+STATEMENT = "statement"
+
+PERSONAL = (
+    "health",
+    "diet",
+    "identity",
+    "home",
+    "work",
+    "partner",
+    "people",
+    "belongings",
+    "money",
+)
+HABITS = ("rule", "routine", "taste")
+AGENDA = ("task", "plan")
+RECORDS = ("log", "decision", "detail")
+TOPICS = (*PERSONAL, *HABITS, *AGENDA, *RECORDS)
+NOT_STATEMENTS = ("chatter", "request", "joke", "hypothetical", "pasted")
+
+TIERS = {"semantic": PERSONAL, "procedural": HABITS, "working": AGENDA, "episodic": RECORDS}
+"""A store finds a tier quickly, so many expenses never stand between a reader and an allergy."""
+
+LABELS = (
+    *(f"topic:{topic}" for topic in (*TOPICS, *NOT_STATEMENTS)),
+    *(f"about:{whom}" for whom in ("user", "other", "project")),
+    *(f"news:{news}" for news in ("plain", "change", "end", "fix")),
+)
+NEEDS = ("followup", "general", "advice", "agenda", "totals", "recall", "draft", "work")
+"""What a prompt can be."""
+
+_MACHINES = ("assistant", "agent", "ai", "bot", "model", "system", "tool", "claude", "chatgpt")
+
+
+def topic_of(statement: Memory) -> str:
+    return str(statement.data.get("topic"))
+
+
+def tier_of(topic: str) -> str:
+    return next(tier for tier, topics in TIERS.items() if topic in topics)
+
+
+def age(memory: Memory) -> tuple[object, ...]:
+    """For sorting. Turns that are captured together share one time."""
+    return memory.at, memory.serial
+
+
+def speaker_of(memory: Memory) -> str:
+    """A note has no speaker, and is the words of whoever saved it."""
+    if memory.speaker:
+        return "assistant" if memory.speaker.lower() in _MACHINES else memory.speaker
+    return "assistant" if memory.actor == "agent" else "user"
+
+
+def outside_projects(scope: str) -> str:
+    return re.sub(r"(?:^|(?<!users)(?<!chats)/)projects/.*", "", scope)
