@@ -27,6 +27,9 @@ APPLICATION_STATE = "application-state"
 
 SKILL = "skill"
 
+STATEMENT = "statement"
+"""The kind for a sentence that was kept from a turn. It is listed only when it is asked for."""
+
 REMOTE_SOURCE = "remote_source"
 """The flag of a memory whose source is a remote caller's word, and no file of this machine."""
 

@@ -38,7 +38,7 @@ from palace_core.interfaces import (
     Work,
 )
 from palace_core.loading import boundary
-from palace_core.model import RECALLABLE, REMOTE_SOURCE, START, STATES, Cursor
+from palace_core.model import RECALLABLE, REMOTE_SOURCE, START, STATEMENT, STATES, Cursor
 from palace_core.recall import bm25
 from palace_core.recall.question import Question
 from palace_core.recall.small_talk import is_small_talk
@@ -72,6 +72,7 @@ __all__ = [
     "RECALLABLE",
     "REMOTE_SOURCE",
     "START",
+    "STATEMENT",
     "STATES",
     "TERMS_VERSION",
     "Batch",

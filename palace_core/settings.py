@@ -105,7 +105,7 @@ class Settings(SettingsTable):
     )
     owner_ids: list[str] = setting([], 'Gateway users who are the owner: "telegram:42".')
     wake_up_budget: Tunable[int] = setting(800, "Tokens of context when an agent starts.", ge=0)
-    recall_budget: Tunable[int] = setting(600, "Tokens of recalled context for each turn.", ge=0)
+    recall_budget: Tunable[int] = setting(900, "Tokens of recalled context for each turn.", ge=0)
     shared_palace: str | None = setting(
         None,
         "A folder that receives copies of deliberate memories, and is searched.",

@@ -21,7 +21,7 @@ from palace_providers.statements.classifiers import (
     shipped,
 )
 from palace_providers.statements.linear import Classifier, features
-from palace_providers.statements.topics import LABELS, NEEDS, NOT_STATEMENTS, TOPICS
+from palace_providers.statements.topics import LABELS, NEEDS, NOT_STATEMENTS, ONE_AT_A_TIME, TOPICS
 
 MODEL = OnnxEmbedder(DEFAULT_MODEL)
 HELD_OUT = 8
@@ -66,18 +66,13 @@ def figures(rows, odds, labels):
 
 
 def run_on(rows):
-    """People run a sentence on into a question, or lead into it with a remark."""
+    """People who type no punctuation run a sentence on into a question."""
     chance = random.Random(0)
-    asides = [row[-1] for row in rows if row[0] in ("request", "chatter") and len(row[-1]) < 50]
-    made = []
-    for *labels, text in chance.sample(rows, len(rows) // 4):
-        parts = [text.rstrip(".!"), chance.choice(asides).rstrip(".!")]
-        if chance.random() < 0.3:
-            parts.reverse()
-        is_loose = chance.random() < 0.6
-        joined = re.sub(r"[,.?!']", "", " ".join(parts).lower()) if is_loose else ", ".join(parts)
-        made.append([*labels, joined])
-    return made
+    questions = [row[-1] for row in rows if row[0] == "request" and len(row[-1]) < 50]
+    return [
+        [*labels, re.sub(r"[,.?!']", "", f"{text} {chance.choice(questions)}".lower())]
+        for *labels, text in chance.sample(rows, len(rows) // 10)
+    ]
 
 
 def count_terms():
@@ -89,13 +84,15 @@ def count_terms():
 
 def unrelated(rows):
     """Most pairs in a store have nothing to do with each other, though they look alike."""
-    earlier, later = (embed([row[side] for row in rows]) for side in (1, 2))
-    nearest = np.argsort(-later @ earlier.T, axis=1)
+    said = [
+        row[-1] for row in examples("sentences") if row[0] not in (*ONE_AT_A_TIME, *NOT_STATEMENTS)
+    ]
+    later = [row[2] for row in rows] + random.Random(0).sample(said, len(rows))
+    nearest = np.argsort(-embed(later) @ embed(said).T, axis=1)
     return [
-        ["both", rows[others[rank]][1], row[2]]
-        for number, (row, others) in enumerate(zip(rows, nearest, strict=True))
-        for rank in (6, 40)
-        if others[rank] != number
+        ["both", said[others[rank]], text]
+        for text, others in zip(later, nearest, strict=True)
+        for rank in (8, 60)
     ]
 
 
@@ -124,7 +121,7 @@ def main():
             examples("pairs"),
             lambda rows, inputs=inputs: pair_evidence(rows, inputs),
             comparison.RELATIONS,
-            least=150,
+            least=10_000,
             more=unrelated,
         )
 

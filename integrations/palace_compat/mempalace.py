@@ -15,7 +15,7 @@ from palace_core import (
     Reply,
 )
 from palace_core.plugin import ToolRegistrar
-from palace_providers.features import aaak, basics, graph, identity, wings
+from palace_providers.features import aaak, graph, identity, wings
 from palace_providers.features.basics import Date
 from palace_providers.statements import forgetting
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
 from pathlib import PureWindowsPath
 
-from palace_core.model import Memory
+from palace_core.model import STATEMENT, Memory
 
 OPENING = "<palace-memory>"
 CLOSING = "</palace-memory>"
@@ -58,7 +58,7 @@ def brief_label(memory: Memory, text: str, here: str) -> Iterator[str]:
     """For a block that nobody asked for: only what changes how the line is to be read."""
     if memory.speaker not in (None, "user"):
         yield quote_name(memory.speaker)
-    if memory.kind not in (*_PLAIN_KINDS, "statement", "preference", "fact"):
+    if memory.kind not in (*_PLAIN_KINDS, STATEMENT, "preference", "fact"):
         yield _kind(memory)
     if memory.source and not memory.session:
         yield _file(memory)

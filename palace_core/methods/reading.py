@@ -12,7 +12,7 @@ from palace_core.context.profile import Profile
 from palace_core.errors import InvalidInputError, UnavailableError
 from palace_core.filters import Filters, LogFilters, read_log, to_query
 from palace_core.linked import reading
-from palace_core.model import CURRENT, RECALLABLE, Event, Memory
+from palace_core.model import CURRENT, RECALLABLE, STATEMENT, Event, Memory
 from palace_core.remote import without_cause
 from palace_core.store.query import Facet, Order, Query
 from palace_core.upkeep.scheduler import has_passed
@@ -126,20 +126,26 @@ class ReadingMethods:
     def _listing(self, offset: int, order: str, filters: Filters) -> Query:
         orders: tuple[Order, ...] = ("newest", "oldest", "important", "written")
         return replace(
-            to_query(self._view, filters),
+            self._listed(filters),
             order=checks.choice("kind of order", order, orders),
             offset=checks.count("offset", offset),
         )
 
+    def _listed(self, filters: Filters) -> Query:
+        query = to_query(self._view, filters)
+        if query.kinds or query.derived_from is not None:
+            return query
+        return replace(query, without_kinds=(*query.without_kinds, STATEMENT))
+
     def count(self, *, at_most: int | None = None, **filters: Unpack[Filters]) -> int:
         """With `at_most`, it stops there, and so takes no longer in a larger store."""
         limit = None if at_most is None else checks.count("at_most", at_most)
-        return self._store.count(replace(to_query(self._view, filters), limit=limit))
+        return self._store.count(replace(self._listed(filters), limit=limit))
 
     def tally(self, by: str, **filters: Unpack[Filters]) -> dict[str, int]:
         """How many memories have each "scope", "kind", "tag", "speaker" and so on."""
         facet: Facet = checks.choice("thing to tally", by, get_args(Facet))
-        return self._store.tally(to_query(self._view, filters), facet)
+        return self._store.tally(self._listed(filters), facet)
 
     def history(self, id: str, *, include_forgotten: bool = False) -> builtins.list[Memory]:
         """Every version of a memory, oldest first."""

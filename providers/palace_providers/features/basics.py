@@ -82,7 +82,7 @@ def get(
 
 def recent(palace: Palace, kind: Kind = None, since: Date = None, limit: int = 10) -> list[Memory]:
     """List the newest memories."""
-    unasked = None if kind else (APPLICATION_STATE, "statement")  # which repeat their turns
+    unasked = None if kind else APPLICATION_STATE
     return palace.list(
         kind=kind, without_kind=unasked, since=since, limit=min(limit, _MOST), searchable=True
     )

@@ -6,17 +6,25 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from palace_core import Hit, Memory, Palace
-from palace_core.plugin import PromptRequest, Section, count_tokens, is_small_talk
+from palace_core.plugin import (
+    STATEMENT,
+    PromptRequest,
+    Section,
+    count_tokens,
+    is_small_talk,
+    quote,
+    shorten,
+)
 from palace_providers.statements.conclusions import conclusions
 from palace_providers.statements.profile import LABEL_TOKENS
 from palace_providers.statements.prompt import Prompt
-from palace_providers.statements.topics import STATEMENT, age, topic_of
+from palace_providers.statements.topics import topic_of
 from palace_providers.statements.updates import Updates, said_since
 
 _FOLLOW_UP = 0.7
 _NEAREST = 40
-_LINE_TOKENS = 260
-_FRAME_TOKENS = 45
+_LINE_TOKENS = 360
+_FRAME_TOKENS = 50
 """The fence and the heading."""
 
 _WANTED = {
@@ -45,6 +53,8 @@ _ENOUGH_FOR_A_NOTE = {
     **{"work": 0.45, "general": 0.55, "followup": 0.75},
 }
 _BELOW_THE_BEST = 0.35
+_LESS_FOR_ADVICE = 0.4
+"""The first few tastes matter, and the rest only resemble the prompt."""
 _MOST_NOTES = 5
 _A_WHILE = timedelta(days=14)
 
@@ -67,7 +77,8 @@ def sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
         reverse=True,
     )
     excerpts = {hit.memory.id: hit for hit in hits if hit.memory.kind != "turn"}
-    chosen = _within_budget(palace, request, wanted, excerpts)
+    budget = int(request.budget * (1 - prompt.odds("advice") * _LESS_FOR_ADVICE))
+    chosen = _within_budget(palace, request, budget, wanted, excerpts)
     yield Section("Recalled", [excerpts.get(m.id, m) for m in chosen], item_tokens=_LINE_TOKENS)
 
 
@@ -83,7 +94,7 @@ def _statements(palace: Palace, prompt: Prompt) -> dict[Memory, float]:
     ]
     near = {m: prompt.nearness(m, cosine) for m, cosine in found.items() if cosine is not None}
     near |= prompt.measure([m for m in dict.fromkeys([*found, *listed]) if m not in near])
-    enough, now = _expected(prompt, _ENOUGH), palace.now()
+    enough, now = prompt.expected(_ENOUGH), palace.now()
     scores = {}
     for statement, nearness in near.items():
         topic, data = topic_of(statement), statement.data
@@ -102,7 +113,7 @@ def _notes(
     prompt: Prompt, hits: list[Hit], near: dict[Memory, float]
 ) -> list[tuple[Memory, float]]:
     """What someone saved on purpose, or was read from a file."""
-    enough = _expected(prompt, _ENOUGH_FOR_A_NOTE)
+    enough = prompt.expected(_ENOUGH_FOR_A_NOTE)
     saved = [
         hit.memory
         for hit in hits
@@ -117,16 +128,16 @@ def _notes(
     return [(m, near[m] + 0.15) for m in saved if near[m] >= enough][:_MOST_NOTES]
 
 
-def _expected(prompt: Prompt, by_need: dict[str, float]) -> float:
-    return sum(prompt.odds(need) * value for need, value in by_need.items())
-
-
 def _within_budget(
-    palace: Palace, request: PromptRequest, wanted: list[Memory], excerpts: dict[str, Hit]
+    palace: Palace,
+    request: PromptRequest,
+    budget: int,
+    wanted: list[Memory],
+    excerpts: dict[str, Hit],
 ) -> list[Memory]:
     """The best that fit together with what has been said since, and then the newest first."""
     updates = Updates(palace, [m for m in wanted if m.kind == STATEMENT])
-    room, chosen = request.budget - _FRAME_TOKENS, dict[str, Memory]()
+    room, chosen = budget - _FRAME_TOKENS, dict[str, Memory]()
     for memory in wanted:
         if memory.kind == STATEMENT:
             group = updates.with_updates(memory)
@@ -138,12 +149,14 @@ def _within_budget(
             if not any(each.text in m.text for m in chosen.values() if m.at == each.at)
             and not request.is_in_view(each)
         ]
-        texts = (excerpts[m.id].excerpt if m.id in excerpts else m.text for m in new)
-        needed = sum(
-            min(count_tokens(text), _LINE_TOKENS) + LABEL_TOKENS + 6 * (m.kind != STATEMENT)
-            for m, text in zip(new, texts)
-        )
+        needed = sum(_cost(each, excerpts) for each in new)
         if needed <= room or not chosen:
             room -= needed
             chosen |= {each.id: each for each in new}
-    return sorted(chosen.values(), key=age, reverse=True)
+    return sorted(chosen.values(), key=lambda m: (m.at, m.kind == "turn", m.serial), reverse=True)
+
+
+def _cost(memory: Memory, excerpts: dict[str, Hit]) -> int:
+    text = excerpts[memory.id].excerpt if memory.id in excerpts else memory.text
+    label = LABEL_TOKENS if memory.kind == STATEMENT else 2 * LABEL_TOKENS
+    return count_tokens(quote(shorten(text, _LINE_TOKENS))) + label

@@ -12,10 +12,11 @@ import numpy as np
 from palace_core.plugin import Floats
 from palace_providers.statements.classifiers import shipped
 from palace_providers.statements.linear import Odds
-from palace_providers.statements.topics import TOPICS
+from palace_providers.statements.topics import ONE_AT_A_TIME, TOPICS
 from palace_providers.statements.words import in_common, share, weighted_terms
 
 RELATIONS = ("relation:replaces", "relation:partly", "relation:both")
+_A_TELLING_WORD = 0.45
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,27 @@ Pair = tuple[Analysis, Analysis, float | None]
 """The earlier statement, the later one, and their cosine if there is a model."""
 
 
-def relations(pairs: Sequence[Pair]) -> list[Odds]:
+def outdating(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
+    """How likely the later is to replace the earlier, and to outdate at least a part of it."""
     classifier = shipped("pairs", "words" if pairs[0][2] is None else "vectors")
-    return classifier([later.text for _, later, _ in pairs], evidence(pairs))
+    judged = classifier([later.text for _, later, _ in pairs], evidence(pairs))
+    return [_checked(old, new, odds) for (old, new, _), odds in zip(pairs, judged, strict=True)]
+
+
+def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
+    """Likeness alone outdates nothing: two facts that both hold can be very alike."""
+    same = dict(zip(TOPICS, np.sqrt(old.topics * new.topics).tolist(), strict=True))
+    is_news = new.odds["news:plain"] < 0.5
+    of_the_user = min(old.odds["about:user"], new.odds["about:user"]) > 0.5
+    is_one_at_a_time = of_the_user and max(same[topic] for topic in ONE_AT_A_TIME) > 0.4
+    names_it = in_common(old.terms, new.terms) >= _A_TELLING_WORD
+    is_restated = names_it and min(share(old.terms, new.terms), share(new.terms, old.terms)) > 0.4
+    updates = 1 - odds["relation:both"]
+    if is_one_at_a_time:
+        return odds["relation:replaces"] * is_news * (same["work"] < 0.4), max(updates, is_news / 2)
+    if is_news and (names_it or sum(same.values()) > 0.7):
+        return odds["relation:replaces"] * names_it, updates
+    return 0, updates * is_restated
 
 
 def evidence(pairs: Sequence[Pair]) -> Floats:

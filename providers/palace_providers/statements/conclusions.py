@@ -3,48 +3,63 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from palace_core import Memory, Palace
-from palace_core.plugin import is_small_talk
+from palace_core.plugin import STATEMENT, is_small_talk
 from palace_providers.statements.prompt import Prompt
-from palace_providers.statements.topics import STATEMENT, age, speaker_of
+from palace_providers.statements.topics import age, speaker_of, topic_of
+from palace_providers.statements.words import share, weighted_terms
 
 _ENOUGH = {
-    **{"recall": 0.5, "draft": 0.65, "work": 0.7, "advice": 0.95, "agenda": 0.95, "totals": 0.95},
-    **{"general": 1.1, "followup": 1.1},
+    **{"recall": 0.62, "draft": 0.85, "work": 0.74, "advice": 1.2, "agenda": 1.2, "totals": 1.2},
+    **{"general": 1.3, "followup": 1.3},
 }
-"""How near its best turn must be to each kind of prompt."""
+"""For each kind of prompt, how well a conversation must match: a cosine, and half its words."""
 _CONVERSATIONS = 4
-_BELOW_THE_BEST = 0.2
+_ALSO = 0.8
+"""Once one matches, another counts with this share of the best, as it may have amended it."""
 _TURNS = 40
+_ON_SUBJECT = 0.5
 _NARRATES = (
     r"(?i)^\W*(?:(?:ok|okay|now|first|next|good|great|perfect)\W+)*(?:let me|let's|i'll|i will"
     r"|i need to|i'm going to)\b|:\s*$"
     r"|\bi (?:do not|don't|cannot|can't) (?:know|recall|remember|find|have (?:any|that|access))"
 )
 _SHORT = 300
+_SHOWN = 1000
 
 
 def conclusions(
     palace: Palace, prompt: Prompt, near: dict[Memory, float]
 ) -> Iterator[tuple[Memory, float]]:
-    enough = sum(prompt.odds(need) * value for need, value in _ENOUGH.items())
-    best: dict[tuple[str, str], Memory] = {}
-    for turn in sorted(near, key=near.__getitem__, reverse=True):
-        if turn.kind == "turn" and near[turn] >= max(enough, max(near.values()) - _BELOW_THE_BEST):
-            best.setdefault((turn.scope, turn.session or turn.id), turn)
-    for turn in list(best.values())[:_CONVERSATIONS]:
-        yield from _settled(palace, prompt, turn, near[turn])
+    """`near` has the prompt's hits, the best first."""
+    conversations: dict[object, list[Memory]] = defaultdict(list)
+    for turn in (memory for memory in near if memory.kind == "turn"):
+        conversations[turn.scope, turn.session or turn.id].append(turn)
+    matches = {
+        turns[0]: max(near[turn] for turn in turns) + max(prompt.overlap(t.text) for t in turns) / 4
+        for turns in islice(conversations.values(), _CONVERSATIONS)
+    }
+    best = max(matches.values(), default=0)
+    if best >= prompt.expected(_ENOUGH):
+        for turn, match in matches.items():
+            if match >= _ALSO * best:
+                yield from _from_the_end(palace, prompt, turn, min(match, 1))
 
 
-def _settled(
+def _from_the_end(
     palace: Palace, prompt: Prompt, match: Memory, score: float
 ) -> Iterator[tuple[Memory, float]]:
+    """The assistant's last word on the subject, and what the user laid down on the way."""
     turns = _around(palace, match)
     near = prompt.measure(turns)
-    said = palace.list(kind=STATEMENT, derived_from=[turn.id for turn in turns], history=True)
+    said: dict[str, list[Memory]] = defaultdict(list)
+    for statement in palace.list(kind=STATEMENT, derived_from=[t.id for t in turns], history=True):
+        said[statement.derived_from[0]].append(statement)
+    on_subject = _ON_SUBJECT * max(near.values(), default=0)
     answers = [
         turn
         for turn, following in pairwise([*turns, None])
@@ -52,13 +67,24 @@ def _settled(
         and speaker_of(turn) == "assistant"
         and not (following and speaker_of(following) == "assistant")
         and not _is_narration(turn.text)
-        and near[turn] >= 0.65 * score
+        and near[turn] >= on_subject
     ]
     if answers:
         yield answers[-1], score + 0.1
-    current = [each for each in said if each.state == "active"]
+    answered = weighted_terms(answers[-1].text[:_SHOWN]) if answers else {}
+    current = [each for turn in turns for each in said[turn.id] if each.state == "active"]
     for place, statement in enumerate(sorted(current, key=age, reverse=True)):
-        yield statement, score - 0.01 * place
+        is_in_the_answer = share(weighted_terms(statement.text), answered) >= 0.6
+        if not is_in_the_answer and _is_on_the_work(prompt, statement):
+            yield statement, score - 0.01 * place
+
+
+def _is_on_the_work(prompt: Prompt, statement: Memory) -> bool:
+    """A remark on lunch, in the middle of it, is not."""
+    is_of_a_project = (
+        topic_of(statement) in ("decision", "detail") or statement.data.get("about") == "project"
+    )
+    return is_of_a_project or prompt.overlap(statement.text) > 0.2
 
 
 def _around(palace: Palace, match: Memory) -> list[Memory]:

@@ -3,29 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from palace_core import Memory, Palace
 from palace_core.plugin import is_small_talk
 from palace_providers.statements.classifiers import classify, shipped
 from palace_providers.statements.linear import Odds
 from palace_providers.statements.sentences import LONGEST, Sentence, sentences
-from palace_providers.statements.topics import AGENDA, HABITS, PERSONAL, TOPICS
+from palace_providers.statements.topics import NOT_STATEMENTS, TOPICS
 
-_WORTH_A_VECTOR = 0.04
+_WORTH_A_VECTOR = 0.02
 """Most sentences are plainly questions or chatter by their words alone, which is far quicker."""
-_WORTH_KEEPING = 0.5
-_MAY_BE_VITAL = 0.25
-"""To miss an allergy costs more than to keep a remark."""
-_UNSERIOUS = 0.6
+_WORTH_KEEPING = 0.55
+_CLAUSE_WORTH_KEEPING = 0.85
+_UNSERIOUS = 0.7
+_RARER = {"joke": 0.5, "pasted": 0.4}
+"""The examples have more of these than conversations do."""
+_VITAL = r"(?i)\b(?:allerg|intoleran|anaphyla|epi-?pen|co?eliac|diabet|epilep|asthma|wheelchair|pregnant)"
+"""To miss one of these costs more than to keep a remark, so it is not left to the classifier."""
+_OF_SOMEONE = r"(?i)\b(?:i|im|ive|me|my|we|our|user)\b"
 _REFERS_BACK = r"(?i)\W*(?:he|she|they|it|its|that|his|her|their|which|but|because|turns out)\b"
 _FRAGMENT_WORDS = 4
-# People who type no punctuation run a fact on into their question.
-_QUESTION = (
-    r"(?i)(?<=\w{2} )(?:so |and |but |anyway )?(?:how|whats?|what's|which|why|any"
-    r"|(?:can|could|should|do|does|is|are|will|would) (?:i|you|u|we|it|that|there|she|he))\b"
-)
 
 
 @dataclass(frozen=True)
@@ -43,75 +42,124 @@ class Candidate:
 def candidates(palace: Palace, sources: Sequence[Memory]) -> list[list[Candidate]]:
     """For each source, its statements."""
     split = [sentences(source.text) for source in sources]
-    texts = list({part: None for each in split for s in each for part in _readings(s)})
-    odds = dict(zip(texts, shipped("sentences", "words")(texts), strict=True))
-    likely = [text for text in texts if worth(odds[text]) >= _WORTH_A_VECTOR]
-    odds |= zip(likely, classify(palace, "sentences", likely).odds, strict=True)
+    every = [sentence for each in split for sentence in each]
+    odds = _classified(palace, [sentence.own_words for sentence in every])
+    unsettled = [
+        each
+        for each in every
+        if each.is_question or worth(odds[each.own_words]) < _CLAUSE_WORTH_KEEPING
+    ]
+    odds |= _classified(palace, [clause for each in unsettled for clause in each.clauses()], 0.15)
     return [
-        list(_kept(source.text, each, [_judged([odds[r] for r in _readings(s)]) for s in each]))
+        list(_kept(source.text, each, [_judged(sentence, odds) for sentence in each]))
         for source, each in zip(sources, split, strict=True)
     ]
 
 
 def worth(odds: Odds) -> float:
-    return sum(odds[f"topic:{topic}"] for topic in TOPICS)
+    """How likely it is to be worth keeping."""
+    kept = sum(odds[f"topic:{topic}"] for topic in TOPICS)
+    return kept / (kept + sum(odds[f"topic:{n}"] * _RARER.get(n, 1) for n in NOT_STATEMENTS))
 
 
-def likeliest(odds: Odds, group: str, among: Sequence[str]) -> str:
-    return max(among, key=lambda label: odds[f"{group}:{label}"])
+def _classified(
+    palace: Palace, texts: list[str], least: float = _WORTH_A_VECTOR
+) -> dict[str, Odds]:
+    texts = list(dict.fromkeys(texts))
+    odds = dict(zip(texts, shipped("sentences", "words")(texts), strict=True))
+    likely = [text for text in texts if worth(odds[text]) >= least]
+    return odds | dict(zip(likely, classify(palace, "sentences", likely).odds, strict=True))
 
 
-def _readings(sentence: Sentence) -> list[str]:
-    """The sentence, and what comes before a question that it runs on into."""
+@dataclass(frozen=True)
+class _Judged:
+    whole: Odds
+    candidate: Candidate | None
+
+    @property
+    def is_unserious(self) -> bool:
+        return self.whole["topic:joke"] + self.whole["topic:hypothetical"] >= _UNSERIOUS
+
+
+def _judged(sentence: Sentence, known: Mapping[str, Odds]) -> _Judged:
     words = sentence.own_words
-    question = re.compile(_QUESTION).search(words, 24)
-    return [words, words[: question.start()]] if question and "," not in words else [words]
+    nothing = _Judged(known[words], None)
+    if nothing.is_unserious:
+        return nothing
+    clauses = {each: known[each] for each in sentence.clauses() if each in known}
+    parts = clauses if sentence.is_question else {words: known[words], **clauses}
+    for text, odds in parts.items():
+        if re.search(_VITAL, text) and worth(odds) >= 0.2 and odds["about:project"] < 0.5:
+            if re.search(_OF_SOMEONE, text) or worth(odds) >= _WORTH_KEEPING:
+                return replace(
+                    nothing,
+                    candidate=replace(_candidate(sentence, odds), topic="health", confidence=0.95),
+                )
+    kept = [
+        odds
+        for text, odds in parts.items()
+        if worth(odds) >= (_WORTH_KEEPING if text == words else _CLAUSE_WORTH_KEEPING)
+    ]
+    best = max(kept, key=lambda odds: (odds["topic:health"] >= 0.6, worth(odds)), default=None)
+    return replace(nothing, candidate=best and _candidate(sentence, best))
 
 
-def _judged(readings: list[Odds]) -> Odds:
-    return readings[0] if _is_unserious(readings[0]) else max(readings, key=worth)
+def _candidate(sentence: Sentence, odds: Odds) -> Candidate:
+    def likeliest(group: str, among: Sequence[str]) -> str:
+        return max(among, key=lambda label: odds[f"{group}:{label}"])
+
+    topic = likeliest("topic", TOPICS)
+    about = likeliest("about", ("user", "other", "project"))
+    news = likeliest("news", ("plain", "change", "end", "fix"))
+    return Candidate(sentence.text, topic, about, news, round(odds[f"topic:{topic}"], 2))
 
 
-def _is_unserious(odds: Odds) -> bool:
-    return odds["topic:joke"] + odds["topic:hypothetical"] >= _UNSERIOUS
-
-
-def _kept(turn: str, found: list[Sentence], judged: list[Odds]) -> Iterator[Candidate]:
+def _kept(turn: str, found: list[Sentence], judged: list[_Judged]) -> Iterator[Candidate]:
+    """Each with the sentence before or after it, where one cannot be read without the other."""
     taken = -1
-    for number, (sentence, odds) in enumerate(zip(found, judged, strict=True)):
-        topic = (
-            "health" if odds["topic:health"] >= _MAY_BE_VITAL else likeliest(odds, "topic", TOPICS)
-        )
-        is_worth_it = worth(odds) >= _WORTH_KEEPING or odds["topic:health"] >= 1.5 * _MAY_BE_VITAL
-        is_of_the_user = topic in (*PERSONAL, *HABITS, *AGENDA, "log", "decision")
-        if number <= taken or not is_worth_it or (sentence.is_pasted and is_of_the_user):
-            continue
-        # A punch line takes back what led up to it.
-        if topic != "health" and any(
-            o["topic:joke"] >= _UNSERIOUS for o in judged[number + 1 :][:1]
-        ):
+    for number, sentence in enumerate(found):
+        new = judged[number].candidate
+        if number <= taken or new is None or (sentence.is_pasted and new.topic != "detail"):
             continue
         first = last = number
         if number - 1 > taken and _continues(turn, found[number - 1], sentence):
-            if _is_unserious(judged[number - 1]):
+            if judged[number - 1].is_unserious:
                 continue
             first -= not is_small_talk(found[number - 1].text)
-        for following, its_odds in zip(found[number + 1 :][:1], judged[number + 1 :], strict=False):
-            is_apart = worth(its_odds) >= 0.8 and likeliest(its_odds, "topic", TOPICS) != topic
-            is_a_fragment = len(following.text.split()) <= _FRAGMENT_WORDS
-            last += _continues(turn, sentence, following) and (is_a_fragment or not is_apart)
+        if number + 1 < len(found):
+            following, its = found[number + 1], judged[number + 1]
+            if new.topic == "taste" and its.whole["topic:joke"] >= 0.5:  # sarcasm's punch line
+                continue
+            last += _belongs_with(new, turn, sentence, following, its.candidate)
         taken, text = last, turn[found[first].start : found[last].end]
         if len(text.split()) > 1 or not text.isascii():
-            about = likeliest(odds, "about", ("user", "other", "project"))
-            news = likeliest(odds, "news", ("plain", "change", "end", "fix"))
-            yield Candidate(text, topic, about, news, round(odds[f"topic:{topic}"], 2))
+            yield replace(new, text=text)
+
+
+def _belongs_with(
+    new: Candidate, turn: str, own: Sentence, following: Sentence, its: Candidate | None
+) -> bool:
+    if its and (its.topic, its.news, new.topic, new.news) == ("taste", "plain") * 2:
+        return _is_next_to(turn, own, following)  # a dislike, and what is liked instead
+    is_apart = (
+        its
+        and its.topic != new.topic
+        and its.confidence >= 0.7
+        and len(its.text.split()) > _FRAGMENT_WORDS
+    )
+    return not is_apart and _continues(turn, own, following)
+
+
+def _is_next_to(turn: str, earlier: Sentence, later: Sentence) -> bool:
+    is_short = later.end - earlier.start <= LONGEST / 2
+    return is_short and not later.is_pasted and not turn[earlier.end : later.start].strip(" ")
 
 
 def _continues(turn: str, earlier: Sentence, later: Sentence) -> bool:
     """The later cannot be read without the earlier: "Peanuts, every time." or "He loves it."."""
-    if turn[earlier.end : later.start].strip(" ") or later.end - earlier.start > LONGEST / 2:
+    if not _is_next_to(turn, earlier, later) or earlier.is_question or later.is_question:
         return False
-    if later.is_pasted or is_small_talk(later.text) or "?" in earlier.text + later.text:
+    if is_small_talk(later.text) or re.search(r"(?i)\bthank", later.text):
         return False
     is_a_fragment = len(later.text.split()) <= _FRAGMENT_WORDS
     has_a_subject = re.match(r"(?i)(?:i|im|my|we|our)\b", later.text)

@@ -10,10 +10,10 @@ from itertools import takewhile
 from typing import Annotated, Any
 
 from palace_core import Conversation, Memory, NotAllowedError, Palace, UnavailableError
-from palace_core.plugin import owner_of
+from palace_core.plugin import STATEMENT, owner_of
 from palace_providers.statements.requests import Request, read_request
 from palace_providers.statements.sentences import sentences
-from palace_providers.statements.topics import PERSONAL, STATEMENT, age, speaker_of, topic_of
+from palace_providers.statements.topics import PERSONAL, age, speaker_of, topic_of
 from palace_providers.statements.words import in_common, share, weighted_terms
 
 _SAID = ("turn", "note", "fact", "preference")

@@ -28,6 +28,7 @@ _SHAPES = (
     r"!\W*$",
     r"^[A-Z].*[.!?]$",
     r"\d",
+    r"`|\w_\w|\w\(\)",
     r"[a-z,] [A-Z][a-z]",
     r"^(?:\S+ ){0,3}\S+$",
 )
@@ -43,6 +44,11 @@ def features(text: str) -> set[str]:
         *(f"-{word[-2:]}" for word in words if len(word) > 4),
         *(f"{word[:5]}-" for word in words if len(word) > 5),
     }
+
+
+def _scale(features: int) -> float:
+    """What each counts for. A telling word tells as much in a long sentence, or nearly."""
+    return float(max(features, 1) ** -0.25)
 
 
 def _with_shapes(texts: Sequence[str], vectors: Floats | None) -> Floats:
@@ -71,7 +77,7 @@ class Classifier:
         scores = np.zeros((len(texts), len(self.labels)), np.float32)
         for score, text in zip(scores, texts, strict=True):
             if rows := self.rows_of(text):
-                score += self.word_weights[rows].sum(axis=0, dtype=np.float32) / len(rows) ** 0.5
+                score += self.word_weights[rows].sum(axis=0) * _scale(len(rows))
         return scores
 
     def rows_of(self, text: str) -> list[int]:
@@ -135,9 +141,9 @@ class Classifier:
 
 
 _STEPS = 100
-_PENALTY = 0.1
-_PRECISION = 6
-"""Word weights are saved in sixths, which loses nothing that shows and packs well."""
+_PENALTY = 0.3
+_PRECISION = 12
+"""Word weights are saved in twelfths, which loses nothing that shows and packs well."""
 
 
 class _Adam:
@@ -157,14 +163,14 @@ class _Adam:
 
 
 class _Sparse:
-    """Which features each text has, as a matrix whose rows have length 1."""
+    """Which features each text has, as a matrix."""
 
     def __init__(self, rows: list[list[int]], width: int) -> None:
         lengths = np.array([len(row) for row in rows])
         self._shape = len(rows), width
         self._rows = np.repeat(np.arange(len(rows)), lengths)
         self._columns = np.concatenate(rows).astype(np.intp)
-        self._scale = np.maximum(lengths, 1)[:, None] ** -0.5
+        self._scale = np.array([*map(_scale, lengths)])[:, None]
 
     def times(self, matrix: Floats) -> Floats:
         sums = [np.bincount(self._rows, each[self._columns], self._shape[0]) for each in matrix.T]

@@ -6,10 +6,9 @@ from datetime import timedelta
 from itertools import chain, zip_longest
 
 from palace_core import Memory, Palace
-from palace_core.plugin import Priority, Section, count_tokens, owner_of
+from palace_core.plugin import STATEMENT, Priority, Section, count_tokens, owner_of, quote
 from palace_providers.statements.topics import (
     AGENDA,
-    STATEMENT,
     age,
     outside_projects,
     topic_of,
@@ -18,11 +17,12 @@ from palace_providers.statements.updates import Updates
 
 TOKENS = 520
 """For all but health, which is never cut to make room."""
-LABEL_TOKENS = 13
+LABEL_TOKENS = 12
 LINE_TOKENS = 200
 _READ = 80
 _MOST_ON_HEALTH = 40
-_SURE = 0.4
+_SURELY_HEALTH = 0.5
+_SURE = 0.5
 _MOST_LINES = {
     **{"diet": 2, "home": 2, "work": 3, "rule": 8, "money": 2, "identity": 3, "partner": 1},
     **{"task": 4, "plan": 3, "routine": 2, "people": 3, "taste": 4, "belongings": 2, "decision": 3},
@@ -44,14 +44,15 @@ def sections(palace: Palace) -> Iterator[Section]:
 
 
 def cost(statement: Memory) -> int:
-    return min(count_tokens(statement.text), LINE_TOKENS) + LABEL_TOKENS
+    return min(count_tokens(quote(statement.text)), LINE_TOKENS) + LABEL_TOKENS
 
 
 def _choose(palace: Palace) -> tuple[list[Memory], list[Memory]]:
     """It depends on the statements alone, and not on the time, so that prompt caches hold."""
     by_topic = _current(palace)
     updates = Updates(palace, chain(*by_topic.values()))
-    vital = sorted(by_topic["health"], key=_urgency, reverse=True)[:_MOST_ON_HEALTH]
+    vital = [each for each in by_topic["health"] if _confidence(each) >= _SURELY_HEALTH]
+    vital = sorted(vital, key=_urgency, reverse=True)[:_MOST_ON_HEALTH]
     health = {m.id: m for each in vital for m in updates.with_updates(each)}
 
     newest = max((each.at for each in chain(*by_topic.values())), default=palace.now())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from palace_core import Memory, Palace, UnavailableError
@@ -29,6 +29,9 @@ class Prompt:
 
     def odds(self, *needs: str) -> float:
         return sum(self.needs[need] for need in needs)
+
+    def expected(self, by_need: Mapping[str, float]) -> float:
+        return sum(self.needs[need] * value for need, value in by_need.items())
 
     def overlap(self, text: str) -> float:
         """How much of its wording is in the text, from 0 to 1."""

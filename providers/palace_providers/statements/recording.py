@@ -8,18 +8,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from heapq import nlargest
 from typing import Any
 
 import numpy as np
 
 from palace_core import Memory, Palace, UnavailableError
-from palace_core.plugin import Floats, owner_of, terms_of
+from palace_core.plugin import STATEMENT, Floats, owner_of, terms_of
 from palace_providers.statements.classifiers import classify_vectors, comparable
-from palace_providers.statements.comparison import Analysis, relations
+from palace_providers.statements.comparison import Analysis, outdating
 from palace_providers.statements.extraction import Candidate
 from palace_providers.statements.topics import (
+    ONE_AT_A_TIME,
     PERSONAL,
-    STATEMENT,
     age,
     outside_projects,
     speaker_of,
@@ -34,8 +35,7 @@ _COMPARED = 2000
 _NEAREST = 6
 _REPLACES = 0.8
 _MAY_UPDATE = 0.3
-_ONE_AT_A_TIME = ("home", "work", "partner")
-"""News of these often shares no word with what it outdates."""
+_MOST_LINKS = 3
 _SURELY_PERSONAL = 0.6
 _JUST_BEFORE = timedelta(hours=1)
 _EVERYWHERE = (
@@ -148,21 +148,20 @@ class Recorder:
         own, near = self._analysis(new.text, vector), self._nearest(new, vector, peers)
         others = [(self._analysis(k.statement.text, k.vector), cosine) for k, cosine in near]
         pairs = [(other, own, c) if is_later else (own, other, c) for other, c in others]
-        sure, unsure = [], []
-        for (known, _), (old, later, _), odds in zip(near, pairs, relations(pairs), strict=True):
+        sure, unsure = [], {}
+        for (known, _), pair, (replaces, updates) in zip(
+            near, pairs, outdating(pairs), strict=True
+        ):
             other = known.statement
             is_a_persons_word = other.standing != "advisory" or other.pinned
             is_vital = (topic_of(other) if is_later else new.topic) == "health"
-            is_repeat = terms_of(old.text) == terms_of(later.text)
-            if is_repeat and is_a_persons_word:
-                continue
-            if is_repeat or (
-                odds["relation:replaces"] >= _REPLACES and not (is_vital or is_a_persons_word)
-            ):
+            if terms_of(pair[0].text) == terms_of(pair[1].text):
+                sure += [] if is_a_persons_word else [other]
+            elif replaces >= _REPLACES and not (is_vital or is_a_persons_word):
                 sure.append(other)
-            elif 1 - odds["relation:both"] >= _MAY_UPDATE:
-                unsure.append(other)
-        return sure, unsure
+            elif updates >= _MAY_UPDATE:
+                unsure[other] = updates
+        return sure, nlargest(_MOST_LINKS, unsure, key=unsure.__getitem__)
 
     def _nearest(
         self, new: Candidate, vector: Floats | None, peers: list[_Known]
@@ -175,7 +174,7 @@ class Recorder:
             cosines = [comparable(self._palace, cosine) for cosine in raw.tolist()]
             likeness += np.array(cosines)
         rows = set(np.argsort(-likeness)[:_NEAREST].tolist())
-        if new.topic in _ONE_AT_A_TIME:
+        if new.topic in ONE_AT_A_TIME:
             same = [n for n, known in enumerate(peers) if topic_of(known.statement) == new.topic]
             rows.update(sorted(same, key=lambda n: age(peers[n].statement))[-_NEAREST:])
         return [(peers[row], cosines[row]) for row in sorted(rows)]

@@ -27,6 +27,17 @@ _INTRODUCES_A_PASTE = (
     r"|^\W*(?:assistant|ai|bot|claude|chatgpt|subject|from|dear \w+)\W{0,2}[:,]"
 )
 _QUOTATION = r"""["“](?:[^"“”\s]+ ){4,}[^"“”]*(?:["”]|$)"""
+_AUXILIARY = r"(?:can|could|should|do|does|did|is|are|am|will|would)"
+_ASKS = rf"(?i)\W*(?:wh\w+|how|any|{_AUXILIARY})\b"
+_FIRST_PERSON = (
+    rf"(?i)\b(?P<asks>(?:{_AUXILIARY}|if|that|how|wh\w+) )?(?P<subject>i|im|ive|my|we)\b"
+)
+# People who type no punctuation run a fact on into their question.
+_CLAUSE_END = (
+    rf"(?i)[,;—?]\s|\?$|—| (?:so |and |but |anyway )?(?:how|whats?|what's|which|why"
+    rf"|{_AUXILIARY} (?:i|you|u|we|it|that|there|she|he))\b"
+)
+_MOST_CLAUSES = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,26 @@ class Sentence:
     def own_words(self) -> str:
         """Without any long quotation."""
         return re.sub(_QUOTATION, '"…"', self.text)
+
+    @property
+    def is_question(self) -> bool:
+        return self.text.endswith(("?", "？"))
+
+    def clauses(self) -> list[str]:
+        """Those in which the user may tell of themselves, behind a lead-in or beside a question."""
+        words = self.own_words
+        starts = [
+            found.start("subject")
+            for found in re.finditer(_FIRST_PERSON, words)
+            if not found["asks"]
+        ]
+        clauses = []
+        for start in dict.fromkeys([0, *starts[:_MOST_CLAUSES]]):
+            end = re.compile(_CLAUSE_END).search(words, start + 6)
+            clause = words[start : end.start() if end else None]
+            if clause != words and len(clause.split()) > 1 and not re.match(_ASKS, clause):
+                clauses.append(clause)
+        return clauses
 
 
 def sentences(turn: str) -> list[Sentence]:

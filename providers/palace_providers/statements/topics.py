@@ -4,8 +4,6 @@ import re
 
 from palace_core import Memory
 
-STATEMENT = "statement"
-
 PERSONAL = (
     "health",
     "diet",
@@ -22,6 +20,8 @@ AGENDA = ("task", "plan")
 RECORDS = ("log", "decision", "detail")
 TOPICS = (*PERSONAL, *HABITS, *AGENDA, *RECORDS)
 NOT_STATEMENTS = ("chatter", "request", "joke", "hypothetical", "pasted")
+ONE_AT_A_TIME = ("home", "work", "partner")
+"""News of these often shares no word with what it outdates."""
 
 TIERS = {"semantic": PERSONAL, "procedural": HABITS, "working": AGENDA, "episodic": RECORDS}
 """A store finds a tier quickly, so many expenses never stand between a reader and an allergy."""

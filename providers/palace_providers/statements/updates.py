@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from palace_core import Memory, Palace
-from palace_providers.statements.topics import STATEMENT, age
+from palace_core.plugin import STATEMENT
+from palace_providers.statements.topics import age
 from palace_providers.statements.words import in_common, weighted_terms
 
 _LONGEST_CHAIN = 50

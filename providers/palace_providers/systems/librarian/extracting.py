@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from palace_core import Memory, Palace
-from palace_core.plugin import is_small_talk, query_terms, shorten
+from palace_core.plugin import STATEMENT, is_small_talk, query_terms, shorten
 from palace_providers.systems.librarian.lines import KINDS, Line, is_current
 
 # These are shown whole elsewhere, or are not meant to last.
 _STATE = ("component", "summary", "snapshot", "todo", "scratch", "block", "soul", "entity")
 _NOT_ENTRIES = (*KINDS, *_STATE, "application-state", "turn")
 _WEIGHTS = {"decision": 3.0, "fact": 2.75, "preference": 2.75, "document": 0.5}
-_LASTING = ("decision", "fact", "preference")
+_LASTING = ("decision", "fact", "preference", STATEMENT)
 _HALF_LIFE = timedelta(days=30)
 _LINE_TOKENS = 60
 _READ = 100
@@ -29,8 +29,8 @@ def owner_of(scope: str) -> str:
 
 def is_entry(memory: Memory) -> bool:
     """Whether it is of a sort that is digested. Of a conversation, only its statements are."""
-    is_quoted = memory.kind == "statement" and memory.data.get("session") is not None
-    is_own = is_quoted or (memory.actor != "system" and memory.kind != "statement")
+    is_quoted = memory.kind == STATEMENT and memory.data.get("session") is not None
+    is_own = is_quoted or (memory.actor != "system" and memory.kind != STATEMENT)
     return memory.searchable and is_own and memory.kind not in _NOT_ENTRIES
 
 
