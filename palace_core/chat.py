@@ -15,8 +15,16 @@ from palace_core.loading import boundary
 _FAILURE = "chat"
 _PAUSE = timedelta(minutes=5)
 
+CHAT_PROMPT_TOKENS = 2000
+REPLY_TOKENS = 2000
+"""Together they fit a model of 4,096 tokens. Reasoning counts as reply, however short the answer."""
+
 ChatFunction = Callable[[str, str], str]
 """Takes the instructions and the prompt, and returns the reply."""
+
+
+class BadReplyError(UnavailableError):
+    """The model works, but this reply was cut off, refused or empty. The next may be sound."""
 
 
 class ChatModel(ABC):
@@ -24,7 +32,7 @@ class ChatModel(ABC):
 
     @abstractmethod
     def complete(self, instructions: str, prompt: str, max_tokens: int) -> str:
-        """The whole reply. Raise `UnavailableError` for a failure, or a reply that was cut off."""
+        """The whole reply. Raise `UnavailableError` for a failure, or `BadReplyError`."""
 
 
 class _Callback(ChatModel):
@@ -96,6 +104,9 @@ class Chat:
             self._failures.clear(_FAILURE)
             return reply
         message = f"The chat model {model.name} failed: {str(fault).rstrip('.')}."
+        if isinstance(fault.error, BadReplyError):
+            self._failures.record(_FAILURE, message)
+            raise BadReplyError(message) from fault.error
         if time_left(math.inf):  # or else the caller's hurry is to blame
             self._failed[model.name] = self._clock(), message
             self._failures.record(_FAILURE, message)
@@ -110,5 +121,5 @@ def _text(reply: object) -> str:
     if not isinstance(reply, str):
         raise UnavailableError(f"Its reply was {type(reply).__name__}, not text.")
     if not reply.strip():
-        raise UnavailableError("Its reply was empty.")
+        raise BadReplyError("Its reply was empty.")
     return reply.encode("utf-8", "replace").decode()  # JSON can carry half a surrogate pair

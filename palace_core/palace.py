@@ -14,7 +14,7 @@ from palace_core.agents.callers import Caller
 from palace_core.agents.conversation import Conversation, call_directly
 from palace_core.agents.pausing import set_paused
 from palace_core.agents.replies import Reply
-from palace_core.chat import ChatFunction, ChatModel
+from palace_core.chat import REPLY_TOKENS, ChatFunction, ChatModel
 from palace_core.clock import Clock, system_clock
 from palace_core.context.sections import Context, ContextRequest, Section, assemble, wake_up
 from palace_core.engine import Engine
@@ -232,7 +232,11 @@ class Palace(WritingMethods):
         """The `.palace/` of the project that holds `folder`, trusted or not."""
         return projects.find(self._view.require_local(), folder)
 
-    def ask(self, instructions: str, prompt: str, max_tokens: int = 800) -> str | None:
+    @property
+    def has_chat_model(self) -> bool:
+        return self._view.engine.chat.model is not None
+
+    def ask(self, instructions: str, prompt: str, max_tokens: int = REPLY_TOKENS) -> str | None:
         """The chat model's reply, or None if there is no model. A failure is `UnavailableError`."""
         try:
             return self._view.engine.chat.ask(instructions, prompt, max_tokens)

@@ -7,7 +7,7 @@ from palace_core.agents.hosts import FileChange, Host, Installation, Plan
 from palace_core.agents.lazy import LazyPalace
 from palace_core.agents.projects import repository_of
 from palace_core.agents.tools import DEFAULT_SET, ToolRegistrar
-from palace_core.chat import ChatModel, lending
+from palace_core.chat import CHAT_PROMPT_TOKENS, BadReplyError, ChatModel, lending
 from palace_core.checks import unknown_name
 from palace_core.clock import Deadline, hurried, time_left
 from palace_core.context.quoting import quote, quote_name
@@ -67,6 +67,7 @@ else:
 
 
 __all__ = [
+    "CHAT_PROMPT_TOKENS",
     "DEFAULT_SET",
     "HIDDEN_FOLDER",
     "RECALLABLE",
@@ -75,6 +76,7 @@ __all__ = [
     "STATEMENT",
     "STATES",
     "TERMS_VERSION",
+    "BadReplyError",
     "Batch",
     "Chat",
     "ChatModel",

@@ -31,6 +31,7 @@ COMMANDS = {
         "history": ".browse:history",
     },
     "Correct": {
+        "correct": ".remember:correct",
         "forget": ".forget:forget",
         "restore": ".forget:restore",
         "rollback": ".remember:rollback",
@@ -41,6 +42,7 @@ COMMANDS = {
         "sync": ".sync:sync",
         "run": ".run:run",
         "wake-up": ".wake_up:wake_up",
+        "profile": ".profile:profile",
         "pause": ".pause:pause",
         "resume": ".pause:resume",
     },

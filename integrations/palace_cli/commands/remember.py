@@ -54,6 +54,19 @@ def remember(words: tuple[str, ...], as_json: bool, **details: Any) -> None:
 
 
 @click.command()
+@click.argument("id")
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@json_option
+def correct(id: str, words: tuple[str, ...], as_json: bool) -> None:
+    """Reword a memory, or a line of the profile.
+
+    The new wording takes its place and its date. The old one stays in its history.
+    """
+    with changing() as palace:
+        _report(palace.correct(palace.resolve(id), text_of(words)), as_json)
+
+
+@click.command()
 @click.argument("key")
 @click.argument("revision", type=int)
 @click.option("--scope", metavar="SCOPE", help="The key's scope.")

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from palace_core import UnavailableError
-from palace_core.plugin import ChatModel, Config, hookimpl
+from palace_core.plugin import BadReplyError, ChatModel, Config, hookimpl
 from palace_providers.models.api import Api, endpoint
 
 
@@ -34,15 +33,15 @@ class _Completions(_HttpModel):
         )
         match reply:
             case {"choices": [{"finish_reason": "length"}, *_]}:
-                raise UnavailableError(f"Its reply was cut off at {max_tokens} tokens.")
+                raise BadReplyError(f"Its reply was cut off at {max_tokens} tokens.")
             case {"choices": [{"finish_reason": "content_filter"}, *_]}:
-                raise UnavailableError("It refused.")
+                raise BadReplyError("It refused.")
             case {"choices": [{"message": {"refusal": str(refusal)}}, *_]} if refusal:
-                raise UnavailableError("It refused.")
+                raise BadReplyError("It refused.")
             case {"choices": [{"message": {"content": str(text)}} as choice, *_]}:
                 if choice.get("finish_reason") in ("stop", None):
                     return _without_thoughts(text)
-        raise UnavailableError("Its reply held no finished text.")
+        raise BadReplyError("Its reply held no finished text.")
 
 
 class _OpenAi(_Completions):
@@ -60,12 +59,12 @@ class _Anthropic(_HttpModel):
         )
         match reply:
             case {"stop_reason": "max_tokens" | "model_context_window_exceeded" as reason}:
-                raise UnavailableError(f"Its reply was cut off ({reason}).")
+                raise BadReplyError(f"Its reply was cut off ({reason}).")
             case {"stop_reason": "refusal"}:
-                raise UnavailableError("It refused.")
+                raise BadReplyError("It refused.")
             case {"stop_reason": "end_turn" | "stop_sequence", "content": list(blocks)}:
                 return "".join(map(_text_of, blocks))
-        raise UnavailableError("Its reply held no finished text.")
+        raise BadReplyError("Its reply held no finished text.")
 
 
 def _text_of(block: object) -> str:
@@ -76,8 +75,12 @@ def _text_of(block: object) -> str:
 
 
 def _without_thoughts(text: str) -> str:
-    """Some local servers leave a model's reasoning in front of its answer."""
-    return text.partition("</think>")[2].lstrip() if text.lstrip().startswith("<think>") else text
+    """Some local servers leave a model's reasoning in front of its answer, with or without <think>."""
+    return (
+        text.partition("</think>")[2].lstrip()
+        if "</think>" in text or text.lstrip().startswith("<think>")
+        else text
+    )
 
 
 _PROVIDERS: dict[str, Callable[[Config, str, str], ChatModel]] = {

@@ -55,6 +55,7 @@ _ENOUGH_FOR_A_NOTE = {
 _BELOW_THE_BEST = 0.35
 _LESS_FOR_ADVICE = 0.4
 """The first few tastes matter, and the rest only resemble the prompt."""
+_DOUBT = 0.3
 _MOST_NOTES = 5
 _A_WHILE = timedelta(days=14)
 
@@ -100,12 +101,12 @@ def _statements(palace: Palace, prompt: Prompt) -> dict[Memory, float]:
         topic, data = topic_of(statement), statement.data
         bonus = sum(prompt.odds(need) * each.get(topic, 0) for need, each in _WANTED.items())
         bonus *= float(data.get("confidence", 1)) ** 0.5
-        if data.get("news") == "end" and statement.supersedes:  # what it ended is gone already
+        if data.get("news") == "end" and data.get("outdates"):  # it comes with what it ended
             bonus /= 3
         if topic in ("log", "task", "plan"):
             bonus *= 0.7 + 0.3 * 0.5 ** (abs(now - statement.at) / _A_WHILE)
-        if nearness + bonus >= enough:
-            scores[statement] = nearness + bonus
+        if (score := nearness + bonus - _DOUBT * (1 - data.get("worth", 1))) >= enough:
+            scores[statement] = score
     return scores
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from palace_providers.statements.topics import ONE_AT_A_TIME, TOPICS
 from palace_providers.statements.words import in_common, share, weighted_terms
 
 RELATIONS = ("relation:replaces", "relation:partly", "relation:both")
-_A_TELLING_WORD = 0.45
+_A_TELLING_WORD = 0.35
+_FEW_AT_A_TIME = ("diet", "money", "belongings")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Analysis:
         shares: Floats = odds / odds.sum()
         return shares
 
+    @property
+    def topic(self) -> str:
+        return TOPICS[int(self.topics.argmax())]
+
 
 Pair = tuple[Analysis, Analysis, float | None]
 """The earlier statement, the later one, and their cosine if there is a model."""
@@ -50,18 +56,36 @@ def outdating(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
 
 def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
     """Likeness alone outdates nothing: two facts that both hold can be very alike."""
-    same = dict(zip(TOPICS, np.sqrt(old.topics * new.topics).tolist(), strict=True))
     is_news = new.odds["news:plain"] < 0.5
+    is_same_topic = old.topic == new.topic
     of_the_user = min(old.odds["about:user"], new.odds["about:user"]) > 0.5
-    is_one_at_a_time = of_the_user and max(same[topic] for topic in ONE_AT_A_TIME) > 0.4
     names_it = in_common(old.terms, new.terms) >= _A_TELLING_WORD
-    is_restated = names_it and min(share(old.terms, new.terms), share(new.terms, old.terms)) > 0.4
-    updates = 1 - odds["relation:both"]
-    if is_one_at_a_time:
-        return odds["relation:replaces"] * is_news * (same["work"] < 0.4), max(updates, is_news / 2)
-    if is_news and (names_it or sum(same.values()) > 0.7):
-        return odds["relation:replaces"] * names_it, updates
-    return 0, updates * is_restated
+    replaces, updates = odds["relation:replaces"], 1 - odds["relation:both"]
+    if is_same_topic and of_the_user and old.topic in ONE_AT_A_TIME:
+        # A new boss leaves the employer as it was, so news of work is shown beside the old.
+        return replaces * (is_news and old.topic != "work"), max(updates, is_news / 2)
+    if is_news and names_it:
+        replaces *= not (old.topic == "task" and _differ_in_a_qualifier(old, new))
+        return replaces, max(updates, 0.4 * (is_same_topic and share(new.terms, old.terms) > 0.2))
+    if is_news and float(np.sqrt(old.topics * new.topics).sum()) > 0.5:
+        return 0, max(
+            updates, 0.3 * (is_same_topic and of_the_user and old.topic in _FEW_AT_A_TIME)
+        )
+    is_restated = min(share(old.terms, new.terms), share(new.terms, old.terms)) > 0.25
+    return 0, updates * (names_it and is_restated)
+
+
+def _differ_in_a_qualifier(old: Analysis, new: Analysis) -> bool:
+    """As the car insurance and the home insurance do."""
+
+    def qualified(own: Analysis, other: Analysis) -> set[str]:
+        pairs = pairwise(own.terms)
+        return {
+            term for before, term in pairs if before not in other.terms and own.terms[before] > 0.15
+        }
+
+    shared = [term for term in old.terms if term in new.terms]
+    return bool(qualified(old, new) & qualified(new, old) & set(shared[1:]))
 
 
 def evidence(pairs: Sequence[Pair]) -> Floats:

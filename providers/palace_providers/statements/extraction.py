@@ -15,7 +15,7 @@ from palace_providers.statements.topics import NOT_STATEMENTS, TOPICS
 
 _WORTH_A_VECTOR = 0.02
 """Most sentences are plainly questions or chatter by their words alone, which is far quicker."""
-_WORTH_KEEPING = 0.55
+_WORTH_KEEPING = 0.45
 _CLAUSE_WORTH_KEEPING = 0.85
 _UNSERIOUS = 0.7
 _RARER = {"joke": 0.5, "pasted": 0.4}
@@ -36,7 +36,10 @@ class Candidate:
     news: str
     """Whether it is "plain", or tells of a "change" or an "end", or is a "fix" of what was just said."""
     confidence: float
-    """That it is a statement on that topic."""
+    """That it is on that topic."""
+    worth: float
+    """That it is a statement at all."""
+    by_model: bool = False
 
 
 def candidates(palace: Palace, sources: Sequence[Memory]) -> list[list[Candidate]]:
@@ -84,7 +87,7 @@ class _Judged:
 def _judged(sentence: Sentence, known: Mapping[str, Odds]) -> _Judged:
     words = sentence.own_words
     nothing = _Judged(known[words], None)
-    if nothing.is_unserious:
+    if nothing.is_unserious or is_small_talk(words):
         return nothing
     clauses = {each: known[each] for each in sentence.clauses() if each in known}
     parts = clauses if sentence.is_question else {words: known[words], **clauses}
@@ -93,7 +96,9 @@ def _judged(sentence: Sentence, known: Mapping[str, Odds]) -> _Judged:
             if re.search(_OF_SOMEONE, text) or worth(odds) >= _WORTH_KEEPING:
                 return replace(
                     nothing,
-                    candidate=replace(_candidate(sentence, odds), topic="health", confidence=0.95),
+                    candidate=replace(
+                        _candidate(sentence, odds), topic="health", confidence=0.95, worth=0.95
+                    ),
                 )
     kept = [
         odds
@@ -111,7 +116,9 @@ def _candidate(sentence: Sentence, odds: Odds) -> Candidate:
     topic = likeliest("topic", TOPICS)
     about = likeliest("about", ("user", "other", "project"))
     news = likeliest("news", ("plain", "change", "end", "fix"))
-    return Candidate(sentence.text, topic, about, news, round(odds[f"topic:{topic}"], 2))
+    return Candidate(
+        sentence.text, topic, about, news, round(odds[f"topic:{topic}"], 2), round(worth(odds), 2)
+    )
 
 
 def _kept(turn: str, found: list[Sentence], judged: list[_Judged]) -> Iterator[Candidate]:
@@ -130,7 +137,11 @@ def _kept(turn: str, found: list[Sentence], judged: list[_Judged]) -> Iterator[C
             following, its = found[number + 1], judged[number + 1]
             if new.topic == "taste" and its.whole["topic:joke"] >= 0.5:  # sarcasm's punch line
                 continue
-            last += _belongs_with(new, turn, sentence, following, its.candidate)
+            if _belongs_with(new, turn, sentence, following, its.candidate):
+                last += 1
+                new = max(
+                    new, its.candidate or new, key=lambda c: (c.topic == "health", c.confidence)
+                )
         taken, text = last, turn[found[first].start : found[last].end]
         if len(text.split()) > 1 or not text.isascii():
             yield replace(new, text=text)
@@ -141,6 +152,8 @@ def _belongs_with(
 ) -> bool:
     if its and (its.topic, its.news, new.topic, new.news) == ("taste", "plain") * 2:
         return _is_next_to(turn, own, following)  # a dislike, and what is liked instead
+    if its and (min(new.confidence, its.confidence) < 0.4 or new.news == its.news == "change"):
+        return _is_next_to(turn, own, following)  # one piece of news, told in two breaths
     is_apart = (
         its
         and its.topic != new.topic

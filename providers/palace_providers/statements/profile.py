@@ -21,8 +21,8 @@ LABEL_TOKENS = 12
 LINE_TOKENS = 200
 _READ = 80
 _MOST_ON_HEALTH = 40
-_SURELY_HEALTH = 0.5
-_SURE = 0.5
+_SURELY_HEALTH = 0.45
+_SURE = 0.75
 _MOST_LINES = {
     **{"diet": 2, "home": 2, "work": 3, "rule": 8, "money": 2, "identity": 3, "partner": 1},
     **{"task": 4, "plan": 3, "routine": 2, "people": 3, "taste": 4, "belongings": 2, "decision": 3},
@@ -100,12 +100,17 @@ def _urgency(statement: Memory) -> tuple[object, ...]:
 
 
 def _confidence(statement: Memory) -> float:
-    is_confirmed = statement.standing == "authoritative" or statement.pinned
-    return 1.0 if is_confirmed else float(statement.data.get("confidence", 1))
+    return 1.0 if _is_confirmed(statement) else float(statement.data.get("confidence", 1))
+
+
+def _is_confirmed(statement: Memory) -> bool:
+    return statement.standing == "authoritative" or statement.pinned
 
 
 def _stands_alone(statement: Memory) -> bool:
-    """What is over needs no line, unless it stands beside what it ended."""
-    is_over = statement.data.get("news") == "end" and topic_of(statement) in (*AGENDA, "taste")
-    is_anothers = statement.data.get("about") == "other" and topic_of(statement) != "people"
-    return _confidence(statement) >= _SURE and not (is_over or is_anothers)
+    """What is over needs no line, unless it stands beside what it may have ended."""
+    data, topic = statement.data, topic_of(statement)
+    is_over = data.get("news") == "end" and topic in (*AGENDA, "taste") and data.get("outdates")
+    is_anothers = data.get("about") == "other" and topic not in ("people", "partner")
+    is_sure = _is_confirmed(statement) or data.get("worth", 1) >= _SURE
+    return is_sure and not (is_over or is_anothers)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from heapq import nlargest
 from typing import Any
 
 import numpy as np
@@ -96,17 +96,17 @@ class Recorder:
             if (known.statement.scope, known.statement.speaker) == (scope, speaker_of(source))
         ]
         data: dict[str, Any] = {"topic": new.topic, "about": new.about, "news": new.news}
-        data |= {"confidence": new.confidence, "session": source.session}
+        data |= {"confidence": new.confidence, "worth": new.worth, "session": source.session}
         earlier = [known for known in peers if known.statement.at <= source.at]
         replaced, updated = self._outdated(new, vector, earlier, is_later=True)
         if new.news == "fix" and (fixed := _said_just_before(source, earlier)):
             data |= {"topic": topic_of(fixed), "about": fixed.data.get("about"), "fixes": fixed.id}
-            replaced, updated = [], [fixed]
+            replaced, updated = [], {fixed.id: 1.0}
         # History may be brought in after what has since outdated it.
         later = [known for known in peers if known.statement.at > source.at]
         successors, updates = self._outdated(new, vector, later, is_later=False)
-        links = {"updates": updated, "updated_by": updates}
-        data |= {name: [each.id for each in others] for name, others in links.items() if others}
+        links = {"updates": updated, "updated_by": updates, "outdates": bool(replaced or updated)}
+        data |= {name: value for name, value in links.items() if value}
 
         receipt = palace.remember(
             new.text,
@@ -118,7 +118,7 @@ class Recorder:
             data=data,
             tags=[UPDATE] if updated else [],
             derived_from=source.id,
-            external_id=f"statement:{source.id}:{hashlib.sha256(new.text.encode()).hexdigest()[:8]}",
+            external_id=_external_id(source, new),
         )
         statement = receipt.memory
         if statement and receipt.outcome == "quarantined":  # its source has passed, and is there
@@ -140,11 +140,11 @@ class Recorder:
 
     def _outdated(
         self, new: Candidate, vector: Floats | None, peers: list[_Known], *, is_later: bool
-    ) -> tuple[list[Memory], list[Memory]]:
-        """Those of which one of the two replaces the other, and those where it only may."""
+    ) -> tuple[list[Memory], dict[str, float]]:
+        """Those of which one of the two replaces the other, and the odds where it only may."""
         peers = [known for known in peers if topic_of(known.statement) != "log"]
         if not peers or new.topic == "log":
-            return [], []
+            return [], {}
         own, near = self._analysis(new.text, vector), self._nearest(new, vector, peers)
         others = [(self._analysis(k.statement.text, k.vector), cosine) for k, cosine in near]
         pairs = [(other, own, c) if is_later else (own, other, c) for other, c in others]
@@ -160,8 +160,8 @@ class Recorder:
             elif replaces >= _REPLACES and not (is_vital or is_a_persons_word):
                 sure.append(other)
             elif updates >= _MAY_UPDATE:
-                unsure[other] = updates
-        return sure, nlargest(_MOST_LINKS, unsure, key=unsure.__getitem__)
+                unsure[other.id] = round(updates, 2)
+        return sure, dict(Counter(unsure).most_common(_MOST_LINKS))
 
     def _nearest(
         self, new: Candidate, vector: Floats | None, peers: list[_Known]
@@ -185,6 +185,12 @@ class Recorder:
             (odds,) = classify_vectors(self._palace, "sentences", [text], vectors)
             self._analyses[text] = Analysis(text, odds)
         return self._analyses[text]
+
+
+def _external_id(source: Memory, new: Candidate) -> str:
+    """To read a turn again stores nothing, and brings back nothing that was taken away."""
+    digest = hashlib.sha256(new.text.encode()).hexdigest()[:8]
+    return f"statement:{source.id}:{digest}" + ":reviewed" * new.by_model
 
 
 def _said_just_before(source: Memory, earlier: list[_Known]) -> Memory | None:

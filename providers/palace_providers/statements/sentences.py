@@ -24,7 +24,7 @@ _INTRODUCES_A_PASTE = (
     r"|wrote|reads|sent|forwarded|e-?mail|message|letter|text|logs?|output|error|draft|article"
     r"|review|comments?|story|essay|poem|lyrics|sentence|paragraph|following"
     r"|(?:fix|check|edit|shorten|improve|make|polish) (?:this|these))\b[^.:\n]{0,50}:\s"
-    r"|^\W*(?:assistant|ai|bot|claude|chatgpt|subject|from|dear \w+)\W{0,2}[:,]"
+    r"|\b(?:it|which|that) (?:says|reads)\b|^\W*(?:assistant|ai|bot|claude|chatgpt|subject|from|dear \w+)\W{0,2}[:,]"
 )
 _QUOTATION = r"""["“](?:[^"“”\s]+ ){4,}[^"“”]*(?:["”]|$)"""
 _AUXILIARY = r"(?:can|could|should|do|does|did|is|are|am|will|would)"

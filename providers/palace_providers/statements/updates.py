@@ -1,49 +1,45 @@
 """What has been said since, so that no statement is shown without what may have outdated it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from palace_core import Memory, Palace
 from palace_core.plugin import STATEMENT
 from palace_providers.statements.topics import age
 from palace_providers.statements.words import in_common, weighted_terms
 
+UPDATE = "update"
+"""The tag of a statement that may outdate others, by which the store finds them quickly."""
 _LONGEST_CHAIN = 50
+_LIKELY = 0.5
 
 
 class Updates:
-    """The links between a view's statements, read once."""
+    """The links from some statements to later ones, read once. Those under `least` are ignored."""
 
-    def __init__(self, palace: Palace, statements: Iterable[Memory]) -> None:
+    def __init__(self, palace: Palace, statements: Iterable[Memory], least: float = 0) -> None:
         self._palace = palace
-        self._known = {each.id: each for each in statements}
+        self._least = least
         self._later: dict[str, list[Memory]] = defaultdict(list)
-        if since := min((each.at for each in self._known.values()), default=None):
+        if since := min((each.at for each in statements), default=None):
             for later in palace.list(kind=STATEMENT, tags=UPDATE, since=since, history=True):
-                for id in later.data.get("updates", ()):
+                for id in self._linked(later, "updates"):
                     self._later[id].append(later)
 
     def with_updates(self, statement: Memory) -> list[Memory]:
         """It, what may have changed it since, and what it corrects. The newest first."""
-        found = {statement.id: statement}
-        waiting = [statement]
+        found, waiting = {statement.id: statement}, [statement]
         while waiting:
-            for other in self._linked(waiting.pop()):
-                if other.id not in found:
-                    found[other.id] = other
-                    waiting.append(other)
+            own = waiting.pop()
+            ids = [*self._linked(own, "updated_by"), *filter(None, [own.data.get("fixes")])]
+            for other in (*self._later[own.id], *map(self._palace.get, ids)):
+                if (current := as_it_stands(self._palace, other)) and current.id not in found:
+                    found[current.id] = current
+                    waiting.append(current)
         return sorted(found.values(), key=age, reverse=True)
 
-    def _linked(self, statement: Memory) -> Iterator[Memory]:
-        ids = [*statement.data.get("updated_by", ()), *filter(None, [statement.data.get("fixes")])]
-        named = (self._known.get(id) or self._palace.get(id) for id in ids)
-        for other in (*self._later.get(statement.id, ()), *named):
-            if current := as_it_stands(self._palace, other):
-                yield current
-
-
-UPDATE = "update"
-"""The tag of a statement that may outdate others, by which the store finds them quickly."""
+    def _linked(self, statement: Memory, link: str) -> list[str]:
+        return [id for id, odds in statement.data.get(link, {}).items() if odds >= self._least]
 
 
 def as_it_stands(palace: Palace, memory: Memory | None) -> Memory | None:
@@ -71,5 +67,5 @@ def said_since(palace: Palace, memory: Memory, query: str) -> list[Memory]:
     if in_common(asked, weighted_terms(rest)) > in_common(asked, weighted_terms(statement.text)):
         return []
     current = as_it_stands(palace, statement)
-    linked = Updates(palace, [current]).with_updates(current) if current else []
+    linked = Updates(palace, [current], _LIKELY).with_updates(current) if current else []
     return [each for each in linked if age(each) > age(statement)][:2]

@@ -10,6 +10,7 @@ from palace_core import APPLICATION_STATE, InvalidInputError, Memory, Palace
 from palace_core.plugin import (
     HIDDEN_FOLDER,
     REMOTE_SOURCE,
+    STATEMENT,
     SettingsTable,
     Tunable,
     setting,
@@ -108,11 +109,7 @@ class Judge:
 
 def _is_kept(memory: Memory) -> bool:
     # Wake-up shows these every time, which counts as no use.
-    is_shown_on_waking = memory.importance > 0.5 or memory.kind in (
-        "preference",
-        "rule",
-        "statement",
-    )
+    is_shown_on_waking = memory.importance > 0.5 or memory.kind in ("preference", "rule", STATEMENT)
     return (
         memory.pinned
         or is_shown_on_waking

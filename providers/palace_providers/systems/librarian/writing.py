@@ -8,7 +8,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from palace_core import Memory, Palace, StoreError, UnavailableError
-from palace_core.plugin import OutOfTime, Work, quote, shorten
+from palace_core.plugin import (
+    CHAT_PROMPT_TOKENS,
+    BadReplyError,
+    OutOfTime,
+    Work,
+    count_tokens,
+    quote,
+    shorten,
+)
 from palace_providers.systems.librarian.lines import SHORT_ID, Line, as_text, still_true
 
 _RULES = (
@@ -65,12 +73,13 @@ class Writer:
     def by_model(self, piece: Piece) -> Memory | None:
         if self._model_is_down or not piece.offline:
             return None
-        instructions = f"{piece.task} {_RULES.format(count=len(piece.offline))}"
+        instructions = f"{shorten(piece.task, CHAT_PROMPT_TOKENS // 4)} {_RULES.format(count=len(piece.offline))}"
         prompt = as_text(replace(line, words=quote(line.words)) for line in piece.evidence)
+        prompt = shorten(prompt, CHAT_PROMPT_TOKENS - count_tokens(instructions))
         try:
             reply = self._palace.ask(instructions, prompt)
         except UnavailableError as error:
-            self._model_is_down = True
+            self._model_is_down = not isinstance(error, BadReplyError)
             self._report(f"The chat model failed, so the offline path ran: {error}")
             return None
         if reply is None:

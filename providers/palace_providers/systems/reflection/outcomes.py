@@ -22,7 +22,7 @@ def conclude(palace: Palace, scope: str, session: str, quiet: timedelta | None) 
     if not is_stale and (not turns or (quiet and palace.now() - turns[-1].at < quiet)):
         return False
     outcome, cited = _report(turns)
-    if not cited:
+    if outcome is None:
         return bool(known and is_stale and palace.forget(known.id))
     lines = (f"{label}: {' '.join(text.split())} [{turn.id[:8]}]" for label, text, turn in cited)
     receipt = palace.remember(
@@ -42,10 +42,11 @@ def conclude(palace: Palace, scope: str, session: str, quiet: timedelta | None) 
     return receipt.outcome == "stored"
 
 
-def _report(turns: list[Memory]) -> tuple[str, list[tuple[str, str, Memory]]]:
+def _report(turns: list[Memory]) -> tuple[str | None, list[tuple[str, str, Memory]]]:
+    """Most conversations never say how they went, and those have no outcome."""
     opening = next((turn for turn in turns if not is_small_talk(turn.text)), None)
     if opening is None:
-        return "abandoned", []
+        return None, []
     found = [(each, turn) for turn in turns for each in extraction.by_rules(turn)]
     cited = [("Began", shorten(opening.text, 40), opening)]
     cited += [(each.kind.capitalize(), each.text, turn) for each, turn in found[-_REPORTED:]]
@@ -54,4 +55,4 @@ def _report(turns: list[Memory]) -> tuple[str, list[tuple[str, str, Memory]]]:
             if turn not in (each for _, _, each in cited):
                 cited.append(("Ended", shorten(turn.text, 40), turn))
             return outcome, cited
-    return "abandoned", cited
+    return None, []

@@ -36,7 +36,6 @@ _DOUBTFUL = (
     r"|says|said|claims|until)\b|[\"“][^\"”]{25,}|:$"
 )
 _WE = r"\b(?:i|we|the team)(?:'ve| have| has| had)?(?: (?:just|finally|also|all|already|now))* "
-_I = r"\bi (?:(?:really|much|strongly|generally|usually|personally|just|do|also|absolutely) )*"
 _WORDINGS = {
     "decision": (
         rf"{_WE}(?:decided|chose|chosen|opted|settled on|agreed (?:to|on|that)|went with"
@@ -45,15 +44,6 @@ _WORDINGS = {
         r"|\b(?:let's|we'll|i'll|we will|we're|we are|i'm) (?:go(?:ing)? with|stick(?:ing)? "
         r"(?:with|to)|switch(?:ing)? (?:to|from)|standardi[sz]e on)\b(?! (?:that|it|this)\W*$)"
         r"|\b(?:let's|we'll|we will) use\b.*\b(?:for|instead|because)\b"
-    ),
-    "preference": (
-        rf"{_I}(?:prefer|dislike|can't stand|hate(?! to\b))\b(?! (?:it|that|this)\W*$)"
-        rf"|{_I}(?:don't like|like|love|enjoy) (?:my|to|using|\w+ing)\b"
-        r"|\bi(?:'d| would) (?:much )?(?:rather|prefer)\b|\bi (?:always|never) (?:use|want)\b"
-        r"|\bmy (?:favou?rite|preferred|preference)\b.*\b(?:is|are)\b"
-        r"|^\W*(?:please,? )?(?:always|never) (?!mind|been|a\b|the\b|good|great|happy|nice|here"
-        r"|thought|seen|heard|had|knew|\w+(?:ed|ing)\b)|\b(?:from now on|going forward),? "
-        r"(?!we\b)|\bplease (?:always|never)\b"
     ),
     "tradeoff": (
         r"\b(?:the|one|main) (?:trade-?off|downside|drawback|catch)(?: \w+){0,4} (?:is|was)\b"

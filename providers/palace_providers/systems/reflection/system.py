@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from palace_core import Memory, Palace, UnavailableError
+from palace_core import Memory, Palace
 from palace_core.plugin import OutOfTime, System, Work
 from palace_providers.systems.reflection import extraction, outcomes
-from palace_providers.systems.reflection.rules import Extract
 
 
 class Reflection(System):
-    """Picks decisions, preferences and failures out of conversations, and records outcomes."""
+    """Picks decisions, failures and the like out of conversations, and records outcomes."""
 
     name = "reflection"
     every = timedelta(hours=1)
@@ -24,11 +23,10 @@ class Reflection(System):
         if work.deadline.passed:
             raise OutOfTime
         turns = list(filter(extraction.is_turn, work.stored))
-        proposed = _ask_model(palace, work, turns)
-        found = {m: extraction.by_rules(m) + proposed.get(m.id, []) for m in turns}
+        found = {turn: extraction.by_rules(turn) for turn in turns}
         with work.commit():
             for turn, extracts in found.items():
-                if palace.get(turn.id):  # it may have been forgotten while the model was asked
+                if palace.get(turn.id):  # it may have been forgotten meanwhile
                     for memory in extraction.keep(palace, turn, extracts):
                         work.report(f"Extracted {memory.kind} {memory.id[:8]}.")
             self._conclude(palace, work, work.memories)
@@ -63,16 +61,3 @@ class Outcomes(System):
             for scope, session in sorted(ended):
                 if outcomes.conclude(palace, scope, session, quiet=None):
                     work.report("Recorded the outcomes of conversations that ended.")
-
-
-def _ask_model(palace: Palace, work: Work, turns: list[Memory]) -> dict[str, list[Extract]]:
-    """One scope at a time, so that no prompt holds two users' words."""
-    proposed: dict[str, list[Extract]] = {}
-    for scope in dict.fromkeys(turn.scope for turn in turns):
-        work.keep_alive()
-        try:
-            proposed |= extraction.by_model(palace, [m for m in turns if m.scope == scope])
-        except (UnavailableError, ValueError) as error:
-            work.report(f"The chat model gave no usable reply, so only rules were used: {error}")
-            break
-    return proposed

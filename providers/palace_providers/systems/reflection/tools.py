@@ -1,6 +1,5 @@
 """Reflection on request."""
 
-import logging
 import os
 from datetime import timedelta
 from typing import Annotated, Literal
@@ -12,7 +11,6 @@ from palace_core import (
     NotAllowedError,
     Palace,
     Receipt,
-    UnavailableError,
 )
 from palace_providers.systems.reflection import diffs, extraction
 
@@ -45,20 +43,15 @@ def reflect(
         ]
     system = conversation.personal.acting_as("system")
     for source in filter(extraction.is_trustworthy, sources):
-        found = extraction.by_rules(source)
-        try:
-            found += extraction.by_model(palace, [source]).get(source.id, [])
-        except (UnavailableError, ValueError) as error:
-            logging.getLogger("palace").warning("Reflection used only rules: %s", error)
         with system.transaction():
-            kept += extraction.keep(system, source, found)
+            kept += extraction.keep(system, source, extraction.by_rules(source))
     return kept
 
 
 def reflect_on_recent(
     conversation: Conversation, days: int = 7, limit: Annotated[int, "Memories to read"] = 200
 ) -> list[Memory]:
-    """Extract decisions, failures and the like from recent episodes now, by rules alone."""
+    """Extract decisions, failures and the like from recent episodes now."""
     if not 0 < days <= 36_500:
         raise InvalidInputError("Give a number of days from 1 to 36,500.")
     palace, system = _view_of(conversation), conversation.personal.acting_as("system")

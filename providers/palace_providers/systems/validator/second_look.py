@@ -3,7 +3,16 @@
 from datetime import timedelta
 
 from palace_core import Memory, Palace, UnavailableError
-from palace_core.plugin import OutOfTime, System, Work, quote
+from palace_core.plugin import (
+    CHAT_PROMPT_TOKENS,
+    BadReplyError,
+    OutOfTime,
+    System,
+    Work,
+    count_tokens,
+    quote,
+    shorten,
+)
 
 KINDS = ("decision", "fact", "preference")
 _INSTRUCTIONS = (
@@ -36,7 +45,7 @@ class Validator(System):
                 if other := _contradicted(palace, memory, may_ask):
                     disputes[memory.id] = other
             except UnavailableError as error:
-                may_ask = False
+                may_ask = isinstance(error, BadReplyError)
                 work.report(f"Checked by rules alone, as the chat model failed: {error}")
         with work.commit():
             for id, other in disputes.items():
@@ -69,5 +78,6 @@ def _contradicted(palace: Palace, memory: Memory, may_ask: bool) -> str | None:
         return None
     lines = [f"{other.id}: {quote(claim_of(other).text)}" for other in rivals]
     prompt = "\n".join([f"New: {quote(claim_of(memory).text)}", "Earlier:", *lines])
-    reply = (palace.ask(_INSTRUCTIONS, prompt, 40) or "").strip(" \n.`\"'")
+    prompt = shorten(prompt, CHAT_PROMPT_TOKENS - count_tokens(_INSTRUCTIONS))
+    reply = (palace.ask(_INSTRUCTIONS, prompt) or "").strip(" \n.`\"'")
     return reply if reply in {other.id for other in rivals} else None
