@@ -1,7 +1,7 @@
 """Palace: local-first long-term memory for AI agents. Plugins also use `palace_core.plugin`."""
 
 from palace_core.agents.callers import Caller
-from palace_core.agents.capture import Message
+from palace_core.agents.capture import Action, Message
 from palace_core.agents.conversation import Conversation
 from palace_core.agents.replies import Reply
 from palace_core.agents.tools import Tool, installed_tools
@@ -34,6 +34,7 @@ from palace_core.write.receipts import Finding, Receipt
 
 __all__ = [
     "APPLICATION_STATE",
+    "Action",
     "Area",
     "BlindSpot",
     "Caller",

@@ -10,6 +10,7 @@ from palace_core.plugin import hurried
 from palace_hosts.hooks_bookmarks import Bookmark, place_of
 from palace_hosts.hooks_events import READERS, HookEvent
 from palace_providers.sources.transcripts import Transcript
+from palace_providers.sources.transcripts.tool_calls import action_of
 
 MOST_TOKENS = 2_400
 """Codex takes 2,500 tokens and Claude Code 10,000 characters. No token has over four of those."""
@@ -54,6 +55,8 @@ class Hook:
                     return self._start()
                 case "UserPromptSubmit":
                     return self._prompt()
+                case "PostToolUse" | "PostToolUseFailure":
+                    return self._used_tool()
                 case "Stop":
                     self._capture(reply=self._event.last_assistant_message.strip())
                 case "PreCompact" if not self._event.agent_id:
@@ -97,18 +100,31 @@ class Hook:
                     self._save(bookmark)
         return context
 
+    def _used_tool(self) -> str:
+        """With a transcript, the action is left to be read from there, in its place."""
+        event = self._event
+        failed = event.hook_event_name == "PostToolUseFailure"
+        result = event.error or event.tool_response
+        action = action_of(event.tool_name, event.tool_input, result, failed=failed)
+        if action and not self._transcript:
+            self._stored([Message("tool", "", action=action)], just_said=True)
+        return ""
+
     def _capture(self, reply: str = "", at_most: float = _CHARACTERS_AT_ONCE) -> None:
         """What the transcript has gained, and the `reply` that it may not have yet."""
         bookmark = self._bookmark()
         gained = self._gained(bookmark)
-        turns, latest = gained.turns, [Message("assistant", reply)] if reply else []
+        turns, latest = gained.in_order(), [Message("assistant", reply)] if reply else []
         sizes = accumulate((len(turn.text) for turn in turns), initial=0)
         count = min(sum(size < at_most for size in sizes), len(turns))
         if reply and turns and turns[-1].role == "assistant":
             count = min(count, len(turns) - 1)  # it may be half written, so it waits
         if reply:
             bookmark.note(latest[0])
-        messages = [Message(turn.role, bookmark.unheard(turn), turn.at) for turn in turns[:count]]
+        messages = [
+            Message(turn.role, bookmark.unheard(turn), turn.at, action=turn.action)
+            for turn in turns[:count]
+        ]
         succeeded = self._stored([*messages, *latest])
         if reply and not succeeded:
             bookmark.ahead.pop()

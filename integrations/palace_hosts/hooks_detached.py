@@ -51,7 +51,7 @@ def catch_up(palace: "Palace") -> None:
         working.release()
 
 
-def _main(home: str | None, host: str, event: dict[str, str] | None) -> None:
+def _main(home: str | None, host: str, event: dict[str, Any] | None) -> None:
     from palace_hosts.hooks import Hook, open_store
 
     with open_store(home) as palace:

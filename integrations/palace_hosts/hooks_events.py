@@ -1,12 +1,12 @@
 """What a coding agent tells its hooks. Nothing heavy is imported here."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from palace_providers.sources.transcripts import Transcript, claude_code, codex
-from palace_providers.sources.transcripts.records import string
+from palace_providers.sources.transcripts.records import string, table
 
 
 class Reader(Protocol):
@@ -32,6 +32,11 @@ class HookEvent:
     agent_id: str = ""
     agent_type: str = ""
     agent_transcript_path: str = ""
+    tool_name: str = ""
+    tool_input: dict[str, Any] = field(default_factory=dict)
+    tool_response: Any = None
+    """Text, or an object with `stdout`, `stderr` or `output`, and perhaps `exit_code`."""
+    error: str = ""
 
     @classmethod
     def parse(cls, raw: bytes) -> Self:
@@ -42,4 +47,7 @@ class HookEvent:
             given = None
         if not isinstance(given, dict):
             return cls()
-        return cls(**{field.name: string(given.get(field.name)) for field in fields(cls)})
+        values: dict[str, Any] = {each.name: string(given.get(each.name)) for each in fields(cls)}
+        values["tool_input"] = table(given.get("tool_input"))
+        values["tool_response"] = given.get("tool_response")
+        return cls(**values)

@@ -5,7 +5,7 @@ import json
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from itertools import count
 
@@ -25,14 +25,35 @@ _UNHEARD = "unheard:"
 """Marks a turn that was said during a pause, so that a later copy of the history is no way in."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Action:
+    """What an agent did with a tool: it ran a command, changed files or planned."""
+
+    command: str = ""
+    purpose: str = ""
+    """What the agent said that the command was for."""
+    output: str = ""
+    """All that the command printed. Only its telling lines are kept."""
+    failed: bool = False
+    exit_code: int | None = None
+    files: tuple[str, ...] = ()
+    """Those that it changed."""
+    todo: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """What is left to do, by the id of the task or list. An empty text closes one."""
+    branch: str = ""
+    """The git branch, if the host tells it."""
+
+
 @dataclass(frozen=True)
 class Message:
     role: str
-    """Only "user" and "assistant" are captured. A host may pass the rest."""
+    """Only the words of "user" and "assistant" are captured. A host may pass the rest."""
     text: str
     at: When | None = None
     speaker: str | None = None
     """Who the user is, where there are several."""
+    action: Action | None = field(default=None, kw_only=True)
+    """A finished tool call, as in `Message("tool", "", at, action=Action(command="make"))`."""
 
 
 def turns(

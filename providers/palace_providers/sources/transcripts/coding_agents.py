@@ -24,7 +24,7 @@ class _GrowingLog(ChatSource):
         transcript = self.transcript(path, visit.start)
         visit.damaged += transcript.skipped.pop("bad line", 0)
         visit.left_out += transcript.skipped
-        turns = transcript.turns
+        turns = transcript.in_order()
         # The last exchange is read again next time: its reply may grow, or be logged twice.
         last = max((n for n, turn in enumerate(turns) if turn.role == "user"), default=0)
         for _, group in groupby(enumerate(turns), lambda each: (each[0] < last, each[1].session)):
@@ -33,7 +33,10 @@ class _GrowingLog(ChatSource):
                 Caller(
                     host=self.name, session=said[0].session or path.stem, folder=transcript.folder
                 ),
-                [LoggedMessage(each.role, each.text, each.at, parts=each.parts) for each in said],
+                [
+                    LoggedMessage(one.role, one.text, one.at, parts=one.parts, action=one.action)
+                    for one in said
+                ],
                 forked_from=transcript.forked_from,
                 resume_at=turns[last].offset if numbers[-1] + 1 == last else None,
             )
