@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
+    from palace_core.agents.callers import Caller
+    from palace_core.agents.capture import Message
     from palace_core.agents.hosts import Host
     from palace_core.agents.tools import ToolRegistrar
     from palace_core.chat import ChatModel
@@ -141,6 +143,14 @@ def check_write(draft: Draft, palace: Palace) -> Iterable[Finding] | None:
 
     A `Finding` may label, redact, quarantine or reject it, or `supersede` or `conflict` with its
     `memory_id`. If the plugin did not load, writes go on unguarded by it.
+    """
+
+
+@hookspec
+def record_actions(palace: Palace, caller: Caller, messages: Sequence[Message]) -> None:
+    """Keep what matters of these messages' actions, which may have been handed over before.
+
+    If it fails, the turns stay stored.
     """
 
 

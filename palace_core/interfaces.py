@@ -16,6 +16,7 @@ from palace_core.model import USES, Cursor, Event, Memory
 from palace_core.store import Store
 
 if TYPE_CHECKING:
+    from palace_core.agents.callers import Caller
     from palace_core.embedding.codec import Floats
     from palace_core.embedding.vectors import Vectors
     from palace_core.ingest.chats import Chat, Visit
@@ -249,6 +250,10 @@ class ChatSource(ABC):
     @abstractmethod
     def chats(self, path: Path, visit: Visit) -> Iterator[Chat]:
         """Each is stored before the next is asked for. It may raise as `Source.read` does."""
+
+    def owner_of(self, path: Path) -> Caller | None:
+        """Whose it is, if it is a document that the host keeps, or kept, for one project."""
+        return None
 
 
 class Importer(ABC):

@@ -13,6 +13,7 @@ from palace_core import checks, scopes
 from palace_core.agents.callers import Caller
 from palace_core.agents.conversation import Conversation, call_directly
 from palace_core.agents.pausing import set_paused
+from palace_core.agents.projects import repositories
 from palace_core.agents.replies import Reply
 from palace_core.chat import ChatFunction, ChatModel
 from palace_core.clock import Clock, system_clock
@@ -217,6 +218,10 @@ class Palace(WritingMethods):
     def resume(self, folder: str | os.PathLike[str] | None = None) -> None:
         """Undo that `pause`. What was said meanwhile is never captured."""
         set_paused(self._view, folder, paused=False)
+
+    def repositories(self) -> list[Path]:
+        """The git checkouts in which hosts have worked on this scope's project, unless paused."""
+        return repositories(self._view.require_local().engine, self.scope)
 
     # A project's own store
 

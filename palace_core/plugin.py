@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from palace_core.agents.hosts import FileChange, Host, Installation, Plan
 from palace_core.agents.lazy import LazyPalace
-from palace_core.agents.projects import repository_of
+from palace_core.agents.projects import repository_of, run_git
 from palace_core.agents.tools import DEFAULT_SET, ToolRegistrar
 from palace_core.chat import ChatModel, lending
 from palace_core.checks import unknown_name
@@ -141,6 +141,7 @@ __all__ = [
     "read_text",
     "remove_folder",
     "repository_of",
+    "run_git",
     "setting",
     "shorten",
     "terms_of",

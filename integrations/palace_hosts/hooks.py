@@ -9,8 +9,10 @@ from palace_core import Caller, InvalidInputError, Message, Palace
 from palace_core.plugin import hurried
 from palace_hosts.hooks_bookmarks import Bookmark, place_of
 from palace_hosts.hooks_events import READERS, HookEvent
-from palace_providers.sources.transcripts import Transcript
+from palace_providers.sources.transcripts import Transcript, Turn
 from palace_providers.sources.transcripts.tool_calls import action_of
+from palace_providers.sources.transcripts.unattended import is_machines_folder
+from palace_providers.work import errors
 
 MOST_TOKENS = 2_400
 """Codex takes 2,500 tokens and Claude Code 10,000 characters. No token has over four of those."""
@@ -20,6 +22,8 @@ WOKEN = "PALACE_RUN_HOST"
 _OPENING_SECONDS = 2.0
 _CHARACTERS_AT_ONCE = 200_000
 """What a hook captures while the host waits. The rest is left for the next one."""
+_CHARACTERS_AN_ACTION = 1_000
+"""Recording one takes about as long as storing these."""
 
 
 def open_store(home: str | None) -> Palace:
@@ -38,6 +42,7 @@ class Hook:
                 host=host,
                 session=event.session_id or None,
                 folder=event.cwd or None,
+                is_scheduled=is_machines_folder(event.cwd),
                 # A sub-agent shares its parent's session, but not its history.
                 keeps_context=not event.agent_id,
             )
@@ -106,17 +111,30 @@ class Hook:
         failed = event.hook_event_name == "PostToolUseFailure"
         result = event.error or event.tool_response
         action = action_of(event.tool_name, event.tool_input, result, failed=failed)
-        if action and not self._transcript:
-            self._stored([Message("tool", "", action=action)], just_said=True)
-        return ""
+        if action is None:
+            return ""
+        known = errors.fixed_before(self._conversation.palace, action)
+        if not self._transcript:
+            self._stored([Message("tool", "", action=action)])
+        bookmark, told = self._bookmark(), f"{event.agent_id}:{known and known.key}"
+        if known is None or told in bookmark.told:
+            return ""
+        bookmark.told.append(told)
+        self._save(bookmark)
+        return errors.hint(self._conversation.palace, known)
 
     def _capture(self, reply: str = "", at_most: float = _CHARACTERS_AT_ONCE) -> None:
         """What the transcript has gained, and the `reply` that it may not have yet."""
         bookmark = self._bookmark()
         gained = self._gained(bookmark)
-        turns, latest = gained.in_order(), [Message("assistant", reply)] if reply else []
-        sizes = accumulate((len(turn.text) for turn in turns), initial=0)
-        count = min(sum(size < at_most for size in sizes), len(turns))
+        turns = gained.in_order()
+        if not self._palace.settings.capture_scheduled:
+            turns = [turn for turn in turns if not turn.is_scheduled]
+            reply = "" if gained.is_scheduled else reply
+        latest = [Message("assistant", reply)] if reply else []
+        count = min(
+            sum(size < at_most for size in accumulate(map(_size, turns), initial=0)), len(turns)
+        )
         if reply and turns and turns[-1].role == "assistant":
             count = min(count, len(turns) - 1)  # it may be half written, so it waits
         if reply:
@@ -124,6 +142,7 @@ class Hook:
         messages = [
             Message(turn.role, bookmark.unheard(turn), turn.at, action=turn.action)
             for turn in turns[:count]
+            if not bookmark.is_parents(turn)
         ]
         succeeded = self._stored([*messages, *latest])
         if reply and not succeeded:
@@ -154,11 +173,18 @@ class Hook:
         return "capture" not in self._conversation.failed
 
     def _bookmark(self) -> Bookmark:
-        if self._transcript is None:
-            return Bookmark()
-        return Bookmark.load(place_of(self._palace.home, self._transcript))
+        return Bookmark.load(self._bookmarks_place) if self._bookmarks_place else Bookmark()
 
     def _save(self, bookmark: Bookmark) -> None:
         with self._conversation.attempt("bookmark"):
-            if self._transcript:
-                bookmark.save(place_of(self._palace.home, self._transcript))
+            if self._bookmarks_place and (self._transcript or bookmark.told):
+                bookmark.save(self._bookmarks_place)
+
+    @property
+    def _bookmarks_place(self) -> Path | None:
+        subject = self._transcript or self._event.session_id
+        return place_of(self._palace.home, subject) if subject else None
+
+
+def _size(turn: Turn) -> int:
+    return _CHARACTERS_AN_ACTION if turn.action else len(turn.text)

@@ -25,6 +25,8 @@ class Bookmark:
     forked_at: float = 0
     """Earlier turns are copies of the parent conversation's."""
     failures: int = 0
+    told: list[str] = field(default_factory=list)
+    """The errors whose fix the agent has been given."""
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -32,7 +34,11 @@ class Bookmark:
         try:
             saved = cls(**json.loads(path.read_bytes()))
             return cls(
-                int(saved.offset), list(saved.ahead), float(saved.forked_at), int(saved.failures)
+                int(saved.offset),
+                list(saved.ahead),
+                float(saved.forked_at),
+                int(saved.failures),
+                list(saved.told),
             )
         except (OSError, ValueError, TypeError, OverflowError, RecursionError):
             return cls()
@@ -45,10 +51,11 @@ class Bookmark:
     def note(self, message: Message) -> None:
         self.ahead = [*self.ahead, _digest(message.role, [message.text])][-_REMEMBERED:]
 
+    def is_parents(self, turn: Turn) -> bool:
+        return turn.at is not None and turn.at.timestamp() < self.forked_at
+
     def unheard(self, turn: Turn) -> str:
         """An event carries a whole turn or only its last parts, joined in its own way."""
-        if turn.at and turn.at.timestamp() < self.forked_at:
-            return ""
         for count in range(len(turn.parts)):
             if _digest(turn.role, turn.parts[count:]) in self.ahead:
                 return "\n\n".join(turn.parts[:count])
@@ -61,8 +68,10 @@ class Bookmark:
             self.offset = offset
 
 
-def place_of(home: Path, transcript: Path) -> Path:
-    name = hashlib.sha256(ascii(transcript.resolve().as_posix()).encode()).hexdigest()[:24]
+def place_of(home: Path, subject: Path | str) -> Path:
+    """By the transcript, or by the session's id if it has none."""
+    whose = subject.resolve().as_posix() if isinstance(subject, Path) else subject
+    name = hashlib.sha256(ascii(whose).encode()).hexdigest()[:24]
     return home / "bookmarks" / f"{name}.json"
 
 

@@ -4,15 +4,19 @@ import hashlib
 import json
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from itertools import count
+from typing import TypeVar
 
 from palace_core import limits
+from palace_core.agents import pausing
+from palace_core.agents.callers import Caller
 from palace_core.checks import When
 from palace_core.context.quoting import without_fences
 from palace_core.errors import StoreError
+from palace_core.loading import boundary
 from palace_core.view import View
 from palace_core.write import commit, spool
 from palace_core.write.draft import Draft
@@ -54,6 +58,44 @@ class Message:
     """Who the user is, where there are several."""
     action: Action | None = field(default=None, kw_only=True)
     """A finished tool call, as in `Message("tool", "", at, action=Action(command="make"))`."""
+
+
+_Message = TypeVar("_Message", bound=Message)
+
+
+def exchanges(messages: Iterable[_Message]) -> Iterator[list[_Message]]:
+    """Cut before each prompt that follows an action, so that actions are stored by their turns."""
+    exchange: list[_Message] = []
+    has_acted = False
+    for message in messages:
+        if has_acted and message.role == "user":
+            yield exchange
+            exchange, has_acted = [], False
+        exchange.append(message)
+        has_acted |= message.action is not None
+    yield exchange
+
+
+def record(view: View, caller: Caller, messages: Sequence[Message]) -> None:
+    """Hand the actions among these to the plugins that keep a record of the work."""
+    if not any(message.action for message in messages):
+        return
+    was_paused, palace = (
+        pausing.pauses(view.engine.store, caller.folder),
+        replace(view, actor="system").palace,
+    )
+    for exchange in exchanges(messages):
+        timed = ((each, view.moment("at", each.at)) for each in exchange if each.action)
+        actions = [replace(each, at=at) for each, at in timed if not was_paused(at)]
+        for plugin, hook in view.engine.plugins.implementations("record_actions").items():
+            with boundary() as fault:
+                hook(palace=palace, caller=caller, messages=actions)
+            if isinstance(fault.error, StoreError):  # so that the host hands them over again
+                raise fault.error
+            if fault:
+                view.engine.failures.record(f"actions:{plugin}", fault)
+            else:
+                view.engine.failures.clear(f"actions:{plugin}")
 
 
 def turns(

@@ -188,6 +188,8 @@ class Conversation:
                 raise
             with spool.patience(self._engine, afresh=True):
                 stored = capture.store(view, new)
+            with spool.patience(self._engine, afresh=True):
+                capture.record(view, self.caller, messages)
             for turn in turns:
                 if not isinstance(turn, Draft):
                     raise InvalidInputError(f"A turn was left out. {turn.findings[0].message}")
@@ -281,7 +283,7 @@ class Conversation:
 
     def _waking(self, budget: int | None, omit: Callable[[Memory], bool] | None = None) -> Context:
         budget = self._engine.settings.wake_up_budget if budget is None else budget
-        request = ContextRequest(budget, self.caller.agent, self.caller.session)
+        request = ContextRequest(budget, self.caller.agent, self.caller.session, self.caller.folder)
         return wake_up(self._reach.automatic, self._reach.personal, request, omit)
 
     def tools(self, sets: str | Iterable[str] = ()) -> list[Tool]:

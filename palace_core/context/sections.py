@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from itertools import groupby, zip_longest
+from os import PathLike
 from typing import Any
 
 from palace_core import checks
@@ -54,6 +55,7 @@ class ContextRequest:
     budget: int
     agent: str | None = None
     session: str | None = None
+    folder: str | PathLike[str] | None = None
 
 
 @dataclass(frozen=True)

@@ -34,12 +34,18 @@ _OUR_ID = re.compile(rf"{_OURS}[0-9a-f]{{32}}:\d+")
 class FileSync:
     def __init__(self, view: View, scope: str, tags: tuple[str, ...], report: IngestReport) -> None:
         self._view = replace(view, scope=scope, actor="import")
+        self.scope = scope
         self._store = view.engine.store
         self._tags = tags
         self._report = report
 
     def sources_under(self, prefix: str) -> set[str]:
         return set(self._store.tally(self._held(source_prefix=prefix), "source"))
+
+    def sources_elsewhere(self, prefix: str) -> set[str]:
+        """Those that only other scopes hold."""
+        anywhere = replace(self._held(source_prefix=prefix), scope=None)
+        return set(self._store.tally(anywhere, "source")) - self.sources_under(prefix)
 
     def holds(self, source: str) -> bool:
         return self._store.first(self._held(source=source)) is not None

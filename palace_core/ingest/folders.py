@@ -3,15 +3,18 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from palace_core import checks
+from palace_core.agents.callers import Caller, reach_of
 from palace_core.errors import InvalidInputError
 from palace_core.ingest.files import FileSync
-from palace_core.ingest.formats import source_name, source_of, unknown_format
+from palace_core.ingest.formats import asking, source_name, source_of, unknown_format
 from palace_core.ingest.logs import LogSync
 from palace_core.ingest.report import IngestReport, Remark
-from palace_core.ingest.turns import Destination
+from palace_core.ingest.turns import Destination, on_this_machine
 from palace_core.ingest.walking import Skipped, walk
 from palace_core.interfaces import ChatSource
 from palace_core.view import View
@@ -34,6 +37,14 @@ def ingest(
     report = IngestReport()
     into, tags = view.scope_to_write(scope), checks.names("tag", tags)
     sync = FileSync(view, into, tags, report)
+
+    @cache
+    def sync_of(owner: Caller | None) -> FileSync:
+        if owner is None or scope is not None:
+            return sync
+        theirs = reach_of(replace(view, actor="import"), on_this_machine(owner)).automatic
+        return FileSync(view, theirs.scope, tags, report)
+
     named = list(dict.fromkeys(_located(sync, path, allow_empty) for path in paths))
     if not named:
         raise InvalidInputError("Name a file or a folder to ingest.")
@@ -58,8 +69,11 @@ def ingest(
             if progress:
                 progress(done, len(files))
             try:
-                if not (sync.is_unchanged(path) or logs.is_unchanged(path)):
-                    _take_in(view, sync, logs, report, path, is_named=path in roots)
+                own = sync_of(_owner_of(view, path))
+                if own.scope != sync.scope and sync.holds(source_name(path)):
+                    sync.forget(source_name(path))  # it was once shown to every project
+                if not (own.is_unchanged(path) or logs.is_unchanged(path)):
+                    _take_in(view, own, logs, report, path, is_named=path in roots)
                 report.files += 1
             except InvalidInputError as error:
                 skipped.append(Skipped(path, str(error)))
@@ -76,8 +90,21 @@ def ingest(
             is_unseen = any(path.is_relative_to(folder) for folder in unseen)
             if not is_unseen and not (os.path.lexists(path) and _was_named(view, sync, path, root)):
                 sync.forget(str(path))
+    for root in filter(Path.is_dir, roots):
+        for path in map(Path, sync.sources_elsewhere(_prefix(root))):
+            is_unseen = any(path.is_relative_to(folder) for folder in unseen)
+            if not (is_unseen or os.path.lexists(path)) and (owner := _owner_of(view, path)):
+                sync_of(owner).forget(str(path))
     report.skipped = [_remark(sync, each) for each in skipped]
     return report
+
+
+def _owner_of(view: View, path: Path) -> Caller | None:
+    for source in view.engine.sources:
+        with asking(source):
+            if isinstance(source, ChatSource) and (owner := source.owner_of(path)):
+                return owner
+    return None
 
 
 def _take_in(

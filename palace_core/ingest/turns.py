@@ -51,7 +51,7 @@ class ChatWriter:
         self._chat, self._repeats, self._tally = chat, repeats, tally
         self._session = chat.caller.session
         self._details = {"source": source, "tags": to.tags, "headings": _headings(chat.title)}
-        base, caller = replace(to.view, actor="import"), _on_this_machine(chat.caller)
+        base, caller = replace(to.view, actor="import"), on_this_machine(chat.caller)
         self._view = reach_of(base, caller).automatic
         hosts_scope = self._view.scope
         if to.scope is not None:
@@ -65,7 +65,17 @@ class ChatWriter:
         self._hosts_scopes = {hosts_scope, *held}
 
     def write(self) -> None:
-        new = (turn for message in self._chat.messages for turn in self._new_turns(message))
+        for exchange in capture.exchanges(self._chat.messages):
+            added = self._tally.added
+            self._write_turns([each for each in exchange if each.role in capture.SPOKEN])
+            # Until a fork has turns of its own, its actions are its parent's too.
+            if self._repeats[_DIVERGED] or self._chat.forked_from is None:
+                # Only its time, or a new turn beside it, shows that an action is new.
+                acted = [each for each in exchange if each.at or self._tally.added > added]
+                capture.record(self._view, self._chat.caller, acted)
+
+    def _write_turns(self, messages: list[LoggedMessage]) -> None:
+        new = (turn for message in messages for turn in self._new_turns(message))
         while batch := list(islice(new, _BATCH)):
             with self._view.engine.transaction():
                 receipts = [commit.commit_item(self._view, turn) for turn in batch]
@@ -161,7 +171,7 @@ def _headings(title: str | None) -> list[str]:
     return [title] if title else []
 
 
-def _on_this_machine(caller: Caller) -> Caller:
+def on_this_machine(caller: Caller) -> Caller:
     """Another system's path would be taken to lie under the current folder. Its name will do."""
     folder = checks.repaired(str(caller.folder or ""))
     if Path(folder).is_absolute():

@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from palace_providers.sources.transcripts import narration
 from palace_providers.sources.transcripts.records import (
     Record,
     blocks,
@@ -17,6 +18,7 @@ from palace_providers.sources.transcripts.records import (
     texts,
 )
 from palace_providers.sources.transcripts.turns import Transcript, Turn
+from palace_providers.sources.transcripts.unattended import is_machines_folder, is_machines_prompt
 
 _NOTICE = re.compile(
     r"<(?:command-(?:name|message|args)|local-command-\w+|bash-(?:input|stdout|stderr)"
@@ -24,6 +26,17 @@ _NOTICE = re.compile(
     r"|\[Request interrupted by user"
 )
 _ASIDE = re.compile(r"<(system-reminder|ide_\w+)>")
+_COMMAND = re.compile(r"<command-name>/?([^<]*)</command-name>")
+_BARE_COMMAND = re.compile(
+    r"/[\w:-]+|/(?:model|effort|resume|config|theme|login|mcp|plugin|add-dir|export|fast) .*"
+)
+"""One with no arguments, or whose arguments only set up the host."""
+_REJECTION = re.compile(
+    r"(?:The user doesn't want to|Permission for this tool use was denied).{0,400}?"
+    r"(?:the user said|reason for the rejection):(.*?)(?:\n\nNote: The user's next message.*)?",
+    re.DOTALL,
+)
+_ANSWER = re.compile(r'"(.+?)"="(.*?)"(?=, "|\. You can now|\.?$)', re.DOTALL)
 _FLAGS = {
     "isMeta": "meta",
     "isCompactSummary": "compact summary",
@@ -34,33 +47,86 @@ _FLAGS = {
 
 def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
     """The turns from byte `start` on. A sub-agent's "user" is its parent, so ask for those."""
-    transcript = Transcript()
-    turns, seen = transcript.turns, set[str]()
-    replies: dict[str, int] = {}
-    for offset, record in records(path, start, transcript):
+    reader = _Reader(subagents)
+    for offset, record in records(path, start, reader.transcript):
+        reader.take(offset, _unqueued(record))
+    narration.leave_out(reader.transcript, sorted(offset for offset, _ in reader.calls.values()))
+    return reader.transcript
+
+
+class _Reader:
+    def __init__(self, subagents: bool) -> None:
+        self.transcript = Transcript()
+        self.calls: dict[str, tuple[int, Record]] = {}
+        """Each tool call with its offset, by id."""
+        self._subagents = subagents
+        self._seen: set[str] = set()
+        self._replies: dict[str, int] = {}
+
+    def take(self, offset: int, record: Record) -> None:
+        transcript = self.transcript
         transcript.folder = transcript.folder or string(record.get("cwd")) or None
         parent = string(table(record.get("forkedFrom")).get("sessionId"))
         transcript.forked_from = transcript.forked_from or parent or None
-        record = _unqueued(record)
-        uuid, message = string(record.get("uuid")), table(record.get("message"))
-        role = string(record.get("type"))
-        if reason := "repeat" if uuid in seen else _why_not_dialogue(record, subagents):
+        uuid, content = string(record.get("uuid")), table(record.get("message")).get("content")
+        if _is_machines(record) or is_machines_folder(transcript.folder):
+            transcript.is_scheduled = True
+            transcript.skipped["scheduled run"] += 1
+            return
+        if reason := "repeat" if uuid in self._seen else _why_not_dialogue(record, self._subagents):
             transcript.skipped[reason] += 1
-            continue
-        seen |= {uuid} if uuid else set()
-        written = texts(message.get("content"), "text")
+            return
+        self._seen |= {uuid} if uuid else set()
+        results = [block for block in blocks(content) if block.get("type") == "tool_result"]
+        for result in results:
+            self._take_result(offset, record, result)
+        for block in blocks(content):
+            if block.get("type") == "tool_use":
+                self.calls[string(block.get("id"))] = offset, block
+        if not results:
+            self._take_words(offset, record, string(record.get("type")), texts(content, "text"))
+
+    def _take_words(self, offset: int, record: Record, role: str, written: list[str]) -> None:
+        transcript, turns = self.transcript, self.transcript.turns
         parts = tuple(filter(None, map(typed, written)) if role == "user" else written)
-        reply = string(message.get("id")) if role == "assistant" else ""
+        reply = string(table(record.get("message")).get("id")) if role == "assistant" else ""
         if not parts:
             transcript.skipped["notice" if written else "no text"] += 1
-        elif reply in replies:
-            begun = turns[replies[reply]]
-            turns[replies[reply]] = replace(begun, parts=begun.parts + parts)
+        elif reply in self._replies:
+            begun = turns[self._replies[reply]]
+            turns[self._replies[reply]] = replace(begun, parts=begun.parts + parts)
         else:
-            replies |= {reply: len(turns)} if reply else {}
-            session, at = string(record.get("sessionId")) or None, moment(record.get("timestamp"))
-            turns.append(Turn(session, role, parts, at, uuid or f"{session}:{offset}", offset))
-    return transcript
+            self._replies |= {reply: len(turns)} if reply else {}
+            transcript.is_scheduled &= role != "user"
+            turns.append(self._turn(offset, record, role, parts))
+
+    def _take_result(self, offset: int, record: Record, result: Record) -> None:
+        from palace_providers.sources.transcripts.tool_calls import action_of  # it needs the core
+
+        id = string(result.get("tool_use_id"))
+        called_at, call = self.calls.get(id, (offset, {}))
+        self.calls[id] = called_at, {}  # its input may be a whole file
+        tool, failed = string(call.get("name")), bool(result.get("is_error"))
+        output = "\n".join(texts(result.get("content"), "text"))
+        if failed and (rejection := _REJECTION.fullmatch(output)):
+            self._take_words(offset, record, "user", [rejection[1]])
+            return
+        answers = table(table(record.get("toolUseResult")).get("answers"))
+        if tool == "AskUserQuestion" and not failed:
+            for question, answer in answers.items() or _ANSWER.findall(output):
+                self._take_words(offset, record, "assistant", texts(question, "text"))
+                self._take_words(offset, record, "user", texts(answer, "text"))
+            return
+        self.transcript.skipped["tool result"] += 1
+        given, branch = table(call.get("input")), string(record.get("gitBranch"))
+        if action := action_of(tool, given, output, failed=failed, branch=branch):
+            turn = self._turn(called_at, record, "tool", ())
+            self.transcript.actions.append(replace(turn, action=action))
+
+    def _turn(self, offset: int, record: Record, role: str, parts: tuple[str, ...]) -> Turn:
+        session, at = string(record.get("sessionId")) or None, moment(record.get("timestamp"))
+        id = string(record.get("uuid")) or f"{session}:{offset}"
+        return Turn(session, role, parts, at, id, offset, is_scheduled=self.transcript.is_scheduled)
 
 
 def typed(prompt: str) -> str:
@@ -78,7 +144,24 @@ def typed(prompt: str) -> str:
         kept.append(prompt[position : aside.start()])
         position = end + len(closing)
     words = "".join([*kept, prompt[position:]]).strip()
-    return "" if _NOTICE.match(words) else words
+    if words.startswith("<command-") and (command := _COMMAND.search(words)):
+        arguments = words.partition("<command-args>")[2].rpartition("</command-args>")[0]
+        words = f"/{command[1]} {arguments.strip()}".strip()  # as it was typed
+    is_typed = not (_NOTICE.match(words) or _BARE_COMMAND.fullmatch(words))
+    return words if is_typed and not is_machines_prompt(words) else ""
+
+
+def _is_machines(record: Record) -> bool:
+    """Whether it begins a run that no person asked for."""
+    written = texts(table(record.get("message")).get("content"), "text")
+    return record.get("subtype") == "scheduled_task_fire" or (
+        record.get("type") == "user"
+        and (
+            "scheduledTaskId" in record
+            or table(record.get("origin")).get("subkind") == "scheduled-trigger"
+            or any(map(is_machines_prompt, written))
+        )
+    )
 
 
 def _unqueued(record: Record) -> Record:
@@ -96,8 +179,6 @@ def _why_not_dialogue(record: Record, subagents: bool) -> str | None:
         return string(record.get("type")) or "unknown"
     if record.get("isSidechain") and not subagents:
         return "sub-agent"
-    if any(block.get("type") == "tool_result" for block in blocks(message.get("content"))):
-        return "tool result"
     if message.get("model") == "<synthetic>":
         return "notice"
     if table(record.get("origin")).get("kind") not in (None, "human") and not subagents:

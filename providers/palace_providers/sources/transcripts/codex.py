@@ -6,18 +6,23 @@ saw. Items also hold injected context, so they are used only where there are no 
 
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from palace_providers.sources.transcripts import narration
 from palace_providers.sources.transcripts.records import (
     Record,
     moment,
+    parsed,
     records,
     string,
     table,
+    tables,
     texts,
 )
 from palace_providers.sources.transcripts.turns import Transcript, Turn
+from palace_providers.sources.transcripts.unattended import is_machines_folder, is_machines_prompt
 
 _ITEM = "message"
 _ROLES = {
@@ -31,6 +36,14 @@ _INJECTED = re.compile(
     r"|subagent_notification|hook_prompt|codex_internal_context|recommended_plugins|/?image)[\s>]"
     r"|# AGENTS\.md instructions"
 )
+_PREAMBLE = re.compile(
+    r"# (?:Context from my IDE setup|Files mentioned by the user|Selected text|In app browser"
+    r"|Diff comments|Review findings):"
+)
+_REQUEST = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+_RESULTS = ("function_call_output", "custom_tool_call_output")
+_ANSWERED = "answer"
 
 
 class _Logged(NamedTuple):
@@ -45,6 +58,9 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
     is_wanted = subagents or "subagent" not in table(header.get("source"))
     transcript = Transcript(folder=string(header.get("cwd")) or None)
     transcript.forked_from = string(header.get("forked_from_id")) or None
+    is_wanted &= not is_machines_folder(transcript.folder)
+    branch = string(table(header.get("git")).get("branch"))
+    calls: dict[str, tuple[int, Record]] = {}
     log: list[_Logged | int] = []  # a number withdraws that many exchanges
     for offset, record in records(path, start, transcript):
         payload = table(record.get("payload")) or record  # old files have no envelope
@@ -55,25 +71,60 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
         content = payload.get("message", payload.get("content"))
         written = texts(content, "text", "Text", "input_text", "output_text")
         parts = tuple(filter(None, map(typed, written)) if role == "user" else written)
+        if role == "user" and (parts or any(map(is_machines_prompt, written))):
+            transcript.is_scheduled = not parts
+        id = string(payload.get("id")) or f"{session}:{offset}"
+        at, call_id = moment(record.get("timestamp")), string(payload.get("call_id"))
+        turn = Turn(session, role or "tool", parts, at, id, offset, None, transcript.is_scheduled)
         if not is_wanted:
             transcript.skipped["sub-agent"] += 1
         elif form == "thread_rolled_back" and isinstance(payload.get("num_turns"), int):
             log.append(payload["num_turns"])
         elif role is None:
+            if form in _CALLS:
+                calls[call_id] = offset, payload
+            elif form in _RESULTS and call_id in calls:
+                log += _outcome(turn, *calls[call_id], payload.get("output"), branch)
+                calls[call_id] = calls[call_id][0], {}  # its input may be a whole file
             transcript.skipped[form] += 1
         elif role not in ("user", "assistant") or not parts:
             transcript.skipped["injected" if written else "no text"] += 1
         else:
-            id = string(payload.get("id")) or f"{session}:{offset}"
-            at = moment(record.get("timestamp"))
-            log.append(_Logged(form, Turn(session, role, parts, at, id, offset)))
-    transcript.turns = _standing(log, transcript.skipped)
+            log.append(_Logged(form, turn))
+    for turn in _standing(log, transcript.skipped):
+        (transcript.actions if turn.action else transcript.turns).append(turn)
+    narration.leave_out(transcript, sorted(offset for offset, _ in calls.values()))
     return transcript
 
 
 def typed(prompt: str) -> str:
-    """The prompt if a person wrote it, and otherwise nothing."""
-    return "" if _INJECTED.match(prompt.strip()) else prompt.strip()
+    """The part of a prompt that a person wrote, which may be none of it."""
+    words = prompt.strip()
+    if _PREAMBLE.match(words):
+        *before, request = _REQUEST.split(words)  # the last, as a selection may hold the heading
+        words = request.strip() if before else ""
+    return "" if _INJECTED.match(words) or is_machines_prompt(words) else words
+
+
+def _outcome(
+    turn: Turn, called_at: int, call: Record, output: object, branch: str
+) -> list[_Logged]:
+    """The action of a finished call, or the questions that it asked and their answers."""
+    from palace_providers.sources.transcripts.tool_calls import action_of  # it needs the core
+
+    tool = string(call.get("name")) or "local_shell"
+    given = parsed(string(call.get("arguments"))) or table(call.get("action")) or call
+    if action := action_of(tool, given, output, branch=branch):
+        return [_Logged("action", replace(turn, offset=called_at, action=action))]
+    said: list[_Logged] = []
+    answers = table(table(parsed(string(output))).get("answers"))
+    for question in tables(given.get("questions")) if tool == "request_user_input" else ():
+        answer = texts(table(answers.get(string(question.get("id")))).get("answers"), "text")
+        asked = texts(question.get("question"), "text")
+        for role, parts in (("assistant", asked), ("user", answer)) if asked and answer else ():
+            words = tuple(part.removeprefix("user_note: ") for part in parts)
+            said.append(_Logged(_ANSWERED, replace(turn, role=role, parts=words)))
+    return said
 
 
 def _header(path: Path) -> Record:
@@ -87,12 +138,13 @@ def _header(path: Path) -> Record:
 
 def _standing(log: list[_Logged | int], skipped: Counter[str]) -> list[Turn]:
     """Each turn once, without those that were rolled back."""
-    has_events = {each.turn.role for each in log if not isinstance(each, int) and each[0] != _ITEM}
+    has_events = {each.turn.role for each in log if not isinstance(each, int) and each[0] in _ROLES}
     kept: list[_Logged] = []
     for entry in log:
         if isinstance(entry, int):
             while entry > 0 and kept:
-                entry -= kept.pop().turn.role == "user"
+                form, turn = kept.pop()
+                entry -= turn.role == "user" and form != _ANSWERED
                 skipped["rolled back"] += 1
         elif (entry.form == _ITEM and entry.turn.role in has_events) or (
             kept and _is_double(entry, kept[-1])

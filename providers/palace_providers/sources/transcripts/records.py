@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,26 +16,24 @@ _PADDING = "\ufeff\x1a, \t\r\n"
 _BAD_BYTES = re.compile("[\udc80-\udcff]+")
 _MILLISECONDS_FROM = 10**11
 """As seconds, this would be in the year 5138."""
+_LONGEST_LINE = 2**26
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def records(path: Path, start: int, into: Transcript) -> Iterator[tuple[int, Record]]:
     """Each record with its offset. It counts bad lines, and moves `into.end` past whole ones."""
-    from palace_core.plugin import open_text  # a hook that reads nothing need not import this
-
     into.end, found = start, False
-    with open_text(path, start) as file:
-        for line in file:
-            offset, record = into.end, parsed(mended(line))
-            is_whole = line.endswith(("\n", "\r"))
-            into.end += len(line.encode(file.encoding, file.errors or "strict")) if is_whole else 0
-            if record is not None:
-                found = True
-                yield offset, record
-            elif line.strip(_PADDING):
-                into.skipped["bad line" if is_whole else "unfinished line"] += 1
-            if not is_whole:  # the file may have grown meanwhile, by the rest of this line
-                break
+    for line, size in _unpacked_lines(path) if is_compressed(path) else _lines(path, start):
+        offset, record = into.end, parsed(mended(line))
+        is_whole = line.endswith(("\n", "\r"))
+        into.end += size if is_whole else 0
+        if record is not None:
+            found = True
+            yield offset, record
+        elif line.strip(_PADDING):
+            into.skipped["bad line" if is_whole else "unfinished line"] += 1
+        if not is_whole:  # the file may have grown meanwhile, by the rest of this line
+            break
     if into.skipped["bad line"] > 1 and not (start or found):
         from palace_core import InvalidInputError
 
@@ -42,6 +41,33 @@ def records(path: Path, start: int, into: Transcript) -> Iterator[tuple[int, Rec
             f"{path} is not a transcript: one JSON object a line. "
             "Use the file as its agent wrote it."
         )
+
+
+def is_compressed(path: Path) -> bool:
+    """Such a log no longer grows, and is always read from its start."""
+    return path.name.lower().endswith(".jsonl.zst")
+
+
+def _lines(path: Path, start: int) -> Iterator[tuple[str, int]]:
+    from palace_core.plugin import open_text  # a hook that reads nothing need not import this
+
+    with open_text(path, start) as file:
+        for line in file:
+            yield line, len(line.encode(file.encoding, file.errors or "strict"))
+
+
+def _unpacked_lines(path: Path) -> Iterator[tuple[str, int]]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    try:
+        with zstd.open(path) as file:
+            while line := file.readline(_LONGEST_LINE):
+                yield line.decode("utf-8", "surrogateescape").rstrip("\n") + "\n", len(line)
+    except (EOFError, zstd.ZstdError):
+        yield "the damaged rest\n", 0  # counted as a bad line
 
 
 def mended(text: str) -> str:

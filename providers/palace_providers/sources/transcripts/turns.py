@@ -24,6 +24,8 @@ class Turn:
     offset: int
     """Reading from this byte yields this turn first."""
     action: Action | None = None
+    is_scheduled: bool = False
+    """It follows a prompt that no person typed."""
 
     @property
     def text(self) -> str:
@@ -43,6 +45,8 @@ class Transcript:
     """Where the agent was working."""
     forked_from: str | None = None
     """The session whose turns it begins by repeating."""
+    is_scheduled: bool = False
+    """The last prompt was not a person's."""
 
     def in_order(self) -> list[Turn]:
         """Turns and actions together."""

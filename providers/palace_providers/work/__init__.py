@@ -1,0 +1,1 @@
+"""Remembers a coding agent's work: commands, errors, changed files, commits and sessions."""

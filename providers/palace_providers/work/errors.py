@@ -1,0 +1,115 @@
+"""Errors that commands ended with, and what made each go away."""
+
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from difflib import SequenceMatcher
+
+from palace_core import Action, Memory, Palace
+from palace_core.plugin import Section
+from palace_providers.work import shell
+from palace_providers.work.options import options_of
+from palace_providers.work.records import ERROR, cut, key_of, listed, names, put, redacted
+
+_READ_CHARACTERS = 20_000
+"""Of each end of an output."""
+_HINT_TOKENS = 320
+_CHECKS = re.compile(r"test|lint|\b(?:fmt|build|doc|check|vet)\b")
+_MISTYPED = re.compile(r"(?i)no such file|(?:command|directory) not found|unknown (?:flag|option)")
+
+
+@dataclass
+class OpenError:
+    """One that a session has met and not yet fixed. It holds nothing that a tool printed."""
+
+    key: str
+    command: str
+    is_mistyped: bool = False
+    """The fault lies in the command itself, whatever has been edited since."""
+    files: list[str] = field(default_factory=list)
+    purposes: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+    """These three are what has been done since."""
+
+    def is_retried_by(self, command: str) -> bool:
+        """The same again. After an edit, or at once, also the same program with other options."""
+        before, now = shell.steps(self.command), shell.steps(command)
+        if set(before[-1:]) <= set(now):
+            return True
+        is_alike = {*map(shell.program, before[-1:])} <= {*map(shell.program, now)}
+        is_close = SequenceMatcher(None, self.command, command).ratio() > 0.5
+        return is_alike and is_close and bool(self.files or not self.commands)
+
+    def fix(self, command: str) -> str | None:
+        """What to tell whoever meets it again, now that `command` ran without it."""
+        # Tests and builds that passed meanwhile mended nothing.
+        run = [each for each in self.commands if not (self.files and _CHECKS.search(each))]
+        done = [f"running `{cut(each, 120)}`" for each in run]
+        if command != self.command and (self.is_mistyped or not (done or self.files)):
+            done.append(f"running `{cut(command, 200)}` instead")
+        elif self.files:
+            why = f" (to {'; to '.join(self.purposes)})" if self.purposes else ""
+            done.insert(0, f"changing {listed(names(self.files), 4)}{why}")
+        return " and ".join(done) or None
+
+
+def opened(key: str, command: str, lines: list[str]) -> OpenError:
+    return OpenError(key, command, is_mistyped=bool(_MISTYPED.search(lines[0])))
+
+
+def both_ends(output: str) -> str:
+    if len(output) <= 2 * _READ_CHARACTERS:
+        return output
+    start, end = output[:_READ_CHARACTERS], output[-_READ_CHARACTERS:]
+    return start.rpartition("\n")[0] + "\n" + end.partition("\n")[2]
+
+
+def lines_of(palace: Palace, action: Action) -> list[str] | None:
+    """The telling lines of its error, of which there may be none. None if it did not fail."""
+    output = both_ends(action.output)
+    if not (action.failed or shell.hides_failure(action.command, output)):
+        return None
+    return [cut(line, 200) for line in shell.telling_lines(redacted(palace, output))]
+
+
+def key_for(line: str) -> str:
+    return key_of(shell.signature(cut(line, 200)))
+
+
+def note(palace: Palace, command: str, lines: list[str], at: datetime, session: str | None) -> str:
+    """Count one more meeting with this error, and return its key."""
+    key = key_for(lines[0])
+    known = palace.latest(ERROR, key)
+    data = dict(known.data) if known else {}
+    if not data.get("fix"):  # a fix stays with the occasion that it tells of
+        data |= {
+            "failure": f"`{cut(command, 160)}` failed: {' | '.join(lines)}",
+            "session": session,
+        }
+    elif known:
+        at = known.at
+    _write(palace, key, data | {"times": data.get("times", 0) + 1}, at)
+    return key
+
+
+def note_fix(palace: Palace, key: str, fix: str, at: datetime, session: str | None) -> None:
+    if known := palace.latest(ERROR, key):
+        _write(palace, key, {**known.data, "fix": fix, "session": session}, at)
+
+
+def _write(palace: Palace, key: str, data: dict[str, object], at: datetime) -> None:
+    times = f" (met {data['times']} times)" if data.get("times", 1) != 1 else ""
+    fix = f"; fixed by {data['fix']}" if data.get("fix") else ""
+    put(palace, ERROR, key, f"{data['failure']}{times}{fix}", data=data, at=at)
+
+
+def fixed_before(palace: Palace, action: Action) -> Memory | None:
+    """The record of this action's error, if this project has met it and fixed it."""
+    lines = lines_of(palace, action) if action.command and options_of(palace).enabled else None
+    known = (palace.latest(ERROR, key_for(line)) for line in (lines or ())[:2])
+    return next((error for error in known if error and error.data.get("fix")), None)
+
+
+def hint(palace: Palace, error: Memory) -> str:
+    section = Section("This error was met before", [error], item_tokens=_HINT_TOKENS)
+    return palace.assemble([section], 2 * _HINT_TOKENS).text

@@ -1,0 +1,39 @@
+"""Joins the record of the work to Palace."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from palace_core import Caller, Message, Palace
+from palace_core.plugin import ContextRequest, Priority, Section, System, hookimpl
+from palace_providers.work import hand_over
+from palace_providers.work.history import CommitHistory, NewCommits
+from palace_providers.work.options import NAME, Options, options_of
+
+
+@hookimpl
+def register_settings(register: Callable[[str, type], None]) -> None:
+    register(NAME, Options)
+
+
+@hookimpl
+def register_systems(register: Callable[[System], None]) -> None:
+    register(CommitHistory())
+    register(NewCommits())
+
+
+@hookimpl
+def record_actions(palace: Palace, caller: Caller, messages: Sequence[Message]) -> None:
+    from palace_providers.work.recording import record
+
+    if messages and options_of(palace).enabled:
+        record(palace, caller, messages)
+
+
+@hookimpl
+def context_sections(palace: Palace, request: ContextRequest) -> Iterator[Section]:
+    if not (hand_over.is_project(palace) and options_of(palace).enabled):
+        return
+    if own := hand_over.of_session(palace, request.session):
+        yield Section("This session so far", [own], Priority.HIGH, hand_over.LONGEST, place=10)
+    elif last := hand_over.of_project(palace, request.folder):
+        yield Section(hand_over.TITLE, last, Priority.HIGH, hand_over.LONGEST, place=10)
+    yield Section("Usual commands", hand_over.usual_commands(palace), Priority.NORMAL, place=10)

@@ -1,0 +1,51 @@
+"""The kinds of memory that make up the record, and how each is written."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from palace_core import Memory, Palace
+
+COMMAND, ERROR, CHANGE, COMMIT, SESSION = "command", "error", "change", "commit", "session"
+
+
+def key_of(words: str) -> str:
+    return hashlib.sha256(ascii(words).encode()).hexdigest()[:16]
+
+
+def put(palace: Palace, kind: str, key: str, text: str, **details: Any) -> Memory | None:
+    """A repeat takes the place of what was there, so the record does not grow with it."""
+    receipt = palace.remember(
+        text, kind=kind, key=key, keep_revisions=1, tier="episodic", validate=False, **details
+    )
+    return receipt.memory
+
+
+def redacted(palace: Palace, text: str) -> str:
+    """Before a text is cut or hashed, after which no guard would know a secret in it."""
+    parts, covered = [], 0
+    findings = palace.check(text, validate=False) if text.strip() else ()
+    secrets = (each for each in findings if each.action == "redact" and each.place == ("text",))
+    for (start, end), kind in sorted((s.span or (0, len(text)), s.kind) for s in secrets):
+        if start >= covered:
+            parts += [text[covered:start], f"[REDACTED:{kind.rpartition(':')[2]}]"]
+        covered = max(covered, end)
+    return "".join([*parts, text[covered:]])
+
+
+def cut(text: str, length: int) -> str:
+    """On one line, and ending at a word."""
+    text = " ".join(text.split())
+    if len(text) <= length:
+        return text
+    return (text[:length].rpartition(" ")[0] or text[:length]) + "…"
+
+
+def listed(items: Sequence[str], most: int) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def names(paths: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(PurePosixPath(path).name for path in paths))
