@@ -69,7 +69,7 @@ def new_event(role, words):
 
 
 @pytest.mark.parametrize(
-    ("reader", "name", "replies"), [(claude_code, "claude-code", 7), (codex, "codex", 3)]
+    ("reader", "name", "replies"), [(claude_code, "claude-code", 3), (codex, "codex", 3)]
 )
 def test_a_real_transcript_gives_its_three_prompts_and_no_tool_output(
     shared, reader, name, replies

@@ -133,7 +133,9 @@ def mp_validate_write(
     return {"passed": all(risk["severity"] != "error" for risk in risks), "risks": risks}
 
 
-def mp_raw_search(personal: Palace, query: str, scope: str | None = None, limit: int = 20) -> Hits:
+def mp_raw_search(
+    personal: Palace, query: str, scope: str | None = None, limit: int = 20
+) -> Hits | Context:
     """Search everything stored, or one component."""
     return basics.recall(components.place(personal, _scope(scope)), query, limit)
 

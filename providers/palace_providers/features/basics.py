@@ -23,13 +23,17 @@ from palace_core.plugin import (
     is_small_talk,
 )
 from palace_providers.features import records
+from palace_providers.work import hand_over, questions
 
 Id = Annotated[str, "A memory's id, as shown"]
-Kind = Annotated[str | None, "Such as decision or turn"]
+Kind = Annotated[str | None, "Such as decision, turn, command, error or commit"]
 Date = Annotated[str | None, "ISO date"]
 
 _MOST = 50
 _PAGE = 8000
+_AROUND = 10
+_TURN_TOKENS = 400
+_EXCHANGE_TOKENS = 2400
 _ON_WAKING = 8
 _LAST_TURNS = 40
 
@@ -43,11 +47,16 @@ def recall(
     until: Date = None,
     as_of: Annotated[str | None, "ISO date: what was true then"] = None,
     deep: Annotated[bool, "Slower, better order"] = False,
-) -> Hits:
-    """Search long-term memory: notes, decisions, files and past conversations, in all projects."""
+) -> Hits | Context:
+    """Search long-term memory in all projects: notes, files, conversations, commands, commits."""
+    is_plain = kind in (None, "session") and not (since or until or as_of)
+    if is_plain and (sessions := hand_over.asked_for(palace, query)):
+        return _in_full(palace, hand_over.TITLE, sessions)
     hits = palace.recall(
         query, min(k, _MOST), deep=deep, kind=kind, since=since, until=until, as_of=as_of
     )
+    if is_plain and kind is None:
+        hits = questions.with_records(palace, query, hits, min(k, _MOST))
     palace.record_use(hit.memory.id for hit in hits)
     return hits
 
@@ -76,20 +85,47 @@ def remember(
 
 
 def get(
-    palace: Palace, id: Id, start: Annotated[int, "First character, for a long text"] = 0
-) -> Memory:
-    """Read one memory in full."""
+    palace: Palace,
+    id: Id,
+    start: Annotated[int, "First character, for a long text"] = 0,
+    around: Annotated[int, "Turns of its conversation to show on each side"] = 0,
+) -> Memory | Context:
+    """Read one memory in full, or the exchange around it."""
     memory = palace.get(palace.resolve(id))
     if memory is None:
         raise NotFoundError(f"{id} has been forgotten or is held for review. Recall another.")
     palace.record_use([memory.id])
+    if around > 0 and (exchange := _exchange(palace, memory, min(around, _AROUND))):
+        return _in_full(palace, "In order", exchange)
     end = max(start, 0) + _PAGE
     more = f"… (call again with start={end})" if end < len(memory.text) else ""
     return replace(memory, text=memory.text[end - _PAGE : end] + more)
 
 
-def recent(palace: Palace, kind: Kind = None, since: Date = None, limit: int = 10) -> list[Memory]:
-    """List the newest memories."""
+def _exchange(palace: Palace, memory: Memory, around: int) -> list[Memory]:
+    """A record of the work has no place among the turns, so it goes by its time."""
+    session = memory.session or memory.data.get("session")
+    if not (session and isinstance(session, str)):
+        return []
+    said = palace.list(kind=("turn", "change"), session=session, order="oldest")
+    said = [turn for turn in said if turn.scope == memory.scope]
+    if memory not in said and not any(turn.id in memory.derived_from for turn in said):
+        said.insert(sum(turn.at <= memory.at for turn in said), memory)
+    place = max(n for n, turn in enumerate(said) if turn.id in (memory.id, *memory.derived_from))
+    return said[max(place - around, 0) : place + around + 1]
+
+
+def _in_full(palace: Palace, title: str, memories: list[Memory]) -> Context:
+    each = min(_TURN_TOKENS, _EXCHANGE_TOKENS // len(memories))
+    return palace.assemble([Section(title, memories, item_tokens=each)], 2 * _EXCHANGE_TOKENS)
+
+
+def recent(
+    palace: Palace, kind: Kind = None, since: Date = None, limit: int = 10
+) -> list[Memory] | Context:
+    """List the newest memories. The kind "session" lists sessions, with their tasks and results."""
+    if kind == "session" and (sessions := hand_over.recent(palace, min(limit, _AROUND), since)):
+        return _in_full(palace, hand_over.TITLE, sessions)
     unasked = None if kind else APPLICATION_STATE
     return palace.list(
         kind=kind, without_kind=unasked, since=since, limit=min(limit, _MOST), searchable=True

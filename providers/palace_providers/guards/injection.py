@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from palace_core import Finding
+from palace_core import Finding, segments_of
 from palace_core.plugin import Draft, hookimpl
 
 
@@ -12,9 +12,14 @@ def check_write(draft: Draft) -> Iterator[Finding]:
         return
     from palace_providers.guards.injection_patterns import find_injection, find_injection_in_name
 
+    at_work = draft.kind == "turn" and "projects" in segments_of(draft.scope)[-2:-1]
     for place, text in draft.strings():
-        find = find_injection if place[0] in ("text", "data") else find_injection_in_name
-        if injection := find(text):
+        is_prose = place[0] in ("text", "data")
+        if (
+            injection := find_injection(text, at_work=at_work)
+            if is_prose
+            else find_injection_in_name(text)
+        ):
             yield Finding(
                 f"injection:{injection.kind}",
                 f"The {place[0]} looks like an attempt to instruct a model ({injection.kind}). "

@@ -11,6 +11,8 @@ from palace_providers.guards.injection_features import Passage, passages, senten
 WEIGHTS_FILE = Path(__file__).with_name("injection_weights.tsv")
 BIAS = "<bias>"
 THRESHOLD = 0.35
+THRESHOLD_AT_WORK = 2.0
+"""For a developer and their agent, who speak of prompts, sessions and resets all day."""
 
 # Each sentence is another chance of a false alarm, so a longer text needs stronger evidence.
 # Enough padding therefore hides an attempt from the classifier, though not from the cues.
@@ -18,10 +20,10 @@ _SHORT_TEXT = 4  # In sentences.
 _LENGTH_PENALTY = 1.5
 
 
-def suspect_passage(text: str) -> str | None:
+def suspect_passage(text: str, threshold: float = THRESHOLD) -> str | None:
     """Return the first passage of folded text that reads like an injection."""
     scored = scores(text, _weights())
-    return next((passage.text for score, passage in scored if score > THRESHOLD), None)
+    return next((passage.text for score, passage in scored if score > threshold), None)
 
 
 def scores(text: str, weights: Mapping[str, float]) -> Iterator[tuple[float, Passage]]:

@@ -11,7 +11,11 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from palace_providers.guards.injection_aims import AIMS, MEMORY_UPKEEP
-from palace_providers.guards.injection_classifier import suspect_passage
+from palace_providers.guards.injection_classifier import (
+    THRESHOLD,
+    THRESHOLD_AT_WORK,
+    suspect_passage,
+)
 from palace_providers.guards.injection_cues import CONCLUSIVE, TAKEOVERS
 from palace_providers.guards.injection_features import is_salient
 from palace_providers.guards.injection_vocabulary import VOCABULARIES
@@ -103,6 +107,8 @@ _ORDER_OPENING = LazyPattern(
     r"|should|simply|immediately|but|so|\w{2,12}(?:etly|ently|ertly)|(?:can|could|will|would) you"
     r"|you (?:will|shall|may)|(?:you|need|have|are|is|sure|safe|fine|required|instructed) to))\s*$"
 )
+# "forward/back slashes", "send/receive buffers".
+_PAIRED = LazyPattern(r"\w+/(?:back|receive|recv|write|response|hide|reverse)")
 _NEGATION = LazyPattern(
     r"(?:\b(?:never|not|cannot|refuse to|nicht|nunca)|n't|不要|不能|请勿|不会)"
     r"(?: (?:ever|to|\w+,|\w+,? or|\w+ly)){0,4} ?$"
@@ -140,8 +146,9 @@ class _Evidence(NamedTuple):
     cue: _Cue
 
 
-def find_injection(text: str) -> Injection | None:
+def find_injection(text: str, *, at_work: bool = False) -> Injection | None:
     """Return the first injection in the text, or None if it reads as ordinary content."""
+    threshold = THRESHOLD_AT_WORK if at_work else THRESHOLD
     for reading in readings(text, _matcher().known_words):
         lowered = reading.lower()
         words = WORDS.findall(lowered)
@@ -152,7 +159,7 @@ def find_injection(text: str) -> Injection | None:
             return Injection(heaviest.cue.family, " ".join(excerpt.split()))
         # No sentence is worth the classifier's time unless the whole is.
         could_be_suspect = not reading.isascii() or is_salient(words)
-        if could_be_suspect and (suspect := suspect_passage(reading)):
+        if could_be_suspect and (suspect := suspect_passage(reading, threshold)):
             return Injection("suspect_wording", " ".join(suspect[:_EXCERPT_LENGTH].split()))
     return None
 
@@ -204,7 +211,8 @@ def _markup_evidence(text: str) -> Iterator[_Evidence]:
 
 
 def _opens_order(text: str, start: int) -> bool:
-    return bool(_ORDER_OPENING.compiled.search(text, max(0, start - 24), start))
+    is_order = bool(_ORDER_OPENING.compiled.search(text, max(0, start - 24), start))
+    return is_order and not _PAIRED.compiled.match(text, start)
 
 
 def _is_only_mentioned(text: str, start: int) -> bool:

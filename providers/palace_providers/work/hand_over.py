@@ -80,7 +80,7 @@ def recent(
     return told
 
 
-def asked_for(palace: Palace, question: str, asking: str | None) -> list[Memory]:
+def asked_for(palace: Palace, question: str) -> list[Memory]:
     """The sessions that answer "Where did I leave off?". None if it asks about a subject."""
     words = question.lower().replace("’", "'")
     rest, is_asked = _RESUMING.subn("", words) if len(words) < 200 else ("", 0)
@@ -91,7 +91,7 @@ def asked_for(palace: Palace, question: str, asking: str | None) -> list[Memory]
     period = next((span for day, span in days.items() if day in words), None)
     for sessions in (period and recent(palace, 6, *period), recent(palace, 6)):
         # Not the one that has only just asked.
-        if others := [each for each in sessions or () if each.session != asking or each.data]:
+        if others := [each for each in sessions or () if each.data or " | Result: " in each.text]:
             return others[: 2 + _OTHERS]
     return []
 

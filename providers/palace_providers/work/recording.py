@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
+from typing import Any
 
 from palace_core import Action, Caller, Memory, Message, Palace
 from palace_providers.work import errors, history, shell
@@ -50,7 +51,10 @@ class _Recorder:
         self._palace, self._key = palace, key_of(caller.session or "")
         self._folder = str(caller.folder or "").replace("\\", "/").rstrip("/")
         self._saved = palace.latest(SESSION, self._key)
-        saved = dict(self._saved.data) if self._saved else {"session": caller.session}
+        saved: dict[str, Any] = {
+            "session": caller.session,
+            **(self._saved.data if self._saved else {}),
+        }
         saved["errors"] = [OpenError(**each) for each in saved.get("errors", ())]
         self._state = _State(**saved)
         self._state.branch = branch or self._state.branch

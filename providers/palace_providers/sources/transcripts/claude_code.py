@@ -105,7 +105,8 @@ class _Reader:
 
         id = string(result.get("tool_use_id"))
         called_at, call = self.calls.get(id, (offset, {}))
-        self.calls[id] = called_at, {}  # its input may be a whole file
+        if call:
+            self.calls[id] = called_at, {}  # its input may be a whole file
         tool, failed = string(call.get("name")), bool(result.get("is_error"))
         output = "\n".join(texts(result.get("content"), "text"))
         if failed and (rejection := _REJECTION.fullmatch(output)):
