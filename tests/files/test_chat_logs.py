@@ -40,7 +40,7 @@ def zipped(files):
 
 
 def stored(palace):
-    turns = sorted(palace.list(limit=1000), key=lambda m: (m.session, m.position))
+    turns = sorted(palace.list(kind="turn", limit=1000), key=lambda m: (m.session, m.position))
     return [turn.text for turn in turns]
 
 
@@ -68,7 +68,7 @@ class Screen:
             raise RuntimeError("out of order")
 
 
-@pytest.mark.parametrize(("name", "replies"), [("claude-code", 7), ("codex", 3)])
+@pytest.mark.parametrize(("name", "replies"), [("claude-code", 3), ("codex", 3)])
 def test_a_real_transcript_gives_its_three_prompts_however_it_grew(
     open_palace, tmp_path, shared, append, name, replies
 ):
@@ -84,7 +84,7 @@ def test_a_real_transcript_gives_its_three_prompts_however_it_grew(
     assert (first.at.date().isoformat(), first.source) == ("2025-10-21", str(sample))
     assert first.scope == f"projects/{name.partition('-')[0]}"
     for output in ("<!DOCTYPE", "Todos have been", "exit_code", "<environment_context>"):
-        assert not any(output in text for text in stored(palace))
+        assert not palace.list(contains=output)
 
     growing, raw = open_palace(tmp_path / "other"), sample.read_bytes()
     for start in range(0, len(raw), step := len(raw) // 23):

@@ -182,6 +182,13 @@ def test_a_question_about_files_gets_those_of_the_exchange(palace, fixed, agent)
     assert "src/prices.py" in reply.data["memories"][0]["text"]
 
 
+def test_narration_from_any_host_is_not_recalled(agent):
+    said = ["Now let me run the pear tests again.", "The pear tests need Redis."]
+    agent().capture([Message("assistant", words) for words in said])
+    reply = agent().call("palace_recall", {"query": "pear tests"})
+    assert [memory["text"] for memory in reply.data["memories"]] == said[1:]
+
+
 @pytest.mark.slow
 def test_real_sessions(open_palace, real_model, shared, tmp_path, home):
     with tarfile.open(shared / "samples/transcripts/claude-code-project.tar.xz") as archive:

@@ -23,6 +23,7 @@ from palace_core.plugin import (
     is_small_talk,
 )
 from palace_providers.features import records
+from palace_providers.sources.transcripts.narration import is_narration
 from palace_providers.work import hand_over, questions
 
 Id = Annotated[str, "A memory's id, as shown"]
@@ -52,11 +53,16 @@ def recall(
     is_plain = kind in (None, "session") and not (since or until or as_of)
     if is_plain and (sessions := hand_over.asked_for(palace, query)):
         return _in_full(palace, hand_over.TITLE, sessions)
-    hits = palace.recall(
-        query, min(k, _MOST), deep=deep, kind=kind, since=since, until=until, as_of=as_of
+    k = min(k, _MOST)
+    found = palace.recall(
+        query, 2 * k if k > 0 else k, deep=deep, kind=kind, since=since, until=until, as_of=as_of
     )
+    telling = (
+        h for h in found if h.memory.speaker != "assistant" or not is_narration(h.memory.text)
+    )
+    hits = Hits([*telling][:k], found.notes)
     if is_plain and kind is None:
-        hits = questions.with_records(palace, query, hits, min(k, _MOST))
+        hits = questions.with_records(palace, query, hits, k)
     palace.record_use(hit.memory.id for hit in hits)
     return hits
 

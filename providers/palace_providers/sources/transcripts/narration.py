@@ -15,6 +15,7 @@ _ANNOUNCES = re.compile(
     r"(?: (?:now|also|first|just))* ",
     re.IGNORECASE,
 )
+_LET_ME = re.compile(r"\blet me (?!know)|\bnow,? (?:let's|i'll) ", re.IGNORECASE)
 _LOOKS = re.compile(r"(?:run|check|verify|see|look|try|use|read)\b")
 _GIVES_A_REASON = re.compile(r"\b(?:because|since|instead of|rather than)\b", re.IGNORECASE)
 
@@ -25,9 +26,10 @@ def leave_out(transcript: Transcript, calls: list[int]) -> None:
     for turn, following in zip(turns, [*turns[1:], None], strict=False):
         first = bisect_left(calls, turn.offset)
         is_before_call = first < len(calls) and not (following and following.offset <= calls[first])
-        if turn.role == "assistant" and is_before_call and _only_announces(turn.text):
+        judge = _only_announces if is_before_call else is_narration
+        if turn.role == "assistant" and judge(turn.text):
             transcript.skipped["narration"] += 1
-            announced[calls[first]] = _purpose(turn.text)
+            announced |= {calls[first]: _purpose(turn.text)} if is_before_call else {}
         else:
             kept.append(turn)
     transcript.turns = kept
@@ -35,6 +37,12 @@ def leave_out(transcript: Transcript, calls: list[int]) -> None:
         if turn.action and turn.action.files and (purpose := announced.get(turn.offset)):
             action = replace(turn.action, purpose=purpose)
             transcript.actions[number] = replace(turn, action=action)
+
+
+def is_narration(text: str) -> bool:
+    """By its words alone, as when the call was interrupted or is not yet in the log."""
+    is_unfinished = text.endswith(":") and bool(_ANNOUNCES.search(text))
+    return (is_unfinished or bool(_LET_ME.search(text))) and _only_announces(text)
 
 
 def _only_announces(text: str) -> bool:
