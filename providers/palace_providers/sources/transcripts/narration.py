@@ -22,7 +22,7 @@ _GIVES_A_REASON = re.compile(r"\b(?:because|since|instead of|rather than)\b", re
 
 def leave_out(transcript: Transcript, calls: list[int]) -> None:
     """`calls` are the offsets of all tool calls. What was announced is the action's purpose."""
-    turns, kept, announced = transcript.turns, [], {}
+    turns, kept, announced = transcript.turns, [], dict[int, str]()
     for turn, following in zip(turns, [*turns[1:], None], strict=False):
         first = bisect_left(calls, turn.offset)
         is_before_call = first < len(calls) and not (following and following.offset <= calls[first])
