@@ -109,6 +109,8 @@ def _repository(root: Path, here: _Known | None) -> _Known:
         first_commit: str | None = here.first_commit  # finding it walks the whole history
     else:
         first_commit = _git(root, "rev-list", "--max-parents=0", "HEAD")
+        # In a history too long to walk in time, any old commit tells the repository from another.
+        first_commit = first_commit or _git(root, "rev-parse", "--verify", "HEAD~1000")
     name = checks.repaired(root.name)
     return _Known(name, [str(root)], first_commit, _origin(root), _worktrees(root))
 

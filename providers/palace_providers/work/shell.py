@@ -3,12 +3,12 @@
 import re
 from itertools import pairwise
 
-_HEREDOC = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n(.*?)(?:\n\s*\2\b|\Z)", re.DOTALL)
+_HEREDOC = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n(.*?)(?:\n[ \t]*\2\b|\Z)", re.DOTALL)
 _QUOTED = re.compile(r"'[^']*'|\"(?:[^\"\\]|\\.)*\"", re.DOTALL)
 _LONGEST_QUOTED = 120
 _PAGING = re.compile(
     r" 2>&1| 2> ?/dev/null"
-    r"| *\| *(?:head|tail|cat|tee|[ef]?grep)\b(?:'[^']*'|\"[^\"]*\"|[^|;&\n'\"])*"
+    r"|\| *(?:head|tail|cat|tee|[ef]?grep)\b(?:'[^']*'|\"[^\"]*\"|[^|;&\n'\"])*"
 )
 _SEPARATOR = re.compile(r"&&|\|\|?|[;\n]")
 _ASSIGNMENT = re.compile(r"^(?:\w+=\$\(|\w+=\S*\s*|(?:do|then|else|if|time|xargs) +|/\S*bin/)+")
@@ -21,7 +21,7 @@ _ONLY_LOOKS = re.compile(
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FAILURE = re.compile(
-    r"^\s*(?:--- FAIL|FAIL(?:ED)?\b|panic:|Traceback \(most|(?:fatal|error)(?:\[\w+\])?: |npm ERR!"
+    r"^[ \t]*(?:--- FAIL|FAIL(?:ED)?\b|panic:|Traceback \(most|(?:fatal|error)(?:\[\w+\])?: |npm ERR!"
     r"|CONFLICT |make.*\*\*\*|\w+Error: )|\b[1-9]\d* (?:failed|failing)\b|\bERROR task failed",
     re.MULTILINE,
 )
