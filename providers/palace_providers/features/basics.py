@@ -14,14 +14,7 @@ from palace_core import (
     Palace,
     Receipt,
 )
-from palace_core.plugin import (
-    ContextRequest,
-    Priority,
-    Section,
-    ToolRegistrar,
-    hookimpl,
-    is_small_talk,
-)
+from palace_core.plugin import Priority, Section, ToolRegistrar, hookimpl
 from palace_providers.features import records
 from palace_providers.sources.transcripts.narration import is_narration
 from palace_providers.work import hand_over, questions
@@ -36,7 +29,6 @@ _AROUND = 10
 _TURN_TOKENS = 400
 _EXCHANGE_TOKENS = 2400
 _ON_WAKING = 8
-_LAST_TURNS = 40
 
 
 def recall(
@@ -132,16 +124,10 @@ def recent(
     """List the newest memories. The kind "session" lists sessions, with their tasks and results."""
     if kind == "session" and (sessions := hand_over.recent(palace, min(limit, _AROUND), since)):
         return _in_full(palace, hand_over.TITLE, sessions)
-    unasked = None if kind else APPLICATION_STATE
+    unasked = None if kind else (APPLICATION_STATE, "statement")  # which repeat their turns
     return palace.list(
         kind=kind, without_kind=unasked, since=since, limit=min(limit, _MOST), searchable=True
     )
-
-
-def forget(conversation: Conversation, id: Id) -> str:
-    """Hide a memory that is wrong or unwanted. The user can restore it."""
-    personal = conversation.personal
-    return f"Forgot {personal.forget(personal.resolve(id)).id}."
 
 
 def wake_up(conversation: Conversation, budget: Annotated[int | None, "Tokens"] = None) -> Context:
@@ -154,11 +140,10 @@ def register_tools(register: ToolRegistrar) -> None:
     for reader in (recall, get, recent, wake_up):
         register(reader, toolset="default", effect="reads")
     register(remember, toolset="default")
-    register(forget, toolset="default", effect="hides")
 
 
 @hookimpl
-def context_sections(palace: Palace, request: ContextRequest) -> Iterator[Section]:
+def context_sections(palace: Palace) -> Iterator[Section]:
     for title, priority, place, filters in (
         ("Preferences", Priority.HIGH, 20, {"kind": "preference"}),
         ("Rules", Priority.HIGH, 20, {"kind": "rule"}),
@@ -166,16 +151,5 @@ def context_sections(palace: Palace, request: ContextRequest) -> Iterator[Sectio
         ("Facts", Priority.NORMAL, 50, {"kind": "fact"}),
         ("Recent notes", Priority.NORMAL, 50, {"kind": "note"}),
     ):
-        found, more = records.newest(palace, _ON_WAKING, searchable=True, **filters)
+        found, more = records.deliberate(palace, _ON_WAKING, searchable=True, **filters)
         yield Section(title, found, priority, more=more, place=place)
-
-    yield Section("From the last conversation", _last_exchange(palace, request), Priority.LOW, 80)
-
-
-def _last_exchange(palace: Palace, request: ContextRequest) -> list[Memory]:
-    """The last thing of substance that the user said, and how the assistant left it."""
-    turns = palace.list(kind="turn", state="active", limit=_LAST_TURNS)
-    earlier = [turn for turn in turns if turn.session not in (None, request.session)]
-    last = [t for t in earlier if t.session == earlier[0].session and not is_small_talk(t.text)]
-    asked = next((turn for turn in last if turn.speaker != "assistant"), None)
-    return [turn for turn in dict.fromkeys([asked, *last[:1]]) if turn]
