@@ -15,7 +15,7 @@ from palace_providers.statements.updates import Updates, said_since
 
 _FOLLOW_UP = 0.7
 _NEAREST = 40
-_LINE_TOKENS = 260
+_LINE_TOKENS = 340
 _FRAME_TOKENS = 45
 """The fence and the heading."""
 
@@ -66,7 +66,7 @@ def sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
         key=scores.__getitem__,
         reverse=True,
     )
-    excerpts = {hit.memory.id: hit for hit in hits if hit.memory.kind != "turn"}
+    excerpts = {hit.memory.id: hit for hit in hits if hit.memory.kind not in ("turn", "commit")}
     chosen = _within_budget(palace, request, wanted, excerpts)
     yield Section("Recalled", [excerpts.get(m.id, m) for m in chosen], item_tokens=_LINE_TOKENS)
 
