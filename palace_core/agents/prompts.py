@@ -47,6 +47,8 @@ def prompt_request(
         )
 
     def is_in_view(memory: Memory) -> bool:
+        if sight.saw_happen(memory, compacted):
+            return True
         if memory.id in shown or normalise(memory.text) in seen or quote(memory.text) in beside:
             return True
         if memory.linked or not (turns := turns_in_view()):

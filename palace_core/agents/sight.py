@@ -10,6 +10,7 @@ from datetime import datetime
 from palace_core.agents.callers import Caller
 from palace_core.clock import hurried
 from palace_core.errors import StoreError
+from palace_core.model import Memory
 from palace_core.view import View
 from palace_core.write import spool
 from palace_core.write.fingerprints import normalise
@@ -60,6 +61,11 @@ class Sight:
         return set(store.serials(turns)).difference(
             *map(store.serials, dropped if compacted else ())
         )
+
+    def saw_happen(self, record: Memory, compacted: datetime | None) -> bool:
+        """Whether it records something that this session did since `compacted`."""
+        is_own = bool(self._caller.session) and record.data.get("session") == self._caller.session
+        return is_own and (compacted is None or record.at > compacted)
 
     def _saved(self) -> str | None:
         return spool.marks(self._view.engine, [self._mark]).get(self._mark)

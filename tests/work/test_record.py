@@ -189,6 +189,15 @@ def test_narration_from_any_host_is_not_recalled(agent):
     assert [memory["text"] for memory in reply.data["memories"]] == said[1:]
 
 
+def test_a_prompt_is_given_only_records_that_can_help(palace, fixed, agent):
+    palace.ingest(fixed.run("shred plums.csv", description="Shred the plums file").path)
+    prompt = "pytest failed with KeyError: 'pear_price'"
+    assert "changing prices.py" in agent().recall(prompt)
+    assert "changing prices.py" not in agent("s").recall(prompt)  # it was there
+    assert "shred" not in agent().recall("Shred the plums file")
+    assert "Task: Make the price page load" in agent().recall("Where did I leave off?")
+
+
 @pytest.mark.slow
 def test_real_sessions(open_palace, real_model, shared, tmp_path, home):
     with tarfile.open(shared / "samples/transcripts/claude-code-project.tar.xz") as archive:

@@ -114,7 +114,14 @@ def _notes(
         )
         and hit.score >= hits[0].score / 2
     ]
-    return [(m, near[m] + 0.15) for m in saved if near[m] >= enough][:_MOST_NOTES]
+    return [(m, near[m] + 0.15) for m in saved if near[m] >= enough + _margin(m)][:_MOST_NOTES]
+
+
+def _margin(memory: Memory) -> float:
+    """Nobody chose to save a command or a commit, and there are many, so one must be nearer."""
+    if memory.actor != "system" or memory.tier != "episodic":
+        return 0
+    return 0.15 if memory.importance >= 0.5 else float("inf")
 
 
 def _expected(prompt: Prompt, by_need: dict[str, float]) -> float:

@@ -9,7 +9,16 @@ from palace_core import Action, Memory, Palace
 from palace_core.plugin import Section
 from palace_providers.work import shell
 from palace_providers.work.options import options_of
-from palace_providers.work.records import ERROR, cut, key_of, listed, names, put, redacted
+from palace_providers.work.records import (
+    ERROR,
+    ON_REQUEST,
+    cut,
+    key_of,
+    listed,
+    names,
+    put,
+    redacted,
+)
 
 _READ_CHARACTERS = 20_000
 """Of each end of an output."""
@@ -100,7 +109,15 @@ def note_fix(palace: Palace, key: str, fix: str, at: datetime, session: str | No
 def _write(palace: Palace, key: str, data: dict[str, object], at: datetime) -> None:
     times = f" (met {data['times']} times)" if data.get("times", 1) != 1 else ""
     fix = f"; fixed by {data['fix']}" if data.get("fix") else ""
-    put(palace, ERROR, key, f"{data['failure']}{times}{fix}", data=data, at=at)
+    put(
+        palace,
+        ERROR,
+        key,
+        f"{data['failure']}{times}{fix}",
+        data=data,
+        at=at,
+        importance=None if fix else ON_REQUEST,
+    )
 
 
 def fixed_before(palace: Palace, action: Action) -> Memory | None:

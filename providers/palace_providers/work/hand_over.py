@@ -8,7 +8,16 @@ from datetime import datetime, timedelta
 from palace_core import Memory, Palace, segments_of
 from palace_core.plugin import count_tokens, is_small_talk, quote, shorten
 from palace_providers.work.history import branch_of
-from palace_providers.work.records import COMMAND, COMMIT, ERROR, SESSION, key_of, listed, names
+from palace_providers.work.records import (
+    COMMAND,
+    COMMIT,
+    ERROR,
+    SESSION,
+    USUAL_RUNS,
+    key_of,
+    listed,
+    names,
+)
 
 TITLE = "Recent sessions"
 LONGEST = 170
@@ -16,7 +25,6 @@ LONGEST = 170
 
 _OTHERS = 2
 _CONSIDERED = 20
-_USUAL_RUNS = 3
 _USUAL_TOKENS = 45
 _TURNS_READ = 2000
 _MARKUP = re.compile(r"(?s:```.*?(?:```|\Z))|\*\*|^ *#+ |^ *\|.*", re.MULTILINE)
@@ -101,7 +109,7 @@ def usual_commands(palace: Palace) -> list[str]:
         kind=COMMAND,
         exact_scope=True,
         state="active",
-        data={"runs": {"$gte": _USUAL_RUNS}},
+        data={"runs": {"$gte": USUAL_RUNS}},
         limit=100,
     )
     shown: list[str] = []

@@ -11,7 +11,9 @@ from palace_providers.work.errors import OpenError
 from palace_providers.work.records import (
     CHANGE,
     COMMAND,
+    ON_REQUEST,
     SESSION,
+    USUAL_RUNS,
     cut,
     key_of,
     listed,
@@ -133,7 +135,8 @@ class _Recorder:
         purpose = f"{data['purpose'].rstrip('.')}: " if data["purpose"] else ""
         counts = f"ran {data['runs']} times, failed {data['failures']}, last " if known else ""
         text = f"{purpose}command `{command}` ({counts}{data['ended']})"
-        memory = put(self._palace, COMMAND, key, text, data=data, at=at)
+        importance = ON_REQUEST if data["runs"] < USUAL_RUNS else None
+        memory = put(self._palace, COMMAND, key, text, data=data, at=at, importance=importance)
         return memory is not None and memory.state == "active"
 
     def _settle(self, command: str, failure: str, at: datetime) -> None:

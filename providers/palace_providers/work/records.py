@@ -9,6 +9,10 @@ from palace_core import Memory, Palace
 
 COMMAND, ERROR, CHANGE, COMMIT, SESSION = "command", "error", "change", "commit", "session"
 
+USUAL_RUNS = 3
+ON_REQUEST = 0.4
+"""The importance of a record that a search should find, and that no prompt should be given."""
+
 
 def key_of(words: str) -> str:
     return hashlib.sha256(ascii(words).encode()).hexdigest()[:16]

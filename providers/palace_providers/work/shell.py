@@ -83,7 +83,7 @@ def telling_lines(output: str) -> list[str]:
     """The few lines that say what went wrong, the most telling first."""
     lines = [line.strip()[:_LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines()]
     lines = [line for line in lines if any(map(str.isalpha, line))]
-    lines = [line for line in lines if not _SAYS_NOTHING.search(line)] or lines
+    lines = [line for line in lines if not _SAYS_NOTHING.search(line)]
     found: dict[str, str] = {}
     for pattern in _TELLING:
         # One kind of line must leave room for the next: a test's name, and then why it failed.
