@@ -75,7 +75,7 @@ def test_a_real_transcript_gives_its_three_prompts_however_it_grew(
     sample = shared / "samples" / "transcripts" / f"{name}.jsonl"
     palace = open_palace()
     assert palace.ingest(sample).added == 3 + replies
-    first, *rest = reversed(palace.list(speaker="user"))
+    first, *rest = reversed(palace.list(kind="turn", speaker="user"))
     assert first.text.startswith("Build a simple Pomodoro timer")
     assert [turn.text for turn in rest] == [
         "add smooth transitions between states",

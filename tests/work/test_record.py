@@ -134,6 +134,11 @@ def test_the_telling_line_comes_first(output, first):
     assert shell.telling_lines(output)[0] == first
 
 
+def test_an_error_is_the_same_in_another_file():
+    assert shell.signature("a/b.go:3:1: unused: os") == shell.signature("c.go:41:7: unused: os")
+    assert shell.signature("c.go:3:1: unused: os") != shell.signature("c.go:3:1: unused: io")
+
+
 def test_the_hand_over_has_the_current_branch_first(palace, log, app, commit, agent):
     commit(app, "Begin")
     todos = [{"content": "Add tests", "status": "pending"}, {"content": "X", "status": "completed"}]

@@ -21,8 +21,9 @@ _ONLY_LOOKS = re.compile(
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FAILURE = re.compile(
-    r"^[ \t]*(?:--- FAIL|FAIL(?:ED)?\b|panic:|Traceback \(most|(?:fatal|error)(?:\[\w+\])?: |npm ERR!"
-    r"|CONFLICT |make.*\*\*\*|\w+Error: )|\b[1-9]\d* (?:failed|failing)\b|\bERROR task failed",
+    r"^[ \t]*(?:--- FAIL|FAIL(?:ED)?\b|panic:|Traceback \(most|(?:fatal|error)(?:\[\w+\])?: "
+    r"|npm ERR!|CONFLICT |make.*\*\*\*|\w+Error: )"
+    r"|\b[1-9]\d* (?:failed|failing)\b|\bERROR task failed",
     re.MULTILINE,
 )
 _COMPLAINS = (
@@ -40,12 +41,14 @@ _TELLING = (  # the most telling first
     re.compile(r"^\S+\.\w+:\d+: "),
 )
 _SAYS_NOTHING = re.compile(
-    r"ERROR task failed|^FAIL\b\s*\S*\s*(?:[\d.]+s|\[.*\])?$|^exit status|^make.*\*\*\*|^\d+ issues"
-    r"|\b(?:INFO|DEBUG|PASS|PASSED)\b|^=== |^# |^\[\S+\] \$ "
+    r"ERROR task failed|^FAIL\b\s*\S*\s*(?:[\d.]+s|\[.*\])?$|^exit status|^make.*\*\*\*"
+    r"|^\d+ issues|\b(?:INFO|DEBUG|PASS|PASSED)\b|^=== |^# |^\[\S+\] \$ "
     r"|\{$|^(?:return|raise|throw|def|func|if) |^[\w.]+\(.*\);?$"  # the source that it quotes
 )
 _MESSAGE = re.compile(rf"(?:-[a-z]*m|--message)[ =]?({_QUOTED.pattern})", re.DOTALL)
-_VARYING = re.compile(r"\S*[/\\]|\b0x\w+|\b[0-9a-f]{7,}\b|(?<![A-Za-z\d])\d+")
+_VARYING = re.compile(
+    r"^\S+\.\w+[:(][\d:,)]+: |\S*[/\\]|\b0x\w+|\b[0-9a-f]{7,}\b|(?<![A-Za-z\d])\d+"
+)
 _COMMITTED = re.compile(r"^\[[^\]\n]+ ([0-9a-f]{7,40})\] (.+)$", re.MULTILINE)
 _MOST_LINES = 4
 _LONGEST_LINE = 1000
@@ -95,7 +98,7 @@ def telling_lines(output: str) -> list[str]:
 
 
 def signature(line: str) -> str:
-    """The same for one error, whatever its line numbers, folders and times."""
+    """The same for one error, whatever its file, line numbers and times."""
     return " ".join(_VARYING.sub("", line[:_LONGEST_LINE]).split())
 
 
