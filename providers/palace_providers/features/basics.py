@@ -124,7 +124,7 @@ def recent(
     """List the newest memories. The kind "session" lists sessions, with their tasks and results."""
     if kind == "session" and (sessions := hand_over.recent(palace, min(limit, _AROUND), since)):
         return _in_full(palace, hand_over.TITLE, sessions)
-    unasked = None if kind else (APPLICATION_STATE, "statement")  # which repeat their turns
+    unasked = None if kind else APPLICATION_STATE
     return palace.list(
         kind=kind, without_kind=unasked, since=since, limit=min(limit, _MOST), searchable=True
     )
