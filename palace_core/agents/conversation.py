@@ -209,6 +209,8 @@ class Conversation:
                         self._reach.personal, actor="system", serves_a_model=False
                     ).palace
                     self._engine.gather("after_capture", "capture", palace=system, turns=kept)
+            with spool.patience(self._engine, afresh=True):
+                capture.record(view, self.caller, messages)
             for turn in turns:
                 if not isinstance(turn, Draft):
                     raise InvalidInputError(f"A turn was left out. {turn.findings[0].message}")
@@ -304,7 +306,7 @@ class Conversation:
 
     def _waking(self, budget: int | None, omit: Callable[[Memory], bool] | None = None) -> Context:
         budget = self._engine.settings.wake_up_budget if budget is None else budget
-        request = ContextRequest(budget, self.caller.agent, self.caller.session)
+        request = ContextRequest(budget, self.caller.agent, self.caller.session, self.caller.folder)
         return wake_up(self._reach.automatic, self._reach.personal, request, omit)
 
     def tools(self, sets: str | Iterable[str] = ()) -> list[Tool]:

@@ -77,7 +77,7 @@ def sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
         key=scores.__getitem__,
         reverse=True,
     )
-    excerpts = {hit.memory.id: hit for hit in hits if hit.memory.kind != "turn"}
+    excerpts = {hit.memory.id: hit for hit in hits if hit.memory.kind not in ("turn", "commit")}
     budget = int(request.budget * (1 - prompt.odds("advice") * _LESS_FOR_ADVICE))
     chosen = _within_budget(palace, request, budget, wanted, excerpts)
     yield Section("Recalled", [excerpts.get(m.id, m) for m in chosen], item_tokens=_LINE_TOKENS)
@@ -126,7 +126,14 @@ def _notes(
         )
         and hit.score >= hits[0].score / 2
     ]
-    return [(m, near[m] + 0.15) for m in saved if near[m] >= enough][:_MOST_NOTES]
+    return [(m, near[m] + 0.15) for m in saved if near[m] >= enough + _margin(m)][:_MOST_NOTES]
+
+
+def _margin(memory: Memory) -> float:
+    """Nobody chose to save a command or a commit, and there are many, so one must be nearer."""
+    if memory.actor != "system" or memory.tier != "episodic":
+        return 0
+    return 0.15 if memory.importance >= 0.5 else float("inf")
 
 
 def _within_budget(
