@@ -24,6 +24,7 @@ class Client(Host):
     """Called each time, since their paths depend on the environment."""
     captures: str = _ON_REQUEST
     instructions: Sequence[str] = ()
+    find_logs: Callable[[], Sequence[Path]] = tuple
 
     def install(self, installation: Installation) -> Plan:
         files = []
@@ -57,6 +58,9 @@ class Client(Host):
     def problems(self) -> Sequence[str]:
         found = (each for part in self.parts() for each in part.problems(read_config(part.path)))
         return [*_missing_sdk(), *found]
+
+    def logs(self) -> Sequence[Path]:
+        return self.find_logs()
 
     def _wrote(self, part: Part, text: str) -> bool:
         """Whether the file is just as setup creates it."""

@@ -1,12 +1,17 @@
 """What a coding agent tells its hooks. Nothing heavy is imported here."""
 
-import json
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from palace_providers.sources.transcripts import Transcript, claude_code, codex
-from palace_providers.sources.transcripts.records import string, table
+from palace_providers.sources.transcripts import (
+    Transcript,
+    claude_code,
+    codex,
+    copilot,
+    gemini,
+)
+from palace_providers.sources.transcripts.records import Record, string, table
 
 
 class Reader(Protocol):
@@ -14,13 +19,30 @@ class Reader(Protocol):
     def typed(self, prompt: str) -> str: ...
 
 
-READERS: dict[str, Reader] = {"claude-code": claude_code, "codex": codex}
+class _NoTranscript:
+    """For a host whose events tell everything."""
+
+    def read(self, path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
+        return Transcript()
+
+    def typed(self, prompt: str) -> str:
+        return prompt.strip()
+
+
+READERS: dict[str, Reader] = {
+    "claude-code": claude_code,
+    "codex": codex,
+    "copilot": copilot,
+    "cursor": _NoTranscript(),
+    "gemini": gemini,
+    "opencode": _NoTranscript(),
+}
 """By host."""
 
 
 @dataclass(frozen=True)
 class HookEvent:
-    """Named as the hosts name them. A field that is absent, or is not text, is empty."""
+    """Named as Claude Code names them. A field that is absent, or is not text, is empty."""
 
     hook_event_name: str = ""
     session_id: str = ""
@@ -39,14 +61,8 @@ class HookEvent:
     error: str = ""
 
     @classmethod
-    def parse(cls, raw: bytes) -> Self:
+    def of(cls, given: Record) -> Self:
         """One without a `hook_event_name` is what comes of anything that is not an event."""
-        try:
-            given = json.loads(raw.decode("utf-8-sig", "replace"))
-        except (ValueError, RecursionError):
-            given = None
-        if not isinstance(given, dict):
-            return cls()
         values: dict[str, Any] = {each.name: string(given.get(each.name)) for each in fields(cls)}
         values["tool_input"] = table(given.get("tool_input"))
         values["tool_response"] = given.get("tool_response")

@@ -1,5 +1,6 @@
 """The parts of an installation. Each is Palace's share of one file, and can be taken out again."""
 
+import json
 import os
 import re
 import shlex
@@ -52,7 +53,7 @@ class Server(Part):
     """The entry among the MCP servers. What the user has added to it, such as `env`, stays."""
 
     table: tuple[str, ...] = ("mcpServers",)
-    fixed: Mapping[str, str] = field(default_factory=dict)
+    fixed: Mapping[str, object] = field(default_factory=dict)
     has_args: bool = True
     """Else `command` is one list."""
     purpose = "MCP server"
@@ -110,23 +111,26 @@ class Server(Part):
 
 @dataclass(frozen=True)
 class Hooks(Part):
-    """One handler for each event, in the layout that Claude Code and Codex share."""
+    """One handler for each event, in the layout of Claude Code, Codex and Gemini CLI."""
 
     host: str
     timeouts: Mapping[str, int]
-    """Seconds, by event."""
+    """By event, in the host's unit."""
+    matchers: Mapping[str, str] = field(default_factory=dict)
+    """By event, which tools or triggers it is for."""
     takes_args: bool = False
     """The host can start a command without a shell."""
     purpose = "hooks"
 
     def add(self, text: str, installation: Installation) -> str:
-        words = [*installation.command, "hook", self.host]
-        start = hook_command(words, windows=os.name == "nt", takes_args=self.takes_args)
-        for event, timeout in self.timeouts.items():
+        for event in self.timeouts:
+            words = [*installation.command, *self._arguments(event)]
+            start = hook_command(words, windows=os.name == "nt", takes_args=self.takes_args)
             ours = [keys for keys, _ in self._handlers(text) if keys[1] == event]
             if not ours:
                 groups = lookup(jsonc.read(text), "hooks", event)
-                group = {"hooks": [{"type": "command", **start, "timeout": timeout}]}
+                matcher = {"matcher": self.matchers[event]} if event in self.matchers else {}
+                group = matcher | self._group(start, self.timeouts[event])
                 end = len(groups) if isinstance(groups, list) else 0
                 text = jsonc.put(text, ("hooks", event, end), group)
             for keys in ours:
@@ -146,20 +150,96 @@ class Hooks(Part):
         return next((Installation(command) for _, command in self._handlers(text)), None)
 
     def problems(self, text: str) -> Iterator[str]:
-        if jsonc.read(text).get("disableAllHooks") is True:
+        config = jsonc.read(text)
+        if config.get("disableAllHooks") is True:
             yield f"Nothing is captured while {self.path} sets disableAllHooks. Unset it."
+        if lookup(config, "hooksConfig", "enabled") is False:
+            yield f"Nothing is captured while {self.path} has hooksConfig.enabled off. Set it."
+
+    def _arguments(self, event: str) -> list[str]:
+        return ["hook", self.host]
+
+    def _group(self, start: Mapping[str, Any], timeout: int) -> dict[str, Any]:
+        return {"hooks": [{"type": "command", **start, "timeout": timeout}]}
+
+    def _members(self, group: object) -> Iterator[tuple[jsonc.Keys, object]]:
+        return ((("hooks", n), each) for n, each in enumerate(_items(lookup(group, "hooks"))))
 
     def _handlers(self, text: str) -> Iterator[tuple[jsonc.Keys, tuple[str, ...]]]:
         """Where Palace's are, each with the command before `hook`."""
         config = jsonc.read(text)
         for event in self.timeouts:
+            ending = self._arguments(event)
             for i, group in enumerate(_items(lookup(config, "hooks", event))):
-                for j, handler in enumerate(_items(lookup(group, "hooks"))):
+                for keys, handler in self._members(group):
                     words = _words(handler)
                     if len(words) == 1:
                         words = shell_words(words[0], windows=os.name == "nt")
-                    if words[-2:] == ["hook", self.host] and _is_palace(words[:-2]):
-                        yield ("hooks", event, i, "hooks", j), tuple(words[:-2])
+                    command = words[: -len(ending)]
+                    if words == command + ending and _is_palace(command):
+                        yield ("hooks", event, i, *keys), tuple(command)
+
+
+@dataclass(frozen=True)
+class FlatHooks(Hooks):
+    """In the layout of Cursor and Copilot CLI: a version, and handlers in no group."""
+
+    timeout_key: str = "timeout"
+    names_event: bool = False
+    """The host's input does not, so the command does."""
+
+    def add(self, text: str, installation: Installation) -> str:
+        if "version" not in jsonc.read(text):
+            text = jsonc.put(text, ("version",), 1)
+        return super().add(text, installation)
+
+    def _arguments(self, event: str) -> list[str]:
+        return ["hook", self.host, *(["--event", event] if self.names_event else [])]
+
+    def _group(self, start: Mapping[str, Any], timeout: int) -> dict[str, Any]:
+        return {"type": "command", **start, self.timeout_key: timeout}
+
+    def _members(self, group: object) -> Iterator[tuple[jsonc.Keys, object]]:
+        yield (), group
+
+
+@dataclass(frozen=True)
+class ServerAndHooks(Part):
+    """For a host that keeps both in one file."""
+
+    server: Server
+    hooks: Hooks
+    purpose = "MCP server and hooks"
+
+    def add(self, text: str, installation: Installation) -> str:
+        return self.hooks.add(self.server.add(text, installation), installation)
+
+    def strip(self, text: str) -> str:
+        return self.server.strip(self.hooks.strip(text))
+
+    def find(self, text: str) -> Installation | None:
+        return self.server.find(text) or self.hooks.find(text)
+
+    def problems(self, text: str) -> Iterator[str]:
+        yield from self.server.problems(text)
+        yield from self.hooks.problems(text)
+
+
+@dataclass(frozen=True)
+class OpenCodePlugin(Part):
+    """OpenCode's hooks are functions in a module, and these run `palace hook opencode`."""
+
+    purpose = "hooks"
+    is_whole_file = True
+
+    def add(self, text: str, installation: Installation) -> str:
+        if self.strip(text):
+            raise InvalidInputError("Palace did not write this plugin. Rename it.")
+        module = Path(__file__).with_name("opencode.js").read_text(encoding="utf-8")
+        return module.replace('["palace"]', json.dumps(installation.command), 1)
+
+    def strip(self, text: str) -> str:
+        return "" if text.startswith("// `palace setup opencode` writes this file") else text
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 
 from palace_core import Conversation
-from palace_core.plugin import Host, ToolRegistrar, hookimpl
+from palace_core.plugin import Host, SettingsTable, ToolRegistrar, hookimpl, setting
+
+
+class HookSettings(SettingsTable):
+    announce: bool = setting(True, "Show a line in a coding agent when it is given memories.")
+
+
+@hookimpl
+def register_settings(register: Callable[[str, type], None]) -> None:
+    register("hooks", HookSettings)
 
 
 @hookimpl

@@ -58,3 +58,7 @@ class Host(ABC):
     def problems(self) -> Sequence[str]:
         """For `palace doctor`: anything else that would keep it from working, with the remedy."""
         return ()
+
+    def logs(self) -> Sequence[Path]:
+        """The files and folders that hold its past conversations, which setup offers to ingest."""
+        return ()

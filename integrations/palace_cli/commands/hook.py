@@ -1,6 +1,5 @@
 """The command that a coding agent's hooks run. The group sees to it that it always exits 0."""
 
-import json
 import os
 import threading
 
@@ -12,39 +11,48 @@ from palace_cli.output import note
 _LAST_RESORT_SECONDS = 20
 """For a plugin that hangs, or an input that never ends. Palace's own waits are far shorter."""
 _LEAVING_WORK = ("SessionStart", "Stop", "PreCompact")
+_HOSTS = ("claude-code", "codex", "copilot", "cursor", "gemini", "opencode")
 
 
 @click.command()
-@click.argument("host", metavar="HOST", type=click.Choice(["claude-code", "codex"]))
+@click.argument("host", metavar="HOST", type=click.Choice(_HOSTS))
+@click.option("--event", "named", metavar="NAME", help="The event, if the input does not name it.")
 @click.pass_context
-def hook(ctx: click.Context, host: str) -> None:
-    """Answer a hook of claude-code or codex, with its event on standard input.
+def hook(ctx: click.Context, host: str, named: str | None) -> None:
+    """Answer a coding agent's hook, with its event on standard input.
 
-    It always exits 0. A failure goes to standard error, and shows in `palace status`.
+    HOST is claude-code, codex, copilot, cursor, gemini or opencode. It always exits 0. A failure
+    goes to standard error, and shows in `palace status`.
     """
+    from palace_hosts.dialects import DIALECTS, encoded
     from palace_hosts.hooks_detached import detach
     from palace_hosts.hooks_events import HookEvent
     from palace_hosts.stdio import claim_stdio
+    from palace_providers.sources.transcripts.records import parsed, string
 
     watchdog = threading.Timer(_LAST_RESORT_SECONDS, _give_up)
     watchdog.daemon = True
     watchdog.start()
     requests, replies = claim_stdio()
-    event = HookEvent.parse(requests.read())
+    given = parsed(requests.read().decode("utf-8", "replace")) or {}
+    if named and given:
+        given["hook_event_name"] = named
+    event = None if os.environ.get("PALACE_NO_HOOKS") else DIALECTS[host].event(given)
+    if event is None:
+        return
     home, name = ctx.find_root().params["home"], event.hook_event_name
     if name == "SessionEnd":  # the host allows about as long as it takes to open the store
         detach(home, host, HookEvent(name, event.session_id, event.cwd, event.transcript_path))
         return
 
-    from palace_hosts.hooks import Hook, open_store
+    from palace_hosts.hooks_answers import answer
 
-    with held_warnings(), open_store(home) as palace:
-        answering = Hook(palace, host, event)
-        if context := answering.answer():
-            output = {"hookEventName": name, "additionalContext": context}
-            replies.write(json.dumps({"hookSpecificOutput": output}).encode() + b"\n")
-            replies.flush()
-        for failure in answering.failures:
+    with held_warnings():
+        answered = answer(home, host, event)
+        own_name = string(given.get("hook_event_name"))
+        replies.write(encoded(DIALECTS[host].output(own_name, answered.context, answered.line)))
+        replies.flush()
+        for failure in answered.failures:
             note(failure)
     if name in _LEAVING_WORK:
         detach(home, host)

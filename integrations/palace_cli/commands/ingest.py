@@ -29,8 +29,9 @@ if TYPE_CHECKING:
 def ingest(paths: tuple[str, ...], no_wait: bool, as_json: bool, **options: Any) -> None:
     """Take in notes, code, chat logs and chat exports.
 
-    Chats may be from Claude Code, Codex, OpenCode, ChatGPT, Claude.ai, Slack, Hermes or OpenClaw,
-    zipped or not. Run it again to follow edits and deletions, and to add new turns.
+    Chats may be from Claude Code, Codex, Copilot CLI, Cursor, Gemini CLI, OpenCode, ChatGPT,
+    Claude.ai, Slack, Hermes or OpenClaw, zipped or not. Run it again to follow edits and
+    deletions, and to add new turns.
     """
     with changing() as palace:
         with progress_bar("Reading files") as advance:
@@ -38,12 +39,12 @@ def ingest(paths: tuple[str, ...], no_wait: bool, as_json: bool, **options: Any)
         if as_json:
             say_json(report.to_dict())
         else:
-            _say_report(report)
+            say_report(report)
         if not no_wait and not catch_up(palace, "Indexing"):
             note("The text is stored, and keywords find it. `palace reindex` does the rest.")
 
 
-def _say_report(report: IngestReport) -> None:
+def say_report(report: IngestReport) -> None:
     for label, remarks in (("Skipped ", report.skipped), ("Notice  ", report.notices)):
         for each in remarks:
             path = Span(shown_path(each.path), "blue")

@@ -1,12 +1,14 @@
-"""OpenCode's `opencode.db`, the `storage/` folder that it had before, and `opencode export`."""
+"""OpenCode 1 and 2: `opencode.db`, the `storage/` folder that it had before, and `opencode export`."""
 
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 
 from palace_core import Caller
 from palace_core.plugin import Chat, ChatSource, LoggedMessage, Visit
 from palace_providers import sqlite_files
 from palace_providers.sources.transcripts.objects import objects, opening
+from palace_providers.sources.transcripts.other_tools import tool_call
 from palace_providers.sources.transcripts.records import (
     Record,
     moment,
@@ -20,7 +22,12 @@ from palace_providers.sources.transcripts.records import (
 _Message = tuple[Record, list[Record]]
 """Its details, and its parts."""
 
-_ITS_OWN = ("auth.json", "mcp-auth.json", "bin", "log", "snapshot", "storage", "tool-output")
+_ITS_OWN = (
+    *("auth.json", "mcp-auth.json", "bin", "log"),
+    *("shell", "snapshot", "storage", "tool-output"),
+)
+_SESSIONS = ("session_v2", "session")
+"""The tables of versions 2 and 1. After an upgrade, the older may stay as it was."""
 
 
 class OpenCode(ChatSource):
@@ -31,7 +38,7 @@ class OpenCode(ChatSource):
             with sqlite_files.opened(path) as database:
                 has_messages = database.has("part", "message_id", "data")
                 has_messages |= database.has("session_message", "session_id", "type", "data")
-                return has_messages and database.has("session", "id")
+                return has_messages and any(database.has(name, "id") for name in _SESSIONS)
         return _is_in_its_folder(path) or any(map(_is_export, opening(path, head)))
 
     def chats(self, path: Path, visit: Visit) -> Iterator[Chat]:
@@ -42,9 +49,7 @@ class OpenCode(ChatSource):
                 yield _chat(session, _from_storage(path.parents[2], session["id"], visit), visit)
         elif not _is_in_its_folder(path):
             for export in objects(path, visit, _is_export):
-                listed = tables(export.get("messages"))
-                messages = ((table(each.get("info")), tables(each.get("parts"))) for each in listed)
-                yield _chat(export["info"], messages, visit)
+                yield _chat(export["info"], map(_message, tables(export.get("messages"))), visit)
 
 
 def _is_session(record: Record) -> bool:
@@ -53,6 +58,14 @@ def _is_session(record: Record) -> bool:
 
 def _is_export(record: Record) -> bool:
     return _is_session(table(record.get("info"))) and "messages" in record
+
+
+def _message(record: Record) -> _Message:
+    """Version 1 keeps details and parts apart. Version 2 has one record, whose type is the role."""
+    if "info" in record:
+        return table(record["info"]), tables(record.get("parts"))
+    parts = tables(record.get("content")) or [{"type": "text", "text": record.get("text")}]
+    return record | {"role": record.get("type")}, parts
 
 
 def _is_in_its_folder(path: Path) -> bool:
@@ -82,30 +95,36 @@ def _from_database(path: Path, visit: Visit) -> Iterator[Chat]:
             else:
                 yield row | data
 
-    def messages(session: object) -> Iterator[_Message]:
+    def messages(session: object, is_v2: bool) -> Iterator[_Message]:
         found = False
-        if database.has("part"):
+        if database.has("part") and not is_v2:
             query = "SELECT * FROM message WHERE session_id = ? ORDER BY time_created, id"
             for message in details(query, session):
                 found, query = True, "SELECT data FROM part WHERE message_id = ? ORDER BY id"
                 yield message, list(details(query, message["id"]))
         if not found and database.has("session_message"):
-            query = "SELECT * FROM session_message WHERE session_id = ? ORDER BY time_created, id"
-            for each in details(query, session):
-                parts = tables(each.get("content")) or [{"type": "text", "text": each.get("text")}]
-                yield each | {"role": each["type"]}, parts
+            order = "seq" if database.has("session_message", "seq") else "time_created, id"
+            query = f"SELECT * FROM session_message WHERE session_id = ? ORDER BY {order}"
+            yield from map(_message, details(query, session))
 
     with sqlite_files.opened(path) as database:
-        for session in database.rows("SELECT * FROM session ORDER BY rowid"):
-            session["revert"] = parsed(string(session.get("revert")))
-            yield _chat(session, messages(session["id"]), visit)
+        read = set()
+        for name in filter(database.has, _SESSIONS):
+            for session in database.rows(f"SELECT * FROM {name} ORDER BY rowid"):
+                if session["id"] not in read:
+                    session["revert"] = parsed(string(session.get("revert")))
+                    chat = _chat(session, messages(session["id"], name == "session_v2"), visit)
+                    read.update([session["id"]] if chat.messages else [])
+                    yield chat
 
 
 def _chat(session: Record, found: Iterable[_Message], visit: Visit) -> Chat:
     is_subagent = session.get("parentID") or session.get("parent_id")
     undone_from, is_undone = table(session.get("revert")).get("messageID"), False
-    messages, is_unfinished = [], False
+    messages: list[LoggedMessage] = []
+    unfinished = None
     for message, parts in found:
+        unfinished = None
         role, time = string(message.get("role")), table(message.get("time"))
         is_undone |= undone_from is not None and message.get("id") == undone_from
         own = [part for part in parts if not (part.get("synthetic") or part.get("ignored"))]
@@ -115,21 +134,38 @@ def _chat(session: Record, found: Iterable[_Message], visit: Visit) -> Chat:
             "rolled back": is_undone,
             role or "unknown": role not in ("user", "assistant"),
             "compact summary": message.get("summary") is True,
-            "no text": not text,
         }
         visit.left_out["tool result"] += sum(part.get("type") == "tool" for part in parts)
-        is_unfinished = False
         if reason := next((reason for reason, holds in reasons.items() if holds), None):
             visit.left_out[reason] += 1
             continue
-        messages.append(LoggedMessage(role, text, moment(time.get("created"))))
-        is_unfinished = any(_is_streaming(part) for part in own) and "completed" not in time
-    if is_unfinished:
+        at = moment(time.get("created"))
+        if text:
+            messages.append(LoggedMessage(role, text, at))
+        else:
+            visit.left_out["no text"] += 1
+        is_open = role == "assistant" and "completed" not in time
+        if text and is_open and ("seq" in message or any(map(_is_streaming, own))):
+            unfinished = len(messages) - 1
+        messages += filter(None, (_action(part, at) for part in parts))
+    if unfinished is not None:
         visit.left_out["unfinished reply"] += 1
-        messages.pop()
-    folder = string(session.get("directory")) or None
+        del messages[unfinished]
+    folder = string((table(session.get("location")) or session).get("directory")) or None
     caller = Caller(host=OpenCode.name, session=string(session["id"]), folder=folder)
-    return Chat(caller, messages, string(session.get("title")))
+    parent = session.get("fork_session_id") or table(session.get("fork")).get("sessionID")
+    return Chat(caller, messages, string(session.get("title")), string(parent) or None)
+
+
+def _action(part: Record, at: datetime | None) -> LoggedMessage | None:
+    """A tool whose status is "error" was refused or broke. A command that fails is "completed"."""
+    state = table(part.get("state"))
+    if part.get("type") != "tool" or state.get("status") != "completed":
+        return None
+    output = "".join(texts(state.get("output") or state.get("content"), "text")[:1])
+    code = table(state.get("metadata")).get("exit")
+    call = tool_call(part.get("tool") or part.get("name"), state.get("input"), output, code)
+    return LoggedMessage("tool", "", at, action=action) if (action := call.action()) else None
 
 
 def _is_streaming(part: Record) -> bool:

@@ -11,6 +11,7 @@ def register_sources(register: Callable[[ChatSource], None]) -> None:
     from palace_providers.sources.transcripts.hermes import Hermes
     from palace_providers.sources.transcripts.openclaw import OpenClaw
     from palace_providers.sources.transcripts.opencode import OpenCode
+    from palace_providers.sources.transcripts.other_agents import Copilot, Cursor, Gemini
     from palace_providers.sources.transcripts.slack import Slack
     from palace_providers.sources.transcripts.web_chats import ChatGpt, ClaudeAi
 
@@ -19,6 +20,9 @@ def register_sources(register: Callable[[ChatSource], None]) -> None:
         ClaudeAi(),
         ClaudeCode(),
         Codex(),
+        Copilot(),
+        Cursor(),
+        Gemini(),
         Hermes(),
         OpenClaw(),
         OpenCode(),

@@ -1,0 +1,192 @@
+"""Each coding agent's hook input as a `HookEvent`, and the answer in the form that it reads.
+
+Nothing heavy is imported here, so that an event which calls for nothing costs little.
+"""
+
+import json
+import os
+import re
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import ClassVar
+
+from palace_hosts.hooks_events import HookEvent
+from palace_providers.sources.transcripts import copilot, gemini
+from palace_providers.sources.transcripts.other_tools import ToolCall, tool_call
+from palace_providers.sources.transcripts.records import Record, parsed, string, table
+
+_TOOL = "PostToolUse"
+
+
+class Dialect:
+    """Claude Code's own, which Codex shares."""
+
+    events: ClassVar[dict[str, str]] = {}
+    """Claude Code's name for each of the host's events, where they are named otherwise."""
+    restarts = True
+    """After a compaction it sends a `SessionStart`, and so takes the wake-up again."""
+
+    def event(self, given: Record) -> HookEvent | None:
+        """None if it calls for nothing."""
+        return HookEvent.of(given)
+
+    def output(self, name: str, context: str, line: str) -> list[Record]:
+        """For the event of the host's `name`: `context` for the model, and `line` for the user."""
+        specific = context and {"hookEventName": name, "additionalContext": context}
+        return _filled(hookSpecificOutput=specific, systemMessage=line)
+
+    def _renamed(self, given: Record, **fields: object) -> HookEvent | None:
+        name = string(given.get("hook_event_name"))
+        if name and name not in self.events:
+            return None
+        return HookEvent.of(given | fields | {"hook_event_name": self.events.get(name)})
+
+
+class ClaudeCode(Dialect):
+    def event(self, given: Record) -> HookEvent | None:
+        """Cursor, Grok, VS Code and Copilot CLI run its hooks too, whether set up or not."""
+        is_anothers = _is_groks(given) or given.keys() & {"cursor_version", "timestamp"}
+        # Lest it fall silent, should Claude Code come to send one of those fields.
+        is_own = PureWindowsPath(string(given.get("transcript_path"))).parent.parent.name
+        return None if is_anothers and is_own != "projects" else super().event(given)
+
+
+class Gemini(Dialect):
+    events: ClassVar = {
+        "SessionStart": "SessionStart",
+        "BeforeAgent": "UserPromptSubmit",
+        "AfterTool": _TOOL,
+        "AfterAgent": "Stop",
+        "PreCompress": "PreCompact",
+        "SessionEnd": "SessionEnd",
+    }
+    restarts = False
+
+    def event(self, given: Record) -> HookEvent | None:
+        event = self._renamed(given)
+        # An "auto" PreCompress comes before every request, whether or not anything is compressed.
+        if event is None or given.get("trigger") == "auto":
+            return None
+        if not os.path.isfile(event.transcript_path):  # noqa: PTH113 - it never raises
+            reply = string(given.get("prompt_response"))
+            event = replace(event, last_assistant_message=reply)
+        elif "\n" in event.prompt.rpartition("</hook_context>")[2].strip():
+            # It may be a slash command's template, so its capture is left to the log, which tells.
+            event = replace(event, source="log")
+        response = table(event.tool_response)
+        told, failed = string(response.get("llmContent")), bool(response.get("error"))
+        return _with(event, gemini.call_of(event.tool_name, event.tool_input, told, failed=failed))
+
+
+class Copilot(Dialect):
+    events: ClassVar = {
+        "sessionStart": "SessionStart",
+        "userPromptSubmitted": "UserPromptSubmit",
+        "postToolUse": _TOOL,
+        "postToolUseFailure": _TOOL,
+        "agentStop": "Stop",
+        "preCompact": "PreCompact",
+        "sessionEnd": "SessionEnd",
+    }
+    restarts = False
+
+    def event(self, given: Record) -> HookEvent | None:
+        if "timestamp" in given and "sessionId" not in given:  # VS Code reads its hooks too
+            return None
+        session = string(given.get("sessionId"))
+        folder = Path(os.environ.get("COPILOT_HOME") or "~/.copilot").expanduser()
+        log = given.get("transcriptPath") or folder / "session-state" / session / "events.jsonl"
+        event = self._renamed(given, session_id=session, transcript_path=str(log))
+        if event is None:
+            return None
+        told = string(table(given.get("toolResult")).get("textResultForLlm")) or event.error
+        tool, arguments = given.get("toolName"), given.get("toolArgs")
+        return _with(event, copilot.call_of(tool, arguments, told, failed=bool(event.error)))
+
+    def output(self, name: str, context: str, line: str) -> list[Record]:
+        shown = [{"type": "progress", "message": line}] if line else []
+        return [*shown, *_filled(additionalContext=context)]
+
+
+class Cursor(Dialect):
+    events: ClassVar = {
+        "sessionStart": "SessionStart",
+        "beforeSubmitPrompt": "UserPromptSubmit",
+        "postToolUse": _TOOL,
+        "postToolUseFailure": _TOOL,
+        "afterAgentResponse": "Stop",
+        "preCompact": "PreCompact",
+    }
+    restarts = False
+
+    def event(self, given: Record) -> HookEvent | None:
+        roots = given.get("workspace_roots")
+        root = string(roots[0]) if isinstance(roots, list) and roots else ""
+        event = self._renamed(
+            given,
+            session_id=given.get("conversation_id") or given.get("session_id"),
+            cwd=re.sub(r"^/(?=[A-Za-z]:)", "", root),  # on Windows, "/c:/Users"
+            transcript_path="",  # it has less than the events do
+            last_assistant_message=given.get("text"),
+        )
+        was_stopped = given.get("is_interrupt") or given.get("failure_type") == "permission_denied"
+        if event is None or was_stopped or _is_groks(given):
+            return None
+        told, error = given.get("tool_output"), string(given.get("error_message"))
+        result = table(told) or parsed(string(told)) or {"output": string(told) or error}
+        output = "\n".join(string(result.get(name)) for name in ("output", "stdout", "stderr"))
+        code = result.get("exitCode")
+        call = tool_call(event.tool_name, event.tool_input, output, code, failed=bool(error))
+        return _with(event, call)
+
+    def output(self, name: str, context: str, line: str) -> list[Record]:
+        """It shows the user a message only when it blocks the prompt."""
+        return _filled(**{"continue": name == "beforeSubmitPrompt", "additional_context": context})
+
+
+class OpenCode(Dialect):
+    """Palace's plugin sends Claude Code's events, with OpenCode's tools."""
+
+    def event(self, given: Record) -> HookEvent | None:
+        event = HookEvent.of(given)
+        output, code = string(event.tool_response), given.get("exit_code")
+        return _with(event, tool_call(event.tool_name, event.tool_input, output, code))
+
+
+DIALECTS = {
+    "claude-code": ClaudeCode(),
+    "codex": Dialect(),
+    "copilot": Copilot(),
+    "cursor": Cursor(),
+    "gemini": Gemini(),
+    "opencode": OpenCode(),
+}
+
+
+def encoded(output: list[Record]) -> bytes:
+    return "".join(f"{json.dumps(each)}\n" for each in output).encode()
+
+
+def _with(event: HookEvent, call: ToolCall) -> HookEvent | None:
+    """A call that went well needs nothing now if it can be read from the transcript later."""
+    if event.hook_event_name != _TOOL:
+        return event
+    if not call.name or (event.transcript_path and not call.failed):
+        return None
+    return replace(
+        event,
+        hook_event_name="PostToolUseFailure" if call.failed else _TOOL,
+        tool_name=call.name,
+        tool_input=call.given,
+        tool_response=call.result,
+        error="",
+    )
+
+
+def _is_groks(given: Record) -> bool:
+    return "GROK_HOOK_EVENT" in os.environ or bool(given.keys() & {"hookEventName", "sessionId"})
+
+
+def _filled(**fields: object) -> list[Record]:
+    kept = {name: value for name, value in fields.items() if value}
+    return [kept] if kept else []

@@ -1,0 +1,128 @@
+"""Gemini CLI's `~/.gemini/tmp/PROJECT/chats/session-*.jsonl`, and the `.json` of older versions.
+
+A message is written again, with the same id, each time that it changes.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from palace_providers.sources.transcripts.other_tools import ToolCall, tool_call
+from palace_providers.sources.transcripts.records import (
+    Record,
+    blocks,
+    moment,
+    records,
+    string,
+    table,
+    tables,
+)
+from palace_providers.sources.transcripts.turns import Transcript, Turn
+
+_ROLES = {"user": "user", "gemini": "assistant"}
+_ADDED = re.compile(
+    r"<hook_context>[^<]*</hook_context>|--- Content from referenced files ---.*", re.S
+)
+_INJECTED = re.compile(
+    r"<session_context>|This is the Gemini CLI\. We are|I ran the following shell command:\n"
+    r"|Here is (?:the user's editor context|a summary of changes in the user's editor)"
+    r"|System: |\[System|Please continue\.$"
+)
+_SLASH_COMMAND = re.compile(r"\A/[\w:-]+(?:\s+|\Z)")
+_SHELL_OUTPUT = re.compile(r"^Output: (.*?)(?=^(?:Exit Code|Process Group PGID): |\Z)", re.S | re.M)
+_WRAPPING = re.compile(r"</?untrusted_context>\n?")
+_EXIT = re.compile(r"^Exit Code: (-?\d{1,10})$", re.M)
+
+
+def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
+    """The turns from byte `start` on."""
+    header = next((record for _, record in records(path, 0, Transcript())), {})
+    transcript = Transcript()
+    return fill(transcript, path, header, records(path, start, transcript))
+
+
+def fill(
+    transcript: Transcript, path: Path, header: Record, log: Iterable[tuple[int, Record]]
+) -> Transcript:
+    transcript.folder = _folder(path, header)
+    session = string(header.get("sessionId")) or None
+    for offset, message in _standing(log, transcript):
+        kind, id, at = string(message.get("type")), message["id"], moment(message.get("timestamp"))
+        text = _text(message.get("content"))
+        if kind == "user":
+            shown = typed(_text(message.get("displayContent")) or text)
+            text = _SLASH_COMMAND.sub("", shown)
+        if header.get("kind") == "subagent":
+            transcript.skipped["sub-agent"] += 1
+            continue
+        if kind in _ROLES and text:
+            transcript.turns.append(Turn(session, _ROLES[kind], (text,), at, id, offset))
+        else:
+            transcript.skipped["no text" if kind in _ROLES else kind or "unknown"] += 1
+        for call in tables(message.get("toolCalls")):
+            if call.get("status") in ("success", "error") and (action := _logged(call).action()):
+                when = moment(call.get("timestamp")) or at
+                transcript.actions.append(Turn(session, "tool", (), when, id, offset, action))
+    return transcript
+
+
+def typed(prompt: str) -> str:
+    """The part of the prompt that a person wrote."""
+    text = _ADDED.sub("", prompt).strip()
+    return "" if _INJECTED.match(text) else text
+
+
+def call_of(tool: object, arguments: object, told: str, *, failed: bool) -> ToolCall:
+    """`told` is the result as the model gets it, which alone has the exit code."""
+    told = _WRAPPING.sub("", _ADDED.sub("", told))
+    output, codes = _SHELL_OUTPUT.search(told), _EXIT.findall(told)
+    code = int(codes[-1]) if codes else None
+    return tool_call(tool, arguments, output[1] if output else told, code, failed=failed)
+
+
+def _logged(call: Record) -> ToolCall:
+    replies = (table(part.get("functionResponse")) for part in tables(call.get("result")))
+    response = next((table(reply.get("response")) for reply in replies if reply), {})
+    told = string(response.get("output") or response.get("error"))
+    return call_of(call.get("name"), call.get("args"), told, failed=call["status"] == "error")
+
+
+def _standing(log: Iterable[tuple[int, Record]], into: Transcript) -> Iterator[tuple[int, Record]]:
+    """Each message as it was last written, at the place where it was first."""
+    messages: dict[str, tuple[int, Record]] = {}
+    is_copying = False
+    for offset, record in log:
+        if "$rewindTo" in record:
+            while messages:
+                into.skipped["rolled back"] += 1
+                if messages.popitem()[0] == record["$rewindTo"]:
+                    break
+        elif "$patch" in record or "$set" in record:
+            is_copying &= "$patch" not in record and "messages" not in table(record["$set"])
+        elif id := string(record.get("id")):
+            # A compression writes its summary, and then what it keeps again under new ids.
+            is_copying |= record.get("type") == "user" and _is_summary(record)
+            if is_copying:
+                into.skipped["compact summary"] += 1
+            else:
+                messages[id] = messages.get(id, (offset,))[0], record
+    return iter(messages.values())
+
+
+def _is_summary(message: Record) -> bool:
+    text = _text(message.get("content"))
+    return text.startswith(("<state_snapshot>", "<scratchpad>")) and "</state_snapshot>" in text
+
+
+def _text(content: object) -> str:
+    said = (string(part.get("text")) for part in blocks(content) if not part.get("thought"))
+    return "".join(said).strip()
+
+
+def _folder(path: Path, header: Record) -> str | None:
+    """Where it is not written down, the project's hash keeps its turns from other projects."""
+    with suppress(OSError, ValueError):
+        return (path.parent.parent / ".project_root").read_text(encoding="utf-8").strip()
+    digest = string(header.get("projectHash"))[:8]
+    return f"gemini-{digest}" if digest else None
