@@ -26,6 +26,10 @@ class ChatModel(ABC):
     def complete(self, instructions: str, prompt: str, max_tokens: int) -> str:
         """The whole reply. Raise `UnavailableError` for a failure, or a reply that was cut off."""
 
+    def usage(self) -> str | None:
+        """For `palace status`: how much of its allowance is used, if it has one."""
+        return None
+
 
 class _Callback(ChatModel):
     name = "callback"

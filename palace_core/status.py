@@ -34,6 +34,8 @@ class Status:
     paused: list[str]
     """The folders in which capture is off. "" is everywhere."""
     chat_model: str | None
+    chat_usage: str | None = None
+    """How much of the chat model's daily cap is used, if it has one."""
 
     def to_dict(self) -> dict[str, Any]:
         failures = [asdict(each) | {"at": each.at.isoformat()} for each in self.failures]
@@ -51,6 +53,9 @@ def status(view: View) -> Status:
     installed = False
     with boundary():
         installed = engine.vectors is not None and engine.vectors.model.is_installed()
+    usage = None
+    with boundary():
+        usage = engine.chat.model.usage() if engine.chat.model else None
     _ = engine.sources, engine.tools  # which register on first use, and may fail to
     models = [each for each in (engine.chat, engine.reranking, engine.vectors) if each]
     failures = [f for f in engine.failures.all() if not any(m.is_outdated(f) for m in models)]
@@ -79,6 +84,7 @@ def status(view: View) -> Status:
         failures=failures,
         paused=paused_places(engine.store) if view.areas == EVERYWHERE else [],
         chat_model=engine.chat.model.name if engine.chat.model else None,
+        chat_usage=usage,
     )
     return _for_a_remote_caller(whole) if view.is_remote else whole
 
@@ -91,6 +97,7 @@ def _for_a_remote_caller(whole: Status) -> Status:
         store=_HIDDEN,
         model=whole.model and _HIDDEN,
         chat_model=whole.chat_model and _HIDDEN,
+        chat_usage=None,
         backlogs={},
         plugins={},
         failures=[replace(each, name=without_cause(each.name)) for each in whole.failures],

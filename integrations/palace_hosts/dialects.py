@@ -6,6 +6,7 @@ Nothing heavy is imported here, so that an event which calls for nothing costs l
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import ClassVar
@@ -16,10 +17,11 @@ from palace_providers.sources.transcripts.other_tools import ToolCall, tool_call
 from palace_providers.sources.transcripts.records import Record, parsed, string, table
 
 _TOOL = "PostToolUse"
+_LAST_BYTES = 2**21
 
 
 class Dialect:
-    """Claude Code's own, which Codex shares."""
+    """Claude Code's, from which each host departs in its own way."""
 
     events: ClassVar[dict[str, str]] = {}
     """Claude Code's name for each of the host's events, where they are named otherwise."""
@@ -49,6 +51,17 @@ class ClaudeCode(Dialect):
         # Lest it fall silent, should Claude Code come to send one of those fields.
         is_own = PureWindowsPath(string(given.get("transcript_path"))).parent.parent.name
         return None if is_anothers and is_own != "projects" else super().event(given)
+
+
+class Codex(Dialect):
+    def event(self, given: Record) -> HookEvent | None:
+        """It has no event for a failure, and only its transcript has a command's exit code."""
+        event = HookEvent.of(given)
+        if event.hook_event_name != _TOOL or not event.transcript_path:
+            return event
+        code = _logged_exit_code(event.transcript_path, given.get("tool_use_id"))
+        output = string(event.tool_response)
+        return _with(event, tool_call(event.tool_name, event.tool_input, output, code))
 
 
 class Gemini(Dialect):
@@ -92,6 +105,8 @@ class Copilot(Dialect):
 
     def event(self, given: Record) -> HookEvent | None:
         if "timestamp" in given and "sessionId" not in given:  # VS Code reads its hooks too
+            return None
+        if given.get("agentId"):  # a sub-agent's prompt is not the user's
             return None
         session = string(given.get("sessionId"))
         folder = Path(os.environ.get("COPILOT_HOME") or "~/.copilot").expanduser()
@@ -155,7 +170,7 @@ class OpenCode(Dialect):
 
 DIALECTS = {
     "claude-code": ClaudeCode(),
-    "codex": Dialect(),
+    "codex": Codex(),
     "copilot": Copilot(),
     "cursor": Cursor(),
     "gemini": Gemini(),
@@ -181,6 +196,16 @@ def _with(event: HookEvent, call: ToolCall) -> HookEvent | None:
         tool_response=call.result,
         error="",
     )
+
+
+def _logged_exit_code(transcript: str, call: object) -> object:
+    with suppress(OSError, ValueError), Path(transcript).open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
+        for line in reversed([line for line in file if b'"exit_code"' in line]):
+            payload = table(table(parsed(line.decode("utf-8", "replace"))).get("payload"))
+            if (item := table(payload.get("item"))).get("id") == call:
+                return item.get("exit_code")
+    return None
 
 
 def _is_groks(given: Record) -> bool:

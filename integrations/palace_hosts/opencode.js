@@ -117,6 +117,12 @@ async function version2(context) {
     const text = await palace.used(sessionID, tool, input, result.content[0]?.text, result.metadata?.exit)
     if (text) result.content.push({ type: "text", text })
   })
+  // A private server is ended as soon as it is idle, and only this hook is waited for.
+  await context.session.hook("experimental.idle", async ({ sessionID }) => {
+    await new Promise((resolve) => setTimeout(resolve)) // for the reply's event to arrive
+    palace.stopped(sessionID)
+    await palace.finished()
+  })
   const follow = async () => {
     for await (const { type, data } of context.event.subscribe()) {
       if (type === "session.text.ended") palace.said(data.sessionID, data.text)

@@ -66,7 +66,7 @@ def _summary(status: Status) -> list[tuple[str, str]]:
         ("To review", f"{status.to_review:,}"),
         ("Capture", capture_state(status.paused)),
         ("Model", model),
-        ("Chat", status.chat_model or "none"),
+        ("Chat", ", ".join(filter(None, (status.chat_model, status.chat_usage))) or "none"),
         ("Behind", ", ".join(behind) or "nothing"),
         ("Plugins", f"{len(status.plugins)} loaded"),
         ("Failures", str(len(status.failures) or "none")),

@@ -73,6 +73,11 @@ def _openempiric(path: Path) -> Path | None:
     return _holding([path], "concept_registry.json", "user_events.jsonl")
 
 
+def _claude_mem(path: Path) -> Path | None:
+    places = (path, path / "claude-mem.db", path / ".claude-mem" / "claude-mem.db")
+    return next((each for each in places if each.name == "claude-mem.db" and each.is_file()), None)
+
+
 _EXPORT = b"# Brain Export"
 _MEMPALACE_FILES = ("chroma.sqlite3", "lancedb", "knowledge_graph.sqlite3")
 _PREDECESSORS = (
@@ -80,6 +85,7 @@ _PREDECESSORS = (
     _Predecessor("duckbot", _duckbot),
     _Predecessor("mempalace", _mempalace),
     _Predecessor("openempiric", _openempiric),
+    _Predecessor("claude-mem", _claude_mem),
 )
 
 

@@ -1,0 +1,55 @@
+"""Runs a program for one reply, and leaves none of its processes behind."""
+
+import atexit
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from tempfile import TemporaryFile
+
+
+def run(
+    command: Sequence[str], given: str, folder: str, variables: Mapping[str, str], seconds: float
+) -> subprocess.CompletedProcess[str] | None:
+    """None if it ran out of time."""
+    # Files, as a pipe that a grandchild holds open would never end.
+    with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
+        stdin.write(given.encode("utf-8", "replace"))
+        stdin.seek(0)
+        child = subprocess.Popen(
+            command,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            cwd=folder,
+            env=variables,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+
+        def end() -> None:
+            _kill_tree(child.pid)
+            child.wait()
+
+        atexit.register(end)  # a background thread is not unwound at the exit
+        try:
+            code = child.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
+        finally:
+            end()
+            atexit.unregister(end)
+        stdout.seek(0)
+        stderr.seek(0)
+        out, err = (file.read().decode("utf-8", "replace") for file in (stdout, stderr))
+        return subprocess.CompletedProcess(command, code, out, err)
+
+
+def _kill_tree(pid: int) -> None:
+    with suppress(OSError):
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)
+        else:
+            os.killpg(pid, signal.SIGKILL)
