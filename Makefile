@@ -85,13 +85,21 @@ test-qmd: $(READY) .hosts/qmd/.installed
 test-conformance: $(READY) .hosts/conformance/.installed
 	$(BIN)/python -m pytest -m hosts tests/hosts/conformance
 
+.PHONY: test-coding-agents
+test-coding-agents: export PATH := $(CURDIR)/.hosts/openclaw/node/bin:$(PATH)
+test-coding-agents: $(READY) .hosts/coding-agents/.installed
+	$(BIN)/python -m pytest -m hosts tests/hosts/coding_agents
+
+.hosts/coding-agents/.installed: FROM_NPM := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 \
+	@google/gemini-cli@0.72.0 @github/copilot@1.0.102 opencode-ai@1.19.5 @opencode/cli@2.2.5
 .hosts/openclaw/.installed: FROM_NPM := openclaw@2026.9.6
 # What is optional serves QMD's models, which are not used.
 .hosts/qmd/.installed: FROM_NPM := --omit=optional @tobilu/qmd@2.8.3
 .hosts/conformance/.installed: FROM_NPM := @modelcontextprotocol/conformance@0.1.16
 
-# All three run on a Node that suits OpenClaw, which asks the most.
-NPM_HOSTS := .hosts/openclaw/.installed .hosts/qmd/.installed .hosts/conformance/.installed
+# All of them run on a Node that suits OpenClaw, which asks the most.
+NPM_HOSTS := .hosts/openclaw/.installed .hosts/qmd/.installed .hosts/conformance/.installed \
+	.hosts/coding-agents/.installed
 NODE_HOME := $(CURDIR)/.hosts/openclaw/node
 NODE_SUITS := node -e "const [a, b] = process.versions.node.split('.').map(Number); \
 	process.exit(a == 24 && b >= 16 || a == 26 && b >= 1 || a > 26 ? 0 : 1)" 2>/dev/null

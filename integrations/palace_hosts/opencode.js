@@ -7,16 +7,18 @@ const TIMEOUT_MS = 30_000
 const WORKING_TOOLS = /^(bash|shell|write|edit|multiedit|patch|apply_patch|todowrite)$/
 
 /** Resolves to Palace's answer. It never rejects, so that no failure stops the agent. */
-function hook(event) {
-  return new Promise((resolve) => {
-    const words = [...OPTIONS, "hook", "opencode"]
-    const child = execFile(PROGRAM, words, { timeout: TIMEOUT_MS, windowsHide: true }, (error, out) =>
-      error ? resolve(Promise.reject(error)) : resolve(out),
-    )
-    child.stdin?.on("error", () => {}).end(JSON.stringify(event))
-  })
-    .then((out) => JSON.parse(out || "{}"))
-    .catch(() => ({ systemMessage: "Palace: memory failed. Run `palace doctor` to see why." }))
+async function hook(event) {
+  try {
+    const output = await new Promise((resolve, reject) => {
+      const options = { timeout: TIMEOUT_MS, windowsHide: true }
+      const done = (error, printed) => (error ? reject(error) : resolve(printed))
+      const child = execFile(PROGRAM, [...OPTIONS, "hook", "opencode"], options, done)
+      child.stdin?.on("error", () => {}).end(JSON.stringify(event))
+    })
+    return JSON.parse(output || "{}")
+  } catch {
+    return { systemMessage: "Palace: memory failed. Run `palace doctor` to see why." }
+  }
 }
 
 /** What both versions share. `find` gives a session's details, and `show` tells the user a line. */
@@ -118,11 +120,12 @@ async function version2(context) {
     if (text) result.content.push({ type: "text", text })
   })
   // A private server is ended as soon as it is idle, and only this hook is waited for.
-  await context.session.hook("experimental.idle", async ({ sessionID }) => {
+  const idle = async ({ sessionID }) => {
     await new Promise((resolve) => setTimeout(resolve)) // for the reply's event to arrive
     palace.stopped(sessionID)
     await palace.finished()
-  })
+  }
+  await context.session.hook("experimental.idle", idle).catch(() => {})
   const follow = async () => {
     for await (const { type, data } of context.event.subscribe()) {
       if (type === "session.text.ended") palace.said(data.sessionID, data.text)

@@ -127,7 +127,10 @@ def test_a_broken_config_exits_0(home):
     home.mkdir()
     (home / "config.toml").write_bytes(b"timezone = ")
     done = hook("SessionStart")
-    assert (done.stdout, b"config.toml" in done.stderr) == (b"", True)
+    assert b"config.toml" in done.stderr
+    assert json.loads(done.stdout) == {
+        "systemMessage": "Palace: memory failed. Run `palace doctor` to see why."
+    }
 
 
 def test_before_compaction_on_a_healthy_store(palace, transcript):

@@ -14,6 +14,7 @@ import pytest
 from click.testing import CliRunner
 
 from palace_cli import main
+from palace_cli.commands import setup
 from palace_core import Palace
 from palace_hosts import changes, clients
 from palace_hosts.configs import jsonc
@@ -28,6 +29,8 @@ CONFIGS = {
     "claude-desktop": (f"{DESKTOP}/Claude/claude_desktop_config.json", "mcpServers"),
     "cursor": (".cursor/mcp.json", "mcpServers"),
     "codex": (".codex/config.toml", "mcp_servers"),
+    "copilot": (".copilot/mcp-config.json", "mcpServers"),
+    "gemini": (".gemini/settings.json", "mcpServers"),
     "opencode": (".config/opencode/opencode.jsonc", "mcp"),
     "grok": (".grok/config.toml", "mcp_servers"),
 }
@@ -39,7 +42,8 @@ def user(tmp_path, monkeypatch):
     folder = tmp_path / "Zoë O'Neil"
     folder.mkdir()
     for name in list(os.environ):
-        if re.match("CLAUDE_|CODEX_|GROK_|HERMES_|OPENCLAW_|XDG_CONFIG|APPDATA|PALACE_HOME", name):
+        hosts = "CLAUDE_|CODEX_|COPILOT_|GEMINI_|GROK_|HERMES_|OPENCLAW_"
+        if re.match(f"{hosts}|XDG_CONFIG|XDG_DATA|APPDATA|PALACE_HOME", name):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("PALACE_EMBEDDING_MODEL", "none")
@@ -225,7 +229,9 @@ def test_hooks_join_the_users_own_and_run_in_a_shell(user, host, name):
     run("--home", store, "setup", host)
     hooks = load(config)["hooks"]
     events = {"SessionStart", "UserPromptSubmit", "PreCompact", "Stop", "SessionEnd"}
-    assert set(hooks) == events | ({"SubagentStop"} if host == "claude-code" else set())
+    assert set(hooks) == events | (
+        {"SubagentStop", "PostToolUseFailure"} if host == "claude-code" else {"PostToolUse"}
+    )
     assert hooks["Stop"][0] == theirs and len(hooks["Stop"]) == 2
     with Palace.open(store, background=False) as palace:
         palace.remember("The staging database is called heron.")
@@ -324,3 +330,35 @@ def test_the_example_in_the_manual(user):
         run(*shlex.split(line, comments=True)[1:])
         states.append(state("cursor"))
     assert states == ["not set up", "not set up", "set up", "set up", "not set up"]
+
+
+def test_cursors_own_hooks_stay(user):
+    mine = '{"version": 1, "hooks": {"postToolUse": [{"command": "./mine.sh"}]}}'
+    path = write(user / ".cursor/hooks.json", mine)
+    run("setup", "cursor")
+    first, ours = load(path)["hooks"]["postToolUse"]
+    assert first == {"command": "./mine.sh"} and ours["command"].endswith(" hook cursor")
+    run("setup", "cursor", "--remove")
+    assert path.read_text("utf-8") == mine
+
+
+def test_another_plugin_called_palace_is_not_replaced(user):
+    write(user / ".config/opencode/plugins/palace.js", "export default {}")
+    before = snapshot(user)
+    assert "did not write this plugin" in run("setup", "opencode", code=1).output
+    run("setup", "opencode", "--remove")
+    assert snapshot(user) == before
+
+
+def test_past_conversations_come_in_only_when_the_user_says_so(user, monkeypatch):
+    assert "Found no past conversations" in run("setup", "claude-code", "--logs").output
+    said = {"type": "user", "sessionId": "s", "message": {"content": "Pears ripen in June"}}
+    write(user / ".claude/projects/-srv-orchard/s.jsonl", json.dumps(said) + "\n")
+    assert "again with --logs" in run("setup", "claude-code").output
+    run("setup", "claude-code", "--logs", "--dry-run")
+    monkeypatch.setattr(setup, "can_ask", lambda: True)
+    assert "past conversations" not in run("setup", "claude-code", "--no-logs").output
+    assert "Bring them in" in CliRunner().invoke(main, ["setup", "claude-code"], input="n").output
+    assert not (user / ".palace").exists()
+    assert "1 memory added" in CliRunner().invoke(main, ["setup", "claude-code"], input="y").output
+    assert report("setup", "claude-code", "--logs")["ingested"]["unchanged"] == 1

@@ -104,6 +104,7 @@ def _bring_in(host: Host, found: list[Path], as_json: bool) -> dict[str, Any]:
             report = palace.ingest(*found, wait=False, progress=advance)
         if not as_json:
             say_report(report)
+        if report.added and not as_json:
             note("Indexing. If you stop it with Ctrl-C, it goes on when an agent next starts.")
         if not catch_up(palace, "Indexing"):
             note("The text is stored, and keywords find it. `palace reindex` does the rest.")

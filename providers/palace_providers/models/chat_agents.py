@@ -24,8 +24,10 @@ from palace_core.plugin import (
 )
 
 _TABLE = "chat_agent"
-_NO_RECURSION = {"PALACE_NO_HOOKS": "1"}
-"""For hooks that an administrator enforces, which no option of the agent's turns off."""
+_VARIABLES = {
+    "PALACE_NO_HOOKS": "1",  # for hooks that an administrator enforces, which no option turns off
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or an @path in a memory would send that file
+}
 _CODEX_FEATURES = (
     *("hooks", "shell_tool", "unified_exec", "shell_snapshot", "view_image", "image_generation"),
     *("apps", "plugins", "tool_suggest", "multi_agent", "goals", "memories", "sleep_tool"),
@@ -68,9 +70,10 @@ class _Agent(ChatModel):
             (file := Path(name, "instructions.txt")).write_text(instructions, "utf-8", "replace")
             command = [program, *self._options(file.parent, file), "--model", self._model]
             seconds = time_left(self._settings.timeout)
-            ran = run(command, prompt, name, os.environ | _NO_RECURSION, seconds)
+            # With a first line of its own, no prompt is taken for a slash command.
+            ran = run(command, f"Input:\n{prompt}", name, os.environ | _VARIABLES, seconds)
         if ran is None:
-            raise UnavailableError(f"It did not answer in time. If it is slow, raise {_TABLE}.timeout.")
+            raise UnavailableError(f"It did not answer in time. Raise {_TABLE}.timeout.")
         reply = self._reply([each for line in ran.stdout.split("\n") if (each := _object(line))])
         if reply is None or ran.returncode:
             why = " ".join(ran.stderr.split())[-300:] or "no reason was given"
@@ -148,6 +151,9 @@ class _Codex(_Agent):
             "agents.enabled=false",
             "tools.experimental_request_user_input.enabled=false",
             "skills.include_instructions=false",
+            "include_permissions_instructions=false",
+            "include_environment_context=false",
+            "approval_policy=never",
             "project_doc_max_bytes=0",
             "analytics.enabled=false",
         ]

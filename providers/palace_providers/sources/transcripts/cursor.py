@@ -19,7 +19,7 @@ _INJECTED = re.compile(r"<(?:timestamp|[a-z]+_[a-z_]+|rules)>")
 _TIME = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)</timestamp>")
 
 
-def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
+def read(path: Path, start: int = 0) -> Transcript:
     """The turns from byte `start` on."""
     transcript, at = Transcript(folder=_folder(path)), None
     for offset, record in records(path, start, transcript):
@@ -29,7 +29,7 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
             transcript.skipped["sub-agent"] += 1
             continue
         if role == "user":
-            at, text = _time(text) or at, typed(text)
+            at, text = _time(text) or at, _typed(text)
         # That mark stands for the model's reasoning.
         text = text.removesuffix("[REDACTED]").strip()
         if role in ("user", "assistant") and text:
@@ -43,7 +43,7 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
     return transcript
 
 
-def typed(prompt: str) -> str:
+def _typed(prompt: str) -> str:
     """The part of the prompt that a person wrote."""
     if "<system_notification>" in prompt:
         return ""

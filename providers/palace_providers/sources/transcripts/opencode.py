@@ -1,4 +1,4 @@
-"""OpenCode 1 and 2: `opencode.db`, the `storage/` folder that it had before, and `opencode export`."""
+"""OpenCode 1 and 2: `opencode.db`, the older `storage/` folder, and `opencode export`."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from palace_core.plugin import Chat, Visit
@@ -85,7 +86,8 @@ def _is_beside_copilots(path: Path) -> bool:
 
 
 def _is_beside_cursors(path: Path) -> bool:
-    return cursor.LOGS not in path.parts and _is_in(path, "projects", cursor.LOGS)
+    is_log = cursor.LOGS in path.parts and path.suffix == ".jsonl"
+    return not is_log and (".cursor", "projects") in pairwise(path.parts)
 
 
 def _is_in(path: Path, above: str, *signs: str) -> bool:
