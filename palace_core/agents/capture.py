@@ -82,7 +82,7 @@ def record(view: View, caller: Caller, messages: Sequence[Message]) -> None:
         return
     was_paused, palace = (
         pausing.pauses(view.engine.store, caller.folder),
-        replace(view, actor="system").palace,
+        replace(view, actor="system", serves_a_model=False).palace,
     )
     for exchange in exchanges(messages):
         timed = ((each, view.moment("at", each.at)) for each in exchange if each.action)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from palace_core import Caller, Message, Palace
-from palace_core.plugin import ContextRequest, Priority, Section, System, hookimpl
+from palace_core.plugin import ContextRequest, Priority, PromptRequest, Section, System, hookimpl
 from palace_providers.work import hand_over
 from palace_providers.work.history import CommitHistory, NewCommits
 from palace_providers.work.options import NAME, Options, options_of
@@ -37,3 +37,9 @@ def context_sections(palace: Palace, request: ContextRequest) -> Iterator[Sectio
     elif last := hand_over.of_project(palace, request.folder):
         yield Section(hand_over.TITLE, last, Priority.HIGH, hand_over.LONGEST, place=10)
     yield Section("Usual commands", hand_over.usual_commands(palace), Priority.NORMAL, place=10)
+
+
+@hookimpl
+def prompt_sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
+    if hand_over.is_project(palace) and (sessions := hand_over.asked_for(palace, request.prompt)):
+        yield Section(hand_over.TITLE, sessions[:2], Priority.HIGH, 2 * hand_over.LONGEST)
