@@ -61,7 +61,8 @@ def test_gemini(write, ingest, palace):
         message("0", "user", [{"text": "<session_context>\nThis is the Gemini CLI."}]),
         message("1", "user", [{"text": "Build it"}, {"text": "<hook_context>Old</hook_context>"}]),
         message("2", "gemini", "", toolCalls=[call]),
-        message("2", "gemini", "It does not build.", toolCalls=[ran], thoughts=[{"subject": "Hm"}]),
+        message("2", "gemini", "Let me run the build.", toolCalls=[ran]),
+        message("2b", "gemini", "It does not build.", thoughts=[{"subject": "Hm"}]),
         '{"id": "damaged',
         message("3", "user", [{"text": "A prompt that was taken back"}]),
         {"$rewindTo": "3"},
@@ -72,7 +73,7 @@ def test_gemini(write, ingest, palace):
         message("7", "info", "Compressed"),
         message("8", "user", [{"text": "Carry on"}]),
     )
-    assert ingest(damaged=1) == ["Build it", "It does not build.", "the sorter", "Carry on"]
+    assert ingest(damaged=1) == ["Build it", "It does not build.", "/review the sorter", "Carry on"]
     (error,) = palace.list(kind="error")
     assert error.scope == "projects/orchard"
     assert error.text == "`make build` failed: Error: no schema"
@@ -136,7 +137,8 @@ def test_cursor(write, ingest, palace, tmp_path):
     write(
         f".cursor/projects/{slug}/agent-transcripts/c/c.jsonl",
         said("user", f"{time}<attached_files>x</attached_files><user_query>\nSort\n</user_query>"),
-        said("assistant", "They are sorted by weight.\n\n[REDACTED]", shell, edit),
+        said("assistant", "Now I'll sort them.", shell, edit),
+        said("assistant", "They are sorted by weight.\n\n[REDACTED]"),
         {"type": "turn_ended", "status": "success"},
         said("user", f"{time}<system_notification>Done</system_notification>"),
     )

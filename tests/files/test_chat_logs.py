@@ -294,7 +294,7 @@ def test_an_export_given_to_ingest_is_pointed_to_import(palace, tmp_path):
 def test_an_unknown_format_gets_the_list_of_known_ones(palace, append, name, content):
     report = palace.ingest(append(content, name=name))
     (remark,) = report.skipped + report.notices
-    known = "chatgpt, claude-ai, claude-code, codex, hermes, openclaw, opencode, slack"
+    known = "chatgpt, claude-ai, claude-code, codex, copilot, cursor, gemini, hermes, openclaw"
     assert known in remark.reason
 
 

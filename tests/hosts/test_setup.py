@@ -328,7 +328,7 @@ def test_the_example_in_the_manual(user):
     states = []
     for line in re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].splitlines():
         run(*shlex.split(line, comments=True)[1:])
-        states.append(state("cursor"))
+        states.append(state("gemini"))
     assert states == ["not set up", "not set up", "set up", "set up", "not set up"]
 
 

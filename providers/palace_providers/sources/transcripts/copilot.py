@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from palace_providers.sources.transcripts import narration
 from palace_providers.sources.transcripts.other_tools import ToolCall, tool_call
 from palace_providers.sources.transcripts.records import (
     Record,
@@ -40,7 +41,8 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
         elif kind == "tool.execution_start":
             calls[call_id] = offset, data
         elif kind == "tool.execution_complete" and call_id in calls:
-            begun, call = calls.pop(call_id)
+            begun, call = calls[call_id]
+            calls[call_id] = begun, {}  # its arguments may be a whole file
             was_run = table(data.get("error")).get("code") not in _NOT_RUN
             if was_run and (action := _logged(call, data).action(branch)):
                 transcript.actions.append(Turn(session, "tool", (), at, id, begun, action))
@@ -52,6 +54,7 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
             transcript.turns.append(Turn(session, _ROLES[kind], (text,), at, id, offset))
         else:
             transcript.skipped["injected" if data.get("content") else "no text"] += 1
+    narration.leave_out(transcript, sorted(offset for offset, _ in calls.values()))
     return transcript
 
 

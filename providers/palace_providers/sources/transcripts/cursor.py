@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from palace_providers.sources.transcripts import narration
 from palace_providers.sources.transcripts.other_tools import tool_call
 from palace_providers.sources.transcripts.records import blocks, records, string, table, texts
 from palace_providers.sources.transcripts.turns import Transcript, Turn
@@ -22,6 +23,7 @@ _TIME = re.compile(r"<timestamp>\w+, ([^<(]+) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)
 def read(path: Path, start: int = 0) -> Transcript:
     """The turns from byte `start` on."""
     transcript, at = Transcript(folder=_folder(path)), None
+    calls = []
     for offset, record in records(path, start, transcript):
         role, content = string(record.get("role")), table(record.get("message")).get("content")
         text, id = "\n\n".join(texts(content, "text")), f"{path.stem}:{offset}"
@@ -36,10 +38,12 @@ def read(path: Path, start: int = 0) -> Transcript:
             transcript.turns.append(Turn(path.stem, role, (text,), at, id, offset))
         else:
             transcript.skipped["no text" if role else string(record.get("type")) or "unknown"] += 1
-        for block in blocks(content):
+        for block in (each for each in blocks(content) if each.get("type") == "tool_use"):
+            calls.append(offset)
             call = tool_call(block.get("name"), block.get("input"))
             if call.name not in ("", "Bash") and (action := call.action()):
                 transcript.actions.append(Turn(path.stem, "tool", (), at, id, offset, action))
+    narration.leave_out(transcript, calls)
     return transcript
 
 

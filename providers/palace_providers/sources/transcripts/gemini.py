@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from palace_providers.sources.transcripts import narration
 from palace_providers.sources.transcripts.other_tools import ToolCall, tool_call
 from palace_providers.sources.transcripts.records import (
     Record,
@@ -29,7 +30,7 @@ _INJECTED = re.compile(
     r"|Here is (?:the user's editor context|a summary of changes in the user's editor)"
     r"|System: |\[System|Please continue\.$"
 )
-_SLASH_COMMAND = re.compile(r"\A/[\w:-]+(?:\s+|\Z)")
+_BARE_COMMAND = re.compile(r"/[\w:-]+")
 _SHELL_OUTPUT = re.compile(r"^Output: (.*?)(?=^(?:Exit Code|Process Group PGID): |\Z)", re.S | re.M)
 _WRAPPING = re.compile(r"</?untrusted_context>\n?")
 _EXIT = re.compile(r"^Exit Code: (-?\d{1,10})$", re.M)
@@ -47,12 +48,13 @@ def fill(
 ) -> Transcript:
     transcript.folder = _folder(path, header)
     session = string(header.get("sessionId")) or None
+    calls = []
     for offset, message in _standing(log, transcript):
         kind, id, at = string(message.get("type")), message["id"], moment(message.get("timestamp"))
         text = _text(message.get("content"))
         if kind == "user":
             shown = typed(_text(message.get("displayContent")) or text)
-            text = _SLASH_COMMAND.sub("", shown)
+            text = "" if _BARE_COMMAND.fullmatch(shown) else shown
         if header.get("kind") == "subagent":
             transcript.skipped["sub-agent"] += 1
             continue
@@ -61,9 +63,11 @@ def fill(
         else:
             transcript.skipped["no text" if kind in _ROLES else kind or "unknown"] += 1
         for call in tables(message.get("toolCalls")):
+            calls.append(offset)
             if call.get("status") in ("success", "error") and (action := _logged(call).action()):
                 when = moment(call.get("timestamp")) or at
                 transcript.actions.append(Turn(session, "tool", (), when, id, offset, action))
+    narration.leave_out(transcript, calls)
     return transcript
 
 

@@ -1,12 +1,12 @@
 """OpenCode 1 and 2: `opencode.db`, the older `storage/` folder, and `opencode export`."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from pathlib import Path
 
-from palace_core import Caller
+from palace_core import Action, Caller
 from palace_core.plugin import Chat, ChatSource, LoggedMessage, Visit
 from palace_providers import sqlite_files
+from palace_providers.sources.transcripts import Transcript, Turn, narration
 from palace_providers.sources.transcripts.objects import objects, opening
 from palace_providers.sources.transcripts.other_tools import tool_call
 from palace_providers.sources.transcripts.records import (
@@ -121,51 +121,59 @@ def _from_database(path: Path, visit: Visit) -> Iterator[Chat]:
 def _chat(session: Record, found: Iterable[_Message], visit: Visit) -> Chat:
     is_subagent = session.get("parentID") or session.get("parent_id")
     undone_from, is_undone = table(session.get("revert")).get("messageID"), False
-    messages: list[LoggedMessage] = []
-    unfinished = None
-    for message, parts in found:
-        unfinished = None
+    transcript, calls, is_unfinished = Transcript(), [], False
+    for place, (message, parts) in enumerate(found):
         role, time = string(message.get("role")), table(message.get("time"))
         is_undone |= undone_from is not None and message.get("id") == undone_from
         own = [part for part in parts if not (part.get("synthetic") or part.get("ignored"))]
-        text = "\n\n".join(texts(own, "text"))
+        said, at = tuple(texts(own, "text")), moment(time.get("created"))
         reasons = {
             "sub-agent": is_subagent,
             "rolled back": is_undone,
             role or "unknown": role not in ("user", "assistant"),
             "compact summary": message.get("summary") is True,
         }
-        visit.left_out["tool result"] += sum(part.get("type") == "tool" for part in parts)
+        tools = [part for part in parts if part.get("type") == "tool"]
+        visit.left_out["tool result"] += len(tools)
+        is_unfinished = False
         if reason := next((reason for reason, holds in reasons.items() if holds), None):
             visit.left_out[reason] += 1
             continue
-        at = moment(time.get("created"))
-        if text:
-            messages.append(LoggedMessage(role, text, at))
-        else:
+        kinds = [part["type"] for part in own if part.get("type") in ("text", "tool")]
+        calls += [place] if kinds[-1:] == ["tool"] else []  # or else its text comes after them
+        for action in filter(None, map(_action, tools)):
+            transcript.actions.append(Turn(None, "tool", (), at, "", place, action))
+        if not said:
             visit.left_out["no text"] += 1
-        is_open = role == "assistant" and "completed" not in time
-        if text and is_open and ("seq" in message or any(map(_is_streaming, own))):
-            unfinished = len(messages) - 1
-        messages += filter(None, (_action(part, at) for part in parts))
-    if unfinished is not None:
+            continue
+        transcript.turns.append(Turn(None, role, said, at, "", place))
+        may_grow = ("seq" in message and role == "assistant") or any(map(_is_streaming, own))
+        is_unfinished = may_grow and "completed" not in time
+    if is_unfinished:
         visit.left_out["unfinished reply"] += 1
-        del messages[unfinished]
+        transcript.turns.pop()
+    narration.leave_out(transcript, calls)
+    visit.left_out += transcript.skipped
+    messages = [
+        LoggedMessage(each.role, each.text, each.at, parts=each.parts, action=each.action)
+        for each in transcript.in_order()
+    ]
     folder = string((table(session.get("location")) or session).get("directory")) or None
     caller = Caller(host=OpenCode.name, session=string(session["id"]), folder=folder)
-    parent = session.get("fork_session_id") or table(session.get("fork")).get("sessionID")
-    return Chat(caller, messages, string(session.get("title")), string(parent) or None)
+    parent = string(session.get("fork_session_id")) or None
+    return Chat(caller, messages, string(session.get("title")), parent)
 
 
-def _action(part: Record, at: datetime | None) -> LoggedMessage | None:
+def _action(part: Record) -> Action | None:
     """A tool whose status is "error" was refused or broke. A command that fails is "completed"."""
     state = table(part.get("state"))
-    if part.get("type") != "tool" or state.get("status") != "completed":
+    if state.get("status") != "completed":
         return None
     output = "".join(texts(state.get("output") or state.get("content"), "text")[:1])
     code = table(state.get("metadata")).get("exit")
-    call = tool_call(part.get("tool") or part.get("name"), state.get("input"), output, code)
-    return LoggedMessage("tool", "", at, action=action) if (action := call.action()) else None
+    return tool_call(
+        part.get("tool") or part.get("name"), state.get("input"), output, code
+    ).action()
 
 
 def _is_streaming(part: Record) -> bool:
