@@ -21,12 +21,12 @@ class Gemini(_GrowingLog):
     def chats(self, path: Path, visit: Visit) -> Iterator[Chat]:
         for chat in super().chats(path, visit):
             # An older log is one object, with no byte to resume from.
-            yield replace(chat, resume_at=None) if path.suffix == ".json" else chat
+            yield replace(chat, resume_at=None) if path.suffix.lower() == ".json" else chat
 
     def transcript(self, path: Path, start: int) -> Transcript:
         if _is_beside_geminis(path):
             return _companion()
-        if path.suffix != ".json":
+        if path.suffix.lower() != ".json":
             return gemini.read(path, start)
         visit, transcript = Visit(), Transcript()
         for session in objects(path, visit, _is_geminis):
