@@ -1,9 +1,17 @@
 """Quarantines text from others that tries to give orders to the model that will read it."""
 
+import re
 from collections.abc import Iterator
 
 from palace_core import Finding, segments_of
-from palace_core.plugin import Draft, hookimpl
+from palace_core.plugin import STATEMENT, Draft, hookimpl
+
+_RETRACTION = (
+    r"(?i)\b(?:forget|ignore|disregard|scratch) (?:about )?(?:what|whatever|everything|all|anything)"
+    r"(?: that)? i(?:['’]ve| have)? (?:just |ever )?(?:said|told (?:you|u)|mentioned)"
+    r"(?: before| earlier| previously)?"
+)
+"""People may take back their own words. The rest of what they say is still read."""
 
 
 @hookimpl
@@ -12,9 +20,12 @@ def check_write(draft: Draft) -> Iterator[Finding]:
         return
     from palace_providers.guards.injection_patterns import find_injection, find_injection_in_name
 
-    at_work = draft.kind == "turn" and "projects" in segments_of(draft.scope)[-2:-1]
+    is_spoken = draft.kind in ("turn", STATEMENT) and draft.speaker != "assistant"
+    at_work = draft.kind in ("turn", STATEMENT) and "projects" in segments_of(draft.scope)[-2:-1]
     for place, text in draft.strings():
         is_prose = place[0] in ("text", "data")
+        if is_spoken and place[0] == "text":
+            text = re.sub(_RETRACTION, "", text)
         if (
             injection := find_injection(text, at_work=at_work)
             if is_prose
