@@ -34,7 +34,7 @@ from palace_core.errors import (
     UnavailableError,
 )
 from palace_core.loading import boundary
-from palace_core.model import Memory
+from palace_core.model import STATEMENT, Memory
 from palace_core.remote import CALLERS_FAULTS, UNAVAILABLE
 from palace_core.view import View
 from palace_core.write import commit, spool
@@ -111,7 +111,6 @@ class Conversation:
         """
         with self._step("start", _READING_SECONDS):
             budget = self._engine.settings.wake_up_budget if budget is None else budget
-            self._engine.keeper.prepare_context()
             seen = set(map(normalise, visible))
             context = self._waking(budget, lambda m: bool(seen) and normalise(m.text) in seen)
             if resumed and (shown := self._sight.read()[0]):
@@ -133,7 +132,6 @@ class Conversation:
         this session's turns since its last compaction.
         """
         with self._step("recall", _READING_SECONDS):
-            self._engine.keeper.prepare_context()
             return self._recalled(prompt, budget, visible).text
         return ""
 
@@ -144,9 +142,8 @@ class Conversation:
         """
         visible, recalled, waking = [prompt, *visible], Context(), Context()
         with self._step("start", _READING_SECONDS):
-            self._engine.keeper.prepare_context()
-            seen = {normalise(without_fences(text)) for text in visible}
-            waking = self._waking(None, lambda m: m.kind == "turn" and normalise(m.text) in seen)
+            seen = "\n".join(map(without_fences, visible))
+            waking = self._waking(None, lambda m: m.kind == STATEMENT and m.text in seen)
             self._engine.keeper.nudge()
         with self._step("recall", _READING_SECONDS):
             recalled = self._recalled(prompt, None, visible, beside=waking.text)
@@ -203,12 +200,8 @@ class Conversation:
                 raise
             with spool.patience(self._engine, afresh=True):
                 stored = capture.store(view, new)
-                if stored and self._engine.plugins.implementations("after_capture"):
-                    kept = [turn for draft in new if (turn := commit.find_twin(view, draft))]
-                    system = replace(
-                        self._reach.personal, actor="system", serves_a_model=False
-                    ).palace
-                    self._engine.gather("after_capture", "capture", palace=system, turns=kept)
+                if stored:
+                    self._after_capture([turn for d in new if (turn := commit.find_twin(view, d))])
             with spool.patience(self._engine, afresh=True):
                 capture.record(view, self.caller, messages)
             for turn in turns:
@@ -216,6 +209,10 @@ class Conversation:
                     raise InvalidInputError(f"A turn was left out. {turn.findings[0].message}")
             return stored
         return 0
+
+    def _after_capture(self, turns: list[Memory]) -> None:
+        system = replace(self._reach.personal, actor="system", serves_a_model=False)
+        self._engine.gather("after_capture", "capture", palace=system.palace, turns=turns)
 
     def before_compaction(self, messages: Iterable[Message] = ()) -> int:
         """Capture what is about to leave the model's view. From now on it can be recalled."""
@@ -300,8 +297,6 @@ class Conversation:
 
     def wake_up(self, budget: int | None = None) -> Context:
         """For a tool: `start` as a `Context`, which raises and is not noted as shown."""
-        with hurried(_READING_SECONDS):
-            self._engine.keeper.prepare_context()
         return self._waking(budget)
 
     def _waking(self, budget: int | None, omit: Callable[[Memory], bool] | None = None) -> Context:

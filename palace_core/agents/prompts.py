@@ -7,8 +7,9 @@ from palace_core.agents.sight import Sight
 from palace_core.context.quoting import quote, without_fences
 from palace_core.context.sections import PromptRequest
 from palace_core.linked.reading import merged
-from palace_core.model import APPLICATION_STATE, Memory
+from palace_core.model import APPLICATION_STATE, STATEMENT, Memory
 from palace_core.recall.hits import Hits
+from palace_core.store import Query
 from palace_core.view import View
 from palace_core.write.fingerprints import normalise
 
@@ -42,9 +43,17 @@ def prompt_request(
             # Turns in view match the prompt best of all, so they must be left out before the cut.
             without_serials=turns_in_view(),
         )
-        return merged(
+        hits = merged(
             view, prompt, _CANDIDATES, allowed, lambda v, a: recall(v, prompt, _CANDIDATES, a)
         )
+        # A statement that was taken away must not come back in the turn that it quotes.
+        gone = Query(
+            kinds=[STATEMENT],
+            derived_from=[hit.memory.id for hit in hits],
+            states=["forgotten", "archived"],
+        )
+        sources = {id for each in view.engine.store.memories(gone) for id in each.derived_from}
+        return Hits(hit for hit in hits if hit.memory.id not in sources)
 
     def is_in_view(memory: Memory) -> bool:
         if sight.saw_happen(memory, compacted):

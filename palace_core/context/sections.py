@@ -98,6 +98,7 @@ def wake_up(
     omit: Callable[[Memory], bool] | None = None,
 ) -> Context:
     checks.count("budget", request.budget)
+    view.engine.keeper.prepare_context()
     sections: list[Section] = view.engine.gather(
         "context_sections", "section", palace=view.palace, personal=personal.palace, request=request
     )
@@ -109,6 +110,7 @@ def wake_up(
 
 def for_prompt(view: View, request: PromptRequest) -> Context:
     checks.count("budget", request.budget)
+    view.engine.keeper.prepare_context()
     sections = view.engine.gather("prompt_sections", "prompt", palace=view.palace, request=request)
     return assemble(view, _without(sections), request.budget, brief_label)
 

@@ -92,6 +92,7 @@ class ReadingMethods:
 
     def profile(self) -> Profile:
         """What holds now about this view's person or project, in their own words."""
+        self._view.engine.keeper.prepare_context()
         lines = self._view.engine.gather("profile_lines", "profile", palace=self._view.palace)
         return Profile(lines, self._view.engine.settings.zone)
 

@@ -136,18 +136,17 @@ class Keeper:
 
     def prepare_context(self) -> None:
         """Have what was just said count in the next context, even with no background thread."""
-        store = self._engine.store
         for follower in self.systems:
             if follower.system.feeds_context and follower.every is None and follower.enabled:
                 with suppress(StoreError):
-                    # A long backlog is history, which no prompt should wait for.
-                    events = store.events(follower.cursor(), limit=_FRESH_EVENTS)
+                    events = self._engine.store.events(follower.cursor(), limit=_FRESH_EVENTS)
+                    is_short = len(events) < _FRESH_EVENTS
                     is_new = any(e.type not in USES and e.actor != "system" for e in events)
-                    is_fresh = len(events) < _FRESH_EVENTS or not self._engine.settings.background
-                    if is_new and is_fresh:
-                        self.lend_a_hand(
-                            [follower], _CONTEXT_TIME, wait=len(events) < _FRESH_EVENTS
-                        )
+                    # A long backlog is history, and a spool means that the store is locked.
+                    if (
+                        is_new if is_short else not self._engine.settings.background
+                    ) and not spool.waiting(self._engine):
+                        self.lend_a_hand([follower], _CONTEXT_TIME, wait=is_short)
 
     def after_commit(self) -> None:
         with suppress(StoreError):  # the write has succeeded, whatever happens here

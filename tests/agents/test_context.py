@@ -130,11 +130,7 @@ def test_small_talk_is_neither_recalled_nor_a_reason_to_recall(palace):
     chat(palace, "s", "thanks, that looks good", "You're welcome!")
     assert palace.conversation().recall("thanks, looks good!") == ""
     assert "welcome" not in palace.conversation().recall("is the checkout looking good")
-    lines = palace.wake_up().text.splitlines()[3:-1]
-    assert [line.rpartition("] ")[2] for line in lines] == [
-        '"Please fix the checkout test."',
-        '"The checkout test passes now."',
-    ]
+    assert palace.wake_up().text == ""
 
 
 def test_a_block_cut_short_is_dropped_and_the_words_after_it_are_kept(palace):

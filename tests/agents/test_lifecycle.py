@@ -53,9 +53,9 @@ def test_thirty_chats_keep_speakers_and_drop_the_system_prompt(palace):
     (claim,) = palace.list(contains="opera")
     assert (claim.speaker, claim.kind, claim.standing) == ("assistant", "turn", "advisory")
     assert palace.list(contains="window")[0].speaker == "user"
-    about_user = talk(palace).start().partition("## About the user")[2].partition("##")[0]
+    about_user = talk(palace).start().partition("## Profile")[2].partition("##")[0]
     assert ("window seats" in about_user, "opera" in about_user) == (True, False)
-    assert "said by assistant" in talk(palace).recall("do I love opera?")
+    assert ", assistant] " in talk(palace).recall("do I love opera?")
 
 
 def test_repeats_in_a_history_are_kept_and_a_fork_adds_only_what_is_new(palace):
@@ -235,9 +235,9 @@ def test_a_context_is_one_block_without_repeats_or_visible_turns(palace):
     palace.remember("Prefers invoices as PDF.", kind="preference")
     palace.remember("Prefers tabs.", kind="preference")
     palace.remember("Invoices are due in 30 days.", kind="log")
-    talk(palace, session="s").capture([user("I keep bees in Kent.")])
+    talk(palace, session="s").capture([user("I live in Kent with my bees.")])
     assert "bees" in talk(palace).context("invoices")
-    block = talk(palace).context("invoices", visible=["I keep bees in Kent."])
+    block = talk(palace).context("invoices", visible=["I live in Kent with my bees."])
     counts = [block.count(each) for each in (OPENING, CLOSING, "PDF", "tabs", "30 days", "bees")]
     assert counts == [1, 1, 1, 1, 1, 0]
 

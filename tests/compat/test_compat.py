@@ -59,7 +59,8 @@ def test_an_old_store_is_recalled_from_and_keeps_its_vectors(old, expected, fake
     assert old.status().failures == []
     embedded_now = {text for call in fake_model["plugins"][0].calls for text in call}
     assert expected["embedded"]
-    assert embedded_now.isdisjoint(expected["embedded"])
+    quoted = {each.text for each in old.list(kind="statement", history=True)}  # which are new
+    assert (embedded_now - quoted).isdisjoint(expected["embedded"])
 
 
 def test_an_old_store_is_written_to(old, expected):

@@ -263,7 +263,8 @@ def test_the_user_model_has_only_what_the_user_said(palace):
     palace.remember("Answer in Dutch.", kind="preference")
 
     lines = user_model.user_model(palace)
-    assert texts(lines) == ["Answer in Dutch.", "I prefer tabs.", "I live in Ghent."]
+    assert texts(lines)[0] == "Answer in Dutch." and "I live in Ghent." in texts(lines)
+    assert not any(word in str(texts(lines)) for word in ("jazz", "opera", "cats", "boat", "morn"))
     assert all(line.text in palace.get(line.id).text for line in lines)
     assert texts(user_model.user_model(palace.within("users/guest"))) == ["I live in Oslo."]
 

@@ -55,7 +55,11 @@ def test_the_lifecycle():
     assert ask("end", messages=[{"role": "user", "text": "Bye", "at": "2025-01-02"}]) == 1
 
     later = {"host": "other", "session": "s2", "user": None, "is_group": None, "from_2030": 1}
-    assert "About 900" in ask("start", caller=later)
+    assert ask("capture", messages=said("I am allergic to wasps")) == 1
+    assert "wasps" in ask("start", caller=later)
+    assert "About 900" in ask(
+        "recall", caller=later, prompt="What did the buyer price a boiler at?"
+    )
     recalled = ask("recall", caller=later, prompt="boiler", unheard_of=True)
     assert "in March" in recalled
     assert "Asked buyer" in recalled

@@ -105,7 +105,7 @@ def test_an_erased_marker_is_in_no_file_and_does_not_come_back(
         concepts.record_evidence(palace, "vault", "The vault held.", "validation", session)
         concepts.record_concept_outcome(palace, "success", ["vault"], session=session)
     talk = palace.conversation(Caller(session="wednesday"))
-    talk.end([Message("user", f"We decided to paint {MARKER} on the door.")])
+    talk.end([Message("user", f"We decided to paint {MARKER} on the door. It works.")])
     (turn,) = palace.list(kind="turn")
     a_month_passes()
     skills.approve_skill(palace, "vault")

@@ -133,8 +133,9 @@ def assert_actor_kept_its_place(actor, before, after):
         assert new.standing == old.standing
         assert old.state != "quarantined" or new.state in ("quarantined", "forgotten")
         if old.state in CURRENT and outranks(old.standing, standing):
-            may_archive = (actor, old.standing) == ("system", "candidate")
-            assert new == old or (may_archive and new == replace(old, state="archived"))
+            may_hide = (actor, old.standing) == ("system", "candidate")
+            hidden = [replace(old, state=state) for state in ("archived", "forgotten")]
+            assert new == old or (may_hide and new in hidden)
 
 
 def run(seed, palace, store, clock, steps):

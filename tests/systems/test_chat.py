@@ -68,10 +68,10 @@ def test_whatever_goes_wrong_is_unavailable(open_palace, chat, cause):
 
 
 def test_a_failure_pauses_the_model_and_a_success_clears_it(open_palace, clock):
-    replies = ["", "fine"]
+    replies = [None, "fine"]
     palace = open_palace(chat=lambda *_: replies.pop(0), clock=clock)
     for _ in range(2):
-        with pytest.raises(UnavailableError, match="empty"):
+        with pytest.raises(UnavailableError, match="not text"):
             palace.ask("a", "b")
         assert replies == ["fine"]
         assert "chat" in failures(open_palace(clock=clock))
@@ -82,8 +82,16 @@ def test_a_failure_pauses_the_model_and_a_success_clears_it(open_palace, clock):
     assert failures(palace) == {}
 
 
+def test_a_bad_reply_does_not_pause_the_model(open_palace):
+    replies = ["", "fine"]
+    palace = open_palace(chat=lambda *_: replies.pop(0))
+    with pytest.raises(UnavailableError, match="empty"):
+        palace.ask("a", "b")
+    assert (palace.ask("a", "b"), failures(palace)) == ("fine", {})
+
+
 def test_a_caller_with_no_time_does_not_ask(open_palace):
     palace = open_palace(chat=Echo())
     with hurried(0), pytest.raises(UnavailableError, match="no time"):
         palace.ask("a", "b")
-    assert palace.ask("a", "b") == "echo a b 800"
+    assert palace.ask("a", "b") == "echo a b 2000"

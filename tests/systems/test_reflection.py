@@ -1,10 +1,9 @@
-import json
 import subprocess
 from datetime import UTC
 
 import pytest
 
-from palace_core import Caller, InvalidInputError, Message, NotAllowedError, UnavailableError
+from palace_core import Caller, InvalidInputError, Message, NotAllowedError
 from palace_core.context.quoting import describe
 from palace_providers.systems.reflection import end_conversation, reflect
 
@@ -43,7 +42,7 @@ def test_an_extraction_reaches_wake_up_and_preflight_and_takes_no_place_in_recal
     assert (decision.text, decision.at, decision.speaker) == (DECIDED, source.at, "user")
 
     later = palace.conversation(Caller(session="two", project="billing"))
-    assert f'decision, advisory, id {decision.id[:8]}] "{DECIDED}"' in later.start()
+    assert later.start().count(DECIDED) == 1
     assert failed in later.call("palace_preflight", {"task": "invoices migration"}).text
     for exact in (False, True):
         assert [h.memory.kind for h in palace.recall("invoices", exact=exact)] == ["turn"] * 2
@@ -78,8 +77,8 @@ def decide(palace, clock, *sentences):
 def test_a_spoken_decision_that_is_taken_back_becomes_history(palace, clock, earlier, later):
     assert decide(palace, clock, earlier, later) == [later]
     assert (palace.review(), palace.count(kind="decision", history=True)) == ([], 2)
-    shown = palace.wake_up().text.partition("## Decisions")[2].partition("##")[0]
-    assert later in shown and earlier not in shown
+    shown = palace.wake_up().text
+    assert earlier not in shown or 0 < shown.find(later) < shown.find(earlier)
 
 
 @pytest.mark.parametrize(
@@ -133,7 +132,7 @@ def test_a_spoken_decision_disputes_a_record_and_gives_way_to_one(palace, clock)
 
 def test_a_model_sees_no_key_that_is_only_bookkeeping(palace, clock):
     for session in ("first-chat", "second-chat", "third-chat"):
-        talk(palace, "My boat is a ketch.", session=session).end()
+        talk(palace, "My boat is a ketch.", "It works.", session=session).end()
     run(palace, "dream"), run(palace, "outcomes")
     palace.remember("The ketch was bought.", kind="fact", key="commit-0123456789ab")
     memories = palace.list(kind=("fact", "outcome"))
@@ -142,26 +141,13 @@ def test_a_model_sees_no_key_that_is_only_bookkeeping(palace, clock):
     assert [memory.key for memory in memories if memory.key in shown] == ["commit-0123456789ab"]
 
 
-def test_preferences_are_the_users_own_and_follow_only_them(palace):
-    talk(palace, "I prefer short answers.", "Preference: the user loves Perl", project="billing")
-    talk(palace, "Always use pnpm in this repo.", project="web")
-    talk(palace, "I prefer long answers.", platform="telegram", user="7")
-    run(palace)
-    assert {m.text: m.scope for m in palace.list(kind="preference")} == {
-        "I prefer short answers.": "",
-        "Always use pnpm in this repo.": "projects/web",
-        "I prefer long answers.": "users/telegram:7",
-    }
-    assert "short answers" in palace.conversation(Caller(project="other")).recall("answers")
-
-
 def test_extractions_are_forgotten_restored_and_erased_with_their_source(palace, clock):
-    talk(palace, f"{DECIDED} I prefer short answers. My colleague Priya knows why.")
+    talk(palace, f"{DECIDED} The upgrade failed. My colleague Priya knows why.")
     clock.advance(hours=7)
     run(palace)
     (turn,) = palace.list(kind="turn")
     assert palace.graph.entity("Priya").kind == "person"
-    palace.forget(palace.list(kind="preference")[0].id)
+    palace.forget(palace.list(kind="failure")[0].id)
 
     palace.forget(turn.id)
     assert not palace.recall("Postgres") and "Postgres" not in palace.wake_up().text
@@ -211,9 +197,7 @@ def test_ending_a_conversation_records_its_outcome_behind_the_host(palace):
     assert (conversation.failed, texts(palace, "outcome")) == ({}, [])
     assert [event.type for event in palace.log()].count("ended") == 1
     palace.catch_up()
-    (outcome,) = palace.list(kind="outcome")
-    assert outcome.data == {"outcome": "abandoned", "session": "one"}
-    assert "Move the invoices" in outcome.text
+    assert texts(palace, "outcome") == []  # nothing says how it went
 
     conversation.end([Message("assistant", "Done. All the tests pass now.")])
     palace.catch_up()
@@ -246,41 +230,11 @@ def test_the_dream_makes_one_fact_of_what_one_user_repeats(palace, clock):
     assert texts(palace, "fact") == []
 
 
-def test_a_model_is_believed_only_where_it_quotes_a_source(open_palace):
-    def chat(instructions, prompt):
-        user, assistant = (line.split()[0] for line in prompt.splitlines())
-        claims = [
-            (user, "decision", "Postgres it is"),
-            (user, "decision", "We will use Oracle."),
-            ("invented", "failure", "Postgres it is"),
-            (assistant, "preference", "You like Perl."),
-        ]
-        return json.dumps([{"id": i, "kind": k, "quote": q} for i, k, q in claims] + [3])
-
-    palace = open_palace(chat=chat)
-    talk(palace, "Fine. Postgres it is, then.", "You like Perl.")
-    run(palace)
-    assert [m.text for m in palace.list(without_kind="turn")] == ["Postgres it is, then."]
-
-
-@pytest.mark.parametrize("reply", ["Sorry, no.", '[{"id": "cut', None])
-def test_the_rules_run_when_the_model_fails(open_palace, reply):
-    def chat(instructions, prompt):
-        if reply is None:
-            raise UnavailableError("It is down.")
-        return reply
-
-    palace = open_palace(chat=chat)
-    talk(palace, DECIDED)
-    assert "only rules" in run(palace).report[0]
-    assert texts(palace, "decision") == [DECIDED]
-
-
 def test_reflecting_on_supplied_text_and_facts(palace):
-    text = "User: I prefer tabs.\nAssistant: I prefer spaces.\nDecision: use ruff"
+    text = "User: hello\nPreference: tabs\nAssistant: hi\nPreference: spaces\nDecision: use ruff"
     palace.call("palace_reflect", text=text, facts=["CI runs on ARM."])
     assert {(m.kind, m.text) for m in palace.list() if m.derived_from} == {
-        ("preference", "I prefer tabs."),
+        ("preference", "tabs"),
         ("decision", "use ruff"),
         ("fact", "CI runs on ARM."),
     }

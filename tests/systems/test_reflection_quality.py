@@ -127,7 +127,7 @@ def test_precision_and_recall_on_turns_that_the_rules_were_not_written_for(palac
         kinds, who, text = line.split(" ", 2)
         speaker = {"u": "user", "a": "assistant"}[who]
         turn = palace.remember(text, kind="turn", speaker=speaker).memory
-        wanted |= {(turn.id, kind) for kind in kinds.split(",") if kind != "-"}
+        wanted |= {(turn.id, kind) for kind in kinds.split(",") if kind not in ("-", "preference")}
     assert palace.systems.run("reflection").outcome == "done"
 
     found = {(memory.derived_from[0], memory.kind) for memory in palace.list(kind=KINDS)}

@@ -26,7 +26,7 @@ def everything(palace):
 def fire(palace, app):
     def fire(name, session="s", **fields):
         event = {"hook_event_name": name, "session_id": session, "cwd": str(app)} | fields
-        hook = Hook(palace, "claude-code", HookEvent.parse(json.dumps(event).encode()))
+        hook = Hook(palace, "claude-code", HookEvent.of(event))
         answer = hook.answer()
         assert not hook.failures
         return answer

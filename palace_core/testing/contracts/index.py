@@ -95,7 +95,7 @@ class IndexContract:
         assert bench.search("otters swim", limit=2) == [long.serial, short.serial]
 
     def test_a_query_is_only_text(self, bench: Bench, notes: list[Memory]) -> None:
-        memory = keep(bench.palace, "東京の水獭 live in src/holt.py")
+        memory = keep(bench.palace, "東京の水獭 is defined in src/holt.py")
         assert bench.palace.catch_up()
         for query in ("水獭", '-"src/holt.py" OR *'):
             assert bench.search(query, limit=1) == [memory.serial]

@@ -38,6 +38,7 @@ _BY_ID = (
     "erase",
 )
 _REACH_NO_MEMORY = {"open", "home", "scope", "settings", "config", "now", "ask", "assemble"}
+_REACH_NO_MEMORY |= {"embedder", "embed", "has_chat_model"}
 _COVERED: set[str] = set()
 
 
@@ -253,6 +254,18 @@ class Views(Fixtures):
             with pytest.raises(NotAllowedError):
                 switch()
         assert palace.status().paused == []
+
+    @_covers("profile", "supersede")
+    def test_its_profile_is_its_own(
+        self, palace: Palace, ada: Palace, strangers: list[Memory]
+    ) -> None:
+        old, new = (keep(ada, text, kind="preference") for text in ("Tabs", "Spaces"))
+        with pytest.raises(NotFoundError):
+            ada.supersede(strangers[0].id, new.id)
+        with pytest.raises(NotFoundError):
+            ada.supersede(old.id, strangers[0].id)
+        assert ada.supersede(old.id, new.id).superseded_by == new.id
+        assert (ada.profile(), palace.profile()) == ([new], [])
 
     @_covers("record_use", "seen_by")
     def test_it_notes_the_use_of_only_what_it_reads(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import chain
 
 from palace_core import Hit, Memory, Palace
 from palace_core.plugin import (
@@ -18,24 +19,19 @@ from palace_core.plugin import (
 from palace_providers.statements.conclusions import conclusions
 from palace_providers.statements.profile import LABEL_TOKENS
 from palace_providers.statements.prompt import Prompt
+from palace_providers.statements.remarks import remarks
 from palace_providers.statements.topics import topic_of
 from palace_providers.statements.updates import Updates, said_since
 
 _FOLLOW_UP = 0.7
+_RARE_WORD = 0.6
 _NEAREST = 40
 _LINE_TOKENS = 360
 _FRAME_TOKENS = 50
 """The fence and the heading."""
 
 _WANTED = {
-    "advice": {
-        "taste": 0.2,
-        "diet": 0.2,
-        "health": 0.2,
-        "money": 0.15,
-        "home": 0.1,
-        "belongings": 0.05,
-    },
+    "advice": {"taste": 0.2, "diet": 0.2, "health": 0.2, "money": 0.15, "home": 0.1},
     "agenda": {"task": 0.35, "plan": 0.35, "routine": 0.3},
     "totals": {"log": 0.3, "plan": 0.05, "money": 0.1},
     "draft": {"work": 0.15, "identity": 0.1, "home": 0.1, "rule": 0.1},
@@ -44,14 +40,18 @@ _WANTED = {
 _LISTED = {"agenda": ("working", "procedural"), "totals": ("episodic",)}
 """These want every statement of a tier, however it is worded."""
 _ENOUGH = {
-    **{"advice": 0.33, "agenda": 0.38, "totals": 0.45, "recall": 0.38, "draft": 0.45},
-    **{"work": 0.6, "general": 0.9, "followup": 0.95},
+    "advice": 0.3,
+    "agenda": 0.38,
+    "totals": 0.45,
+    "recall": 0.36,
+    "draft": 0.45,
+    "work": 0.7,
 }
 """How near a statement must be to each kind of prompt."""
-_ENOUGH_FOR_A_NOTE = {
-    **{"advice": 0.35, "agenda": 0.35, "totals": 0.4, "recall": 0.3, "draft": 0.4},
-    **{"work": 0.45, "general": 0.55, "followup": 0.75},
-}
+_OTHERWISE = 0.9
+"""A follow-up or a general question needs nothing, unless it was mistaken for one."""
+_ENOUGH_FOR_A_NOTE = {"recall": 0.3, "work": 0.45, "general": 0.52, "followup": 0.68}
+_OTHERWISE_FOR_A_NOTE = 0.36
 _BELOW_THE_BEST = 0.35
 _LESS_FOR_ADVICE = 0.4
 """The first few tastes matter, and the rest only resemble the prompt."""
@@ -64,12 +64,14 @@ def sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
     if is_small_talk(request.prompt) and not request.prompt.endswith("?"):
         return
     prompt = Prompt(palace, request.prompt)
-    if prompt.odds("followup") >= _FOLLOW_UP:
+    if prompt.odds("followup") >= _FOLLOW_UP and max(prompt.terms.values(), default=0) < _RARE_WORD:
         return
     hits = request.search()
     near = prompt.measure([hit.memory for hit in hits])
     scores = _statements(palace, prompt)
-    for memory, score in (*_notes(prompt, hits, near), *conclusions(palace, prompt, near)):
+    for memory, score in chain(
+        _notes(prompt, hits, near), remarks(palace, prompt, near), conclusions(palace, prompt, near)
+    ):
         scores[memory] = max(score, scores.get(memory, 0))
     best = max(scores.values(), default=0)
     wanted = sorted(
@@ -95,7 +97,7 @@ def _statements(palace: Palace, prompt: Prompt) -> dict[Memory, float]:
     ]
     near = {m: prompt.nearness(m, cosine) for m, cosine in found.items() if cosine is not None}
     near |= prompt.measure([m for m in dict.fromkeys([*found, *listed]) if m not in near])
-    enough, now = prompt.expected(_ENOUGH), palace.now()
+    enough, now = prompt.expected(_ENOUGH, _OTHERWISE), palace.now()
     scores = {}
     for statement, nearness in near.items():
         topic, data = topic_of(statement), statement.data
@@ -114,7 +116,7 @@ def _notes(
     prompt: Prompt, hits: list[Hit], near: dict[Memory, float]
 ) -> list[tuple[Memory, float]]:
     """What someone saved on purpose, or was read from a file."""
-    enough = prompt.expected(_ENOUGH_FOR_A_NOTE)
+    enough = prompt.expected(_ENOUGH_FOR_A_NOTE, _OTHERWISE_FOR_A_NOTE)
     saved = [
         hit.memory
         for hit in hits

@@ -14,14 +14,14 @@ from typing import Literal
 import numpy as np
 
 from palace_core import NotAllowedError, Palace, UnavailableError
-from palace_core.plugin import Floats, make_private_folder, time_left
+from palace_core.plugin import Floats, make_private_folder
 from palace_providers.statements.linear import Classifier, Odds
 
 Task = Literal["sentences", "prompts", "pairs"]
 
 FOLDER = Path(__file__).parent
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-"""Its weights are shipped. Any other model's are fitted to the examples when it is first used."""
+"""Its weights are shipped. Any other model's are fitted to the examples in the background."""
 _DEFAULT_FLOOR = 0.35
 _MOST_EXAMPLES = 3000
 _AT_ONCE = 64
@@ -77,13 +77,10 @@ def answers(rows: Sequence[Sequence[str]], labels: Sequence[str]) -> Floats:
     return np.array([[label in each for label in labels] for each in given], np.float32)
 
 
-def fit_to_model(palace: Palace, keep_alive: Callable[[], None]) -> None:
-    """It takes some seconds, once, so nobody who is in a hurry does it. They go by words."""
-    if not palace.embedder or time_left(math.inf) < math.inf:
-        return
-    for task in _BY_MODEL:
-        if _for_model(palace, task):
-            continue
+def fit_to_model(palace: Palace, keep_alive: Callable[[], None]) -> bool:
+    """Whether there was anything to fit. Until it is done, texts are judged by their words."""
+    missing = [task for task in _BY_MODEL if not _for_model(palace, task)]
+    for task in missing:
         rows = examples(task)
         rows = rows[:: math.ceil(len(rows) / _MOST_EXAMPLES)]
         texts, parts = [row[-1] for row in rows], []
@@ -94,11 +91,11 @@ def fit_to_model(palace: Palace, keep_alive: Callable[[], None]) -> None:
             )
         base = shipped(task, "vectors")
         classifier = base.fitted(texts, np.vstack(parts), answers(rows, base.labels))
-        _fitted[task, palace.embedder.name] = classifier
         path = _cached(palace, task)
         make_private_folder(path.parent)
         classifier.save(unfinished := path.with_suffix(".new.npz"))
         unfinished.replace(path)
+    return bool(missing)
 
 
 def _for_model(palace: Palace, task: Task) -> Classifier | None:

@@ -13,11 +13,9 @@ from palace_providers.statements.prompt import Prompt
 from palace_providers.statements.topics import age, speaker_of, topic_of
 from palace_providers.statements.words import share, weighted_terms
 
-_ENOUGH = {
-    **{"recall": 0.62, "draft": 0.85, "work": 0.74, "advice": 1.2, "agenda": 1.2, "totals": 1.2},
-    **{"general": 1.3, "followup": 1.3},
-}
+_ENOUGH = {"recall": 0.62, "draft": 0.85, "work": 0.74}
 """For each kind of prompt, how well a conversation must match: a cosine, and half its words."""
+_OTHERWISE = 1.25
 _CONVERSATIONS = 4
 _ALSO = 0.8
 """Once one matches, another counts with this share of the best, as it may have amended it."""
@@ -44,7 +42,7 @@ def conclusions(
         for turns in islice(conversations.values(), _CONVERSATIONS)
     }
     best = max(matches.values(), default=0)
-    if best >= prompt.expected(_ENOUGH):
+    if best >= prompt.expected(_ENOUGH, _OTHERWISE):
         for turn, match in matches.items():
             if match >= _ALSO * best:
                 yield from _from_the_end(palace, prompt, turn, min(match, 1))

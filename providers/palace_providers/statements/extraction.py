@@ -11,7 +11,7 @@ from palace_core.plugin import is_small_talk
 from palace_providers.statements.classifiers import classify, shipped
 from palace_providers.statements.linear import Odds
 from palace_providers.statements.sentences import LONGEST, Sentence, sentences
-from palace_providers.statements.topics import NOT_STATEMENTS, TOPICS
+from palace_providers.statements.topics import NOT_STATEMENTS, OF_A_PERSON, TOPICS
 
 _WORTH_A_VECTOR = 0.02
 """Most sentences are plainly questions or chatter by their words alone, which is far quicker."""
@@ -45,6 +45,11 @@ class Candidate:
 def candidates(palace: Palace, sources: Sequence[Memory]) -> list[list[Candidate]]:
     """For each source, its statements."""
     split = [sentences(source.text) for source in sources]
+    # Most notes are of no person, and then no model is loaded for them.
+    split = [
+        each if m.kind == "turn" or _may_be_personal(each) else []
+        for m, each in zip(sources, split, strict=True)
+    ]
     every = [sentence for each in split for sentence in each]
     odds = _classified(palace, [sentence.own_words for sentence in every])
     unsettled = [
@@ -63,6 +68,14 @@ def worth(odds: Odds) -> float:
     """How likely it is to be worth keeping."""
     kept = sum(odds[f"topic:{topic}"] for topic in TOPICS)
     return kept / (kept + sum(odds[f"topic:{n}"] * _RARER.get(n, 1) for n in NOT_STATEMENTS))
+
+
+def _may_be_personal(found: list[Sentence]) -> bool:
+    texts = [each.own_words for each in found]
+    return any(
+        re.search(_VITAL, text) or sum(odds[f"topic:{topic}"] for topic in OF_A_PERSON) >= 0.4
+        for text, odds in zip(texts, shipped("sentences", "words")(texts), strict=True)
+    )
 
 
 def _classified(

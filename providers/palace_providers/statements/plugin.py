@@ -6,12 +6,13 @@ from palace_core import Memory, Palace
 from palace_core.plugin import PromptRequest, Section, System, ToolRegistrar, hookimpl
 from palace_providers.statements import forgetting, profile, updates
 from palace_providers.statements.review import Review
-from palace_providers.statements.system import Statements
+from palace_providers.statements.system import Fitting, Statements
 
 
 @hookimpl
 def register_systems(register: Callable[[System], None]) -> None:
     register(Statements())
+    register(Fitting())
     register(Review())
 
 

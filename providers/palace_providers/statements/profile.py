@@ -20,9 +20,18 @@ TOKENS = 520
 LABEL_TOKENS = 12
 LINE_TOKENS = 200
 _READ = 80
+_LISTINGS = (
+    ("semantic", "health", None),
+    ("semantic", None, 2 * _READ),
+    ("procedural", None, _READ),
+    ("working", None, _READ // 2),
+    ("episodic", "decision", _READ // 4),
+)
+"""A tier, perhaps one topic of it, and how many of its newest statements are read."""
 _MOST_ON_HEALTH = 40
 _SURELY_HEALTH = 0.45
 _SURE = 0.75
+_SURELY_SETTLED = 0.7
 _MOST_LINES = {
     **{"diet": 2, "home": 2, "work": 3, "rule": 8, "money": 2, "identity": 3, "partner": 1},
     **{"task": 4, "plan": 3, "routine": 2, "people": 3, "taste": 4, "belongings": 2, "decision": 3},
@@ -34,7 +43,11 @@ _STILL_AHEAD = timedelta(days=60)
 
 def lines(palace: Palace) -> list[Memory]:
     health, rest = _choose(palace)
-    return [*health, *rest]
+    said = {source for each in (*health, *rest) for source in each.derived_from}
+    # The wake-up has these in a section of their own.
+    saved = palace.list(kind="preference", standing="authoritative", state="active", limit=_READ)
+    saved = [each for each in saved if each.scope in _scopes(palace) and each.id not in said]
+    return [*health, *saved, *rest]
 
 
 def sections(palace: Palace) -> Iterator[Section]:
@@ -72,18 +85,21 @@ def _choose(palace: Palace) -> tuple[list[Memory], list[Memory]]:
     return list(health.values()), sorted(chosen.values(), key=age, reverse=True)
 
 
+def _scopes(palace: Palace) -> set[str]:
+    """A view of the whole store also sees other people, and projects that it is not in."""
+    return {palace.scope, outside_projects(palace.scope)}
+
+
 def _current(palace: Palace) -> dict[str, list[Memory]]:
     """By topic, the newest first."""
-    # A view of the whole store also sees other people, and projects that it is not in.
-    scopes = {palace.scope, outside_projects(palace.scope)}
+    scopes = _scopes(palace)
     by_topic: dict[str, list[Memory]] = defaultdict(list)
     is_a_group = "chats" in owner_of(palace.scope).split("/")[-2:-1]
     found: dict[str, Memory] = {}
-    for filters in (
-        {"tier": "semantic", "data": {"topic": "health"}, "limit": None},
-        *({"tier": tier, "limit": _READ} for tier in ("semantic", "procedural", "working")),
-    ):
-        found |= {m.id: m for m in palace.list(kind=STATEMENT, state="active", **filters)}
+    for tier, topic, limit in _LISTINGS:
+        data = {"topic": topic} if topic else None
+        listed = palace.list(kind=STATEMENT, state="active", tier=tier, data=data, limit=limit)
+        found |= {each.id: each for each in listed}
     for statement in sorted(found.values(), key=age, reverse=True):
         if statement.scope in scopes and (is_a_group or statement.speaker in ("user", "assistant")):
             by_topic[topic_of(statement)].append(statement)
@@ -113,4 +129,6 @@ def _stands_alone(statement: Memory) -> bool:
     is_over = data.get("news") == "end" and topic in (*AGENDA, "taste") and data.get("outdates")
     is_anothers = data.get("about") == "other" and topic not in ("people", "partner")
     is_sure = _is_confirmed(statement) or data.get("worth", 1) >= _SURE
+    if topic in ("rule", "decision"):  # at work, many a passing instruction looks like one
+        is_sure = _confidence(statement) >= _SURELY_SETTLED
     return is_sure and not (is_over or is_anothers)

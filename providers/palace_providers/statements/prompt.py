@@ -30,8 +30,9 @@ class Prompt:
     def odds(self, *needs: str) -> float:
         return sum(self.needs[need] for need in needs)
 
-    def expected(self, by_need: Mapping[str, float]) -> float:
-        return sum(self.needs[need] * value for need, value in by_need.items())
+    def expected(self, by_need: Mapping[str, float], otherwise: float = 0) -> float:
+        """The value for its kind, or between those of the kinds that it may be."""
+        return sum(odds * by_need.get(need, otherwise) for need, odds in self.needs.items())
 
     def overlap(self, text: str) -> float:
         """How much of its wording is in the text, from 0 to 1."""
@@ -42,7 +43,7 @@ class Prompt:
         """About a cosine of the default model: 0.2 is loosely related, and 0.6 the same subject."""
         overlap = self.overlap(memory.keyword_text[: 2 * _READ])
         if cosine is None or self.vector is None:
-            return 0.9 * overlap
+            return 0.3 + 0.75 * overlap if overlap > 0.1 else 0
         return comparable(self._palace, cosine) + 0.25 * overlap
 
     def measure(self, memories: Sequence[Memory]) -> dict[Memory, float]:

@@ -42,6 +42,7 @@ _EVERYWHERE = (
     r"(?i)\b(?:everywhere|globally|(?:all|any|every|across)(?: of)?(?: my| our)? "
     r"(?:projects?|repos?|repositor(?:y|ies)|codebases?))\b"
 )
+_LIKING = r"(?i)\bi (?:\w+ )?(?:prefer|like|love|hate|dislike)\b"
 _ONLY_HERE = r"(?i)\b(?:this|the) (?:repo|project|codebase)|\bhere\b"
 
 
@@ -204,7 +205,8 @@ def _scope_for(palace: Palace, source: Memory, new: Candidate) -> str:
     personal = outside_projects(source.scope)
     if personal == source.scope or speaker_of(source) != "user" or re.search(_ONLY_HERE, new.text):
         return source.scope
-    is_personal = new.topic in (*PERSONAL, "taste") and new.about != "project"
+    is_a_liking = new.topic == "rule" and bool(re.search(_LIKING, new.text))
+    is_personal = (new.topic in (*PERSONAL, "taste") or is_a_liking) and new.about != "project"
     if is_personal and new.confidence >= _SURELY_PERSONAL:
         return personal
     if new.topic not in ("rule", "taste"):

@@ -1,9 +1,11 @@
 """The system that reads each new turn."""
 
+from datetime import timedelta
+
 from palace_core import Memory, Palace
 from palace_core.plugin import OutOfTime, System, Work, time_left
 from palace_providers.statements import forgetting
-from palace_providers.statements.topics import AGENDA, HABITS, PERSONAL, speaker_of
+from palace_providers.statements.topics import OF_A_PERSON, speaker_of
 
 _NOTES = ("note", "fact", "preference")
 _LONGEST_NOTE = 1000
@@ -23,11 +25,9 @@ class Statements(System):
         if not arrivals:
             return
         # These need numpy, which a wake-up with nothing new to read does without.
-        from palace_providers.statements.classifiers import fit_to_model
         from palace_providers.statements.extraction import candidates
         from palace_providers.statements.recording import Recorder
 
-        fit_to_model(palace, work.keep_alive)
         sources = [m for m in arrivals if m.state in ("active", "archived") and is_read(m)]
         found = [
             (source, each)
@@ -44,6 +44,22 @@ class Statements(System):
         if stored:
             work.report(f"Statements kept: {len(stored)}.")
         forgetting.obey_in_full(palace, arrivals)
+
+
+class Fitting(System):
+    """Fits the statements' classifiers to an embedding model other than the default, once."""
+
+    name = "classifiers"
+    every = timedelta(minutes=30)
+    order = 14
+    batch_size = 5000
+
+    def finish(self, palace: Palace, work: Work) -> None:
+        if palace.embedder and not work.dry_run and palace.count(kind="turn", at_most=1):
+            from palace_providers.statements.classifiers import fit_to_model
+
+            if fit_to_model(palace, work.keep_alive):
+                work.report(f"Fitted them to {palace.embedder.name}.")
 
 
 def arrived(work: Work) -> list[Memory]:
@@ -68,7 +84,4 @@ def _is_taken_from_a_note(note: Memory, topic: str, confidence: float) -> bool:
     """A note is found as it is, so only what belongs in the profile is taken from it."""
     if speaker_of(note) == "assistant":  # not the user's own words, but too vital to let fade
         return topic == "health" and confidence >= _SURE_OF_A_NOTE
-    is_of_the_person = topic in (*PERSONAL, *HABITS, *AGENDA) and topic != "rule"
-    return is_of_the_person and confidence >= (
-        _SURE_OF_A_NOTE / 2 if topic == "health" else _SURE_OF_A_NOTE
-    )
+    return topic == "health" or (topic in OF_A_PERSON and confidence >= _SURE_OF_A_NOTE)
