@@ -56,7 +56,9 @@ def prompt_request(
         return Hits(hit for hit in hits if hit.memory.id not in sources)
 
     def is_in_view(memory: Memory) -> bool:
-        if sight.saw_happen(memory, compacted):
+        if sight.saw_happen(memory, compacted) or (
+            memory.kind == STATEMENT and set(shown) & set(memory.derived_from)
+        ):
             return True
         if memory.id in shown or normalise(memory.text) in seen or quote(memory.text) in beside:
             return True

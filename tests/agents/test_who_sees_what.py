@@ -16,7 +16,9 @@ def talk(palace, **who):
 
 def knows(chat, word):
     """Whether it is recalled by itself, and whether a search finds it."""
-    return word in chat.recall(word + " news") + chat.start(), word in search(chat, word)
+    return word in chat.recall(f"What did I say about {word}?") + chat.start(), word in search(
+        chat, word
+    )
 
 
 def search(chat, word):

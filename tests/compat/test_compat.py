@@ -52,6 +52,7 @@ def test_an_old_store_opens_whole(old, expected):
 
 
 def test_an_old_store_is_recalled_from_and_keeps_its_vectors(old, expected, fake_model):
+    old.systems.configure("statements", enabled=False)  # it embeds sentences of its own
     for upkeep in (lambda: True, old.catch_up, old.reindex):
         assert upkeep()
         answers = {query: old.recall(query)[0].memory.text for query in expected["answers"]}
@@ -59,8 +60,7 @@ def test_an_old_store_is_recalled_from_and_keeps_its_vectors(old, expected, fake
     assert old.status().failures == []
     embedded_now = {text for call in fake_model["plugins"][0].calls for text in call}
     assert expected["embedded"]
-    quoted = {each.text for each in old.list(kind="statement", history=True)}  # which are new
-    assert (embedded_now - quoted).isdisjoint(expected["embedded"])
+    assert embedded_now.isdisjoint(expected["embedded"])
 
 
 def test_an_old_store_is_written_to(old, expected):

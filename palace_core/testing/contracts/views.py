@@ -293,7 +293,7 @@ class Views(Fixtures):
         assert ada.log(until="2000-01-01") == ada.log(without_kind="note") == []
         assert ada.call("palace_recent").data["memories"] == []
 
-    @_covers("init", "trust", "project_store", "beside")
+    @_covers("init", "trust", "project_store", "beside", "repositories")
     def test_it_links_no_store_and_reads_none_outside(
         self, palace: Palace, ada: Palace, tmp_path: Path
     ) -> None:
@@ -305,6 +305,7 @@ class Views(Fixtures):
         for view in (ada.beside(project), palace.beside(project).within("users/ada")):
             assert (view.recall("narwhal"), view.get(note.id)) == ([], None)
         assert ada.project_store(project) is None
+        assert ada.repositories() == []
         for act in (ada.init, ada.trust, partial(ada.trust, revoke=True)):
             with pytest.raises(NotAllowedError):
                 act(project)

@@ -20,11 +20,11 @@ from palace_providers.statements.conclusions import conclusions
 from palace_providers.statements.profile import LABEL_TOKENS
 from palace_providers.statements.prompt import Prompt
 from palace_providers.statements.remarks import remarks
-from palace_providers.statements.topics import topic_of
+from palace_providers.statements.topics import is_settled, topic_of
 from palace_providers.statements.updates import Updates, said_since
 
 _FOLLOW_UP = 0.7
-_RARE_WORD = 0.6
+_RARE_WORD = 0.5
 _NEAREST = 40
 _LINE_TOKENS = 360
 _FRAME_TOKENS = 50
@@ -101,6 +101,9 @@ def _statements(palace: Palace, prompt: Prompt) -> dict[Memory, float]:
     scores = {}
     for statement, nearness in near.items():
         topic, data = topic_of(statement), statement.data
+        is_in_passing = topic in ("rule", "decision", "detail") and not is_settled(statement)
+        if prompt.is_a_task and is_in_passing and not prompt.is_brief:
+            continue
         bonus = sum(prompt.odds(need) * each.get(topic, 0) for need, each in _WANTED.items())
         bonus *= float(data.get("confidence", 1)) ** 0.5
         if data.get("news") == "end" and data.get("outdates"):  # it comes with what it ended
@@ -135,7 +138,7 @@ def _margin(memory: Memory) -> float:
     """Nobody chose to save a command or a commit, and there are many, so one must be nearer."""
     if memory.actor != "system" or memory.tier != "episodic":
         return 0
-    return 0.15 if memory.importance >= 0.5 else float("inf")
+    return float("inf") if memory.importance < 0.5 else 0.15 if memory.kind == "commit" else 0.3
 
 
 def _within_budget(

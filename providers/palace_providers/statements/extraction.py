@@ -11,12 +11,19 @@ from palace_core.plugin import is_small_talk
 from palace_providers.statements.classifiers import classify, shipped
 from palace_providers.statements.linear import Odds
 from palace_providers.statements.sentences import LONGEST, Sentence, sentences
-from palace_providers.statements.topics import NOT_STATEMENTS, OF_A_PERSON, TOPICS
+from palace_providers.statements.topics import (
+    NOT_STATEMENTS,
+    OF_A_PERSON,
+    TOPICS,
+    is_at_work,
+)
 
 _WORTH_A_VECTOR = 0.02
 """Most sentences are plainly questions or chatter by their words alone, which is far quicker."""
 _WORTH_KEEPING = 0.45
 _CLAUSE_WORTH_KEEPING = 0.85
+_CLEAR_ENOUGH = 0.8
+"""For its worth and its best topic together: a little of every topic adds up to nothing."""
 _UNSERIOUS = 0.7
 _RARER = {"joke": 0.5, "pasted": 0.4}
 """The examples have more of these than conversations do."""
@@ -25,6 +32,14 @@ _VITAL = r"(?i)\b(?:allerg|intoleran|anaphyla|epi-?pen|co?eliac|diabet|epilep|as
 _OF_SOMEONE = r"(?i)\b(?:i|im|ive|me|my|we|our|user)\b"
 _REFERS_BACK = r"(?i)\W*(?:he|she|they|it|its|that|his|her|their|which|but|because|turns out)\b"
 _FRAGMENT_WORDS = 4
+_SETTLES = {
+    "rule": r"(?i)^\W*(?:no,|(?:please |pls )?(?:remember|always|never)\b)"
+    r"|(?:[,.:;]|\b(?:we|i|you|please|and|should)) (?:always|never)\b|\buse [^,.]+(?:,? not|,? instead of) "
+    r"|\b(?:i prefer|from now on|going forward|every time|whenever|we (?:only )?use|we don'?t use"
+    r"|in this (?:repo|project|codebase)|(?:all|any|every) (?:my )?(?:project|repo)|unless i|without asking)",
+    "decision": r"(?i)\b(?:decid|decision|chose|go(?:ing)? with|settled|agreed|stick(?:ing)? (?:to|with)"
+    r"|on purpose|switch(?:ed|ing)? (?:to|from)|we(?:'ll| will|'re)? us(?:e|ing))",
+}
 
 
 @dataclass(frozen=True)
@@ -41,10 +56,17 @@ class Candidate:
     """That it is a statement at all."""
     by_model: bool = False
 
+    def is_settled(self, *, at_work: bool) -> bool:
+        """At work many a passing instruction looks like a rule, so there it must say that it is."""
+        if self.topic not in _SETTLES or self.confidence < 0.45:
+            return False
+        is_worded_so = "?" not in self.text and bool(re.search(_SETTLES[self.topic], self.text))
+        return self.by_model or is_worded_so or (self.confidence >= 0.8 and not at_work)
+
 
 def candidates(palace: Palace, sources: Sequence[Memory]) -> list[list[Candidate]]:
     """For each source, its statements."""
-    split = [sentences(source.text) for source in sources]
+    split = [sentences(m.text) if " " in m.text or not m.text.isascii() else [] for m in sources]
     # Most notes are of no person, and then no model is loaded for them.
     split = [
         each if m.kind == "turn" or _may_be_personal(each) else []
@@ -59,7 +81,13 @@ def candidates(palace: Palace, sources: Sequence[Memory]) -> list[list[Candidate
     ]
     odds |= _classified(palace, [clause for each in unsettled for clause in each.clauses()], 0.15)
     return [
-        list(_kept(source.text, each, [_judged(sentence, odds) for sentence in each]))
+        list(
+            _kept(
+                source.text,
+                each,
+                [_judged(sentence, odds, is_at_work(source)) for sentence in each],
+            )
+        )
         for source, each in zip(sources, split, strict=True)
     ]
 
@@ -97,7 +125,7 @@ class _Judged:
         return self.whole["topic:joke"] + self.whole["topic:hypothetical"] >= _UNSERIOUS
 
 
-def _judged(sentence: Sentence, known: Mapping[str, Odds]) -> _Judged:
+def _judged(sentence: Sentence, known: Mapping[str, Odds], at_work: bool) -> _Judged:
     words = sentence.own_words
     nothing = _Judged(known[words], None)
     if nothing.is_unserious or is_small_talk(words):
@@ -117,9 +145,22 @@ def _judged(sentence: Sentence, known: Mapping[str, Odds]) -> _Judged:
         odds
         for text, odds in parts.items()
         if worth(odds) >= (_WORTH_KEEPING if text == words else _CLAUSE_WORTH_KEEPING)
+        and worth(odds) + max(odds[f"topic:{topic}"] for topic in TOPICS) >= _CLEAR_ENOUGH
     ]
     best = max(kept, key=lambda odds: (odds["topic:health"] >= 0.6, worth(odds)), default=None)
-    return replace(nothing, candidate=best and _candidate(sentence, best))
+    new = _candidate(sentence, best) if best else None
+    return (
+        nothing
+        if new and at_work and _is_shop_talk(new, sentence)
+        else replace(nothing, candidate=new)
+    )
+
+
+def _is_shop_talk(new: Candidate, sentence: Sentence) -> bool:
+    """ "High severity" is not about anyone's health, and a pasted review is of the moment."""
+    if new.topic in ("rule", "decision", "detail"):
+        return sentence.is_pasted or sentence.is_question
+    return new.confidence < 0.65 or not re.search(r"(?i)\b(?:i|im|ive|my)\b", sentence.text)
 
 
 def _candidate(sentence: Sentence, odds: Odds) -> Candidate:

@@ -10,6 +10,7 @@ from palace_core.plugin import STATEMENT, Priority, Section, count_tokens, owner
 from palace_providers.statements.topics import (
     AGENDA,
     age,
+    is_settled,
     outside_projects,
     topic_of,
 )
@@ -30,8 +31,7 @@ _LISTINGS = (
 """A tier, perhaps one topic of it, and how many of its newest statements are read."""
 _MOST_ON_HEALTH = 40
 _SURELY_HEALTH = 0.45
-_SURE = 0.75
-_SURELY_SETTLED = 0.7
+_SURE = 0.65
 _MOST_LINES = {
     **{"diet": 2, "home": 2, "work": 3, "rule": 8, "money": 2, "identity": 3, "partner": 1},
     **{"task": 4, "plan": 3, "routine": 2, "people": 3, "taste": 4, "belongings": 2, "decision": 3},
@@ -130,5 +130,5 @@ def _stands_alone(statement: Memory) -> bool:
     is_anothers = data.get("about") == "other" and topic not in ("people", "partner")
     is_sure = _is_confirmed(statement) or data.get("worth", 1) >= _SURE
     if topic in ("rule", "decision"):  # at work, many a passing instruction looks like one
-        is_sure = _confidence(statement) >= _SURELY_SETTLED
+        is_sure = is_settled(statement) or _is_confirmed(statement)
     return is_sure and not (is_over or is_anothers)

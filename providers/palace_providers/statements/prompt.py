@@ -7,17 +7,21 @@ from contextlib import suppress
 
 from palace_core import Memory, Palace, UnavailableError
 from palace_providers.statements.classifiers import classify, comparable
-from palace_providers.statements.topics import NEEDS
+from palace_providers.statements.topics import NEEDS, outside_projects
 from palace_providers.statements.words import in_common, weighted_terms
 
 _READ = 2000
+_LONG = 250
 _ENOUGH_WORDS = 4.0
-"""So many rare words in common count in full, however long the prompt."""
+"""So many rare words in common count in full, or of a long prompt a seventh of its own."""
+
+Scored = tuple[Memory, float]
 
 
 class Prompt:
     def __init__(self, palace: Palace, text: str) -> None:
         self._palace = palace
+        self._is_at_work = outside_projects(palace.scope) != palace.scope
         self.text = text[:_READ]
         self.terms = weighted_terms(self.text)
         model = palace.embedder
@@ -27,16 +31,32 @@ class Prompt:
         self.needs = {need: found.odds[0][f"need:{need}"] for need in NEEDS}
         """How likely it is to be each kind of prompt."""
 
+    @property
+    def is_a_task(self) -> bool:
+        """It asks for work to be done, and not for something that was said."""
+        is_long = len(self.text) > _LONG or "\n" in self.text
+        return self.odds("work", "followup", "general") > 0.6 or (self._is_at_work and is_long)
+
+    @property
+    def is_brief(self) -> bool:
+        """It has so few words that a memory with them all is what it asks for."""
+        return len(self.terms) <= 4
+
     def odds(self, *needs: str) -> float:
         return sum(self.needs[need] for need in needs)
 
     def expected(self, by_need: Mapping[str, float], otherwise: float = 0) -> float:
         """The value for its kind, or between those of the kinds that it may be."""
-        return sum(odds * by_need.get(need, otherwise) for need, odds in self.needs.items())
+        value = sum(odds * by_need.get(need, otherwise) for need, odds in self.needs.items())
+        for_work = by_need.get("work", otherwise)
+        if self.odds("work") >= 0.8:
+            return for_work
+        return max(value, for_work) if self.is_a_task else value
 
     def overlap(self, text: str) -> float:
         """How much of its wording is in the text, from 0 to 1."""
-        wanted = min(max(sum(self.terms.values()), 0.6), _ENOUGH_WORDS)
+        total = sum(self.terms.values())
+        wanted = max(min(total, _ENOUGH_WORDS), total / 7, 0.6)
         return min(in_common(self.terms, weighted_terms(text)) / wanted, 1)
 
     def nearness(self, memory: Memory, cosine: float | None) -> float:

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from palace_providers.statements.topics import (
     ONE_AT_A_TIME,
     PERSONAL,
     age,
+    is_at_work,
     outside_projects,
     speaker_of,
     tier_of,
@@ -37,7 +37,8 @@ _REPLACES = 0.8
 _MAY_UPDATE = 0.3
 _MOST_LINKS = 3
 _SURELY_PERSONAL = 0.6
-_JUST_BEFORE = timedelta(hours=1)
+_JUST_BEFORE = 3
+"""Turns."""
 _EVERYWHERE = (
     r"(?i)\b(?:everywhere|globally|(?:all|any|every|across)(?: of)?(?: my| our)? "
     r"(?:projects?|repos?|repositor(?:y|ies)|codebases?))\b"
@@ -97,16 +98,26 @@ class Recorder:
             if (known.statement.scope, known.statement.speaker) == (scope, speaker_of(source))
         ]
         data: dict[str, Any] = {"topic": new.topic, "about": new.about, "news": new.news}
-        data |= {"confidence": new.confidence, "worth": new.worth, "session": source.session}
+        data |= {
+            "confidence": new.confidence,
+            "worth": new.worth,
+            "session": source.session,
+            "position": source.position,
+        }
         earlier = [known for known in peers if known.statement.at <= source.at]
         replaced, updated = self._outdated(new, vector, earlier, is_later=True)
-        if new.news == "fix" and (fixed := _said_just_before(source, earlier)):
+        if (
+            new.news == "fix"
+            and new.topic != "rule"
+            and (fixed := _said_just_before(source, earlier))
+        ):
             data |= {"topic": topic_of(fixed), "about": fixed.data.get("about"), "fixes": fixed.id}
             replaced, updated = [], {fixed.id: 1.0}
         # History may be brought in after what has since outdated it.
         later = [known for known in peers if known.statement.at > source.at]
         successors, updates = self._outdated(new, vector, later, is_later=False)
         links = {"updates": updated, "updated_by": updates, "outdates": bool(replaced or updated)}
+        links["settled"] = new.is_settled(at_work=is_at_work(source))
         data |= {name: value for name, value in links.items() if value}
 
         receipt = palace.remember(
@@ -197,7 +208,11 @@ def _external_id(source: Memory, new: Candidate) -> str:
 def _said_just_before(source: Memory, earlier: list[_Known]) -> Memory | None:
     said = (known.statement for known in earlier)
     here = [m for m in said if source.session and m.data.get("session") == source.session]
-    return max((m for m in here if source.at - m.at < _JUST_BEFORE), key=age, default=None)
+    return max(
+        (m for m in here if (source.position or 0) - m.data["position"] <= _JUST_BEFORE),
+        key=age,
+        default=None,
+    )
 
 
 def _scope_for(palace: Palace, source: Memory, new: Candidate) -> str:

@@ -12,7 +12,7 @@ from palace_providers.statements.prompt import Prompt
 from palace_providers.statements.sentences import sentences
 from palace_providers.statements.topics import speaker_of
 
-_ENOUGH = {"recall": 0.4, "advice": 0.65, "agenda": 0.65, "totals": 0.5, "draft": 0.6, "work": 0.85}
+_ENOUGH = {"recall": 0.4, "advice": 0.65, "agenda": 0.65, "totals": 0.5, "draft": 0.6}
 _OTHERWISE = 0.9
 _MOST = 3
 _SHORT = 400
@@ -22,6 +22,8 @@ _SHORT = 400
 def remarks(
     palace: Palace, prompt: Prompt, near: dict[Memory, float]
 ) -> Iterator[tuple[Memory, float]]:
+    if prompt.is_a_task and not prompt.is_brief:  # it would get earlier tasks
+        return iter(())
     enough = prompt.expected(_ENOUGH, _OTHERWISE)
     found: dict[Memory, float] = {}
     for turn, nearness in near.items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 LONGEST = 600
 READ = 20_000
 _MOST = 60
-_LONG_TURN = 1500
+_LONG_TURN = 1000
 """Nobody types this much in many lines, so the middle of such a turn was pasted."""
 
 _NOT_PROSE = (
@@ -22,11 +22,12 @@ _ITEM = r"[ \t]*(?:[-*•]|\d{1,2}[.)]) +"
 _INTRODUCES_A_PASTE = (
     r"(?i)\b(?:translate|proofread|re(?:write|word|phrase|ply|spond)|summari[sz]e|grammar|says|said"
     r"|wrote|reads|sent|forwarded|e-?mail|message|letter|text|logs?|output|error|draft|article"
-    r"|review|comments?|story|essay|poem|lyrics|sentence|paragraph|following"
+    r"|review|feedback|findings?|comments?|story|essay|poem|lyrics|sentence|paragraph|following"
     r"|(?:fix|check|edit|shorten|improve|make|polish) (?:this|these))\b[^.:\n]{0,50}:\s"
     r"|\b(?:it|which|that) (?:says|reads)\b|^\W*(?:assistant|ai|bot|claude|chatgpt|subject|from|dear \w+)\W{0,2}[:,]"
 )
-_QUOTATION = r"""["“](?:[^"“”\s]+ ){4,}[^"“”]*(?:["”]|$)"""
+_CODE = r"^(?:var|func|def|const|import|return|class|fn) \w|[{};]$|:=|^\w+(?:\.\w+)* = "
+_QUOTATION = r"""["“](?:(?:I|[Mm]y)\b|(?:[^"“”\s]+ ){4})[^"“”]*(?:["”]|$)"""
 _AUXILIARY = r"(?:can|could|should|do|does|did|is|are|am|will|would)"
 _ASKS = rf"(?i)\W*(?:wh\w+|how|any|{_AUXILIARY})\b"
 _FIRST_PERSON = (
@@ -49,7 +50,7 @@ class Sentence:
 
     @property
     def own_words(self) -> str:
-        """Without any long quotation."""
+        """Without what is quoted from someone, as against a title."""
         return re.sub(_QUOTATION, '"…"', self.text)
 
     @property
@@ -78,13 +79,17 @@ def sentences(turn: str) -> list[Sentence]:
     prose = re.sub(_NOT_PROSE, lambda found: "\n" * len(found[0]), turn[:READ])
     introduction = re.search(_INTRODUCES_A_PASTE, prose, re.MULTILINE)
     pasted_from = introduction.end() if introduction else len(prose)
-    if len(turn) > _LONG_TURN and turn.count("\n") > 10:
+    if len(turn) > _LONG_TURN and turn.count("\n") > 8:
         pasted_from = min(pasted_from, turn.index("\n"))
     found = []
     for start, end in _spans(prose):
         text = turn[start:end]
         is_quoted = len(re.findall('["“”]', prose[prose.rfind("\n", 0, start) + 1 : start])) % 2
-        if len(text) <= LONGEST and sum(map(str.isalpha, text)) > 0.4 * len(text):
+        if (
+            len(text) <= LONGEST
+            and sum(map(str.isalpha, text)) > 0.4 * len(text)
+            and not re.search(_CODE, text)
+        ):
             found.append(Sentence(start, end, text, end > pasted_from or bool(is_quoted)))
     return found if len(found) <= _MOST else found[: _MOST // 2] + found[-_MOST // 2 :]
 

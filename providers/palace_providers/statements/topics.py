@@ -42,6 +42,11 @@ def topic_of(statement: Memory) -> str:
     return str(statement.data.get("topic"))
 
 
+def is_settled(statement: Memory) -> bool:
+    """It is a rule or a decision that is meant to last."""
+    return bool(statement.data.get("settled"))
+
+
 def tier_of(topic: str) -> str:
     return next(tier for tier, topics in TIERS.items() if topic in topics)
 
@@ -60,3 +65,7 @@ def speaker_of(memory: Memory) -> str:
 
 def outside_projects(scope: str) -> str:
     return re.sub(r"(?:^|(?<!users)(?<!chats)/)projects/.*", "", scope)
+
+
+def is_at_work(memory: Memory) -> bool:
+    return outside_projects(memory.scope) != memory.scope
