@@ -31,16 +31,26 @@ _FRAME_TOKENS = 50
 """The fence and the heading."""
 
 _WANTED = {
-    "advice": {"taste": 0.2, "diet": 0.2, "health": 0.2, "money": 0.15, "home": 0.1},
+    "advice": {
+        "taste": 0.25,
+        "diet": 0.28,
+        "health": 0.22,
+        "money": 0.15,
+        "home": 0.12,
+        "plan": -0.1,
+        "detail": -0.1,
+        "log": -0.1,
+        "rule": 0.1,
+    },
     "agenda": {"task": 0.35, "plan": 0.35, "routine": 0.3},
     "totals": {"log": 0.3, "plan": 0.05, "money": 0.1},
     "draft": {"work": 0.15, "identity": 0.1, "home": 0.1, "rule": 0.1},
 }
 """What each kind of prompt adds to the nearness of a statement on each topic."""
-_LISTED = {"agenda": ("working", "procedural"), "totals": ("episodic",)}
+_LISTED = {"advice": ("procedural",), "agenda": ("working", "procedural"), "totals": ("episodic",)}
 """These want every statement of a tier, however it is worded."""
 _ENOUGH = {
-    "advice": 0.3,
+    "advice": 0.32,
     "agenda": 0.38,
     "totals": 0.45,
     "recall": 0.36,
@@ -52,8 +62,8 @@ _OTHERWISE = 0.9
 """A follow-up or a general question needs nothing, unless it was mistaken for one."""
 _ENOUGH_FOR_A_NOTE = {"recall": 0.3, "work": 0.45, "general": 0.52, "followup": 0.68}
 _OTHERWISE_FOR_A_NOTE = 0.36
-_BELOW_THE_BEST = 0.35
-_LESS_FOR_ADVICE = 0.4
+_BELOW_THE_BEST = 0.4
+_LESS_FOR_ADVICE = 0.3
 """The first few tastes matter, and the rest only resemble the prompt."""
 _DOUBT = 0.3
 _MOST_NOTES = 5
@@ -68,9 +78,12 @@ def sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
         return
     hits = request.search()
     near = prompt.measure([hit.memory for hit in hits])
+    concluded = list(conclusions(palace, prompt, near))
     scores = _statements(palace, prompt)
+    if concluded:  # the details of other conversations are those of other documents
+        scores = {m: score for m, score in scores.items() if topic_of(m) != "detail"}
     for memory, score in chain(
-        _notes(prompt, hits, near), remarks(palace, prompt, near), conclusions(palace, prompt, near)
+        concluded, _notes(prompt, hits, near), remarks(palace, prompt, near)
     ):
         scores[memory] = max(score, scores.get(memory, 0))
     best = max(scores.values(), default=0)

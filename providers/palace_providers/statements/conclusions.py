@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice, pairwise
 from operator import itemgetter
@@ -35,6 +35,7 @@ _NARRATES = (
     r"(?i)^\W*(?:(?:ok|okay|now|first|next|good|great|perfect)\W+)*(?:let me|let's|i'll|i will"
     r"|i need to|i'm going to)\b|:\s*$"
     r"|\bi (?:do not|don't|cannot|can't) (?:know|recall|remember|find|have (?:any|that|access))"
+    r"|\b(?:anything else|let me know|feel free|glad i could|i can help|happy to help)\b"
 )
 _A_WRITE_UP = r"(?m)^#{1,3} "
 _REPORTS_PROGRESS = (
@@ -69,10 +70,22 @@ def conclusions(palace: Palace, prompt: Prompt, near: dict[Memory, float]) -> It
         found.append((match, own))
     top, best_turns = max(found, key=itemgetter(0), default=(0, {}))
     for match, own in found if top >= enough else ():
-        if match >= _ALSO * top or (
-            match >= enough / 2 and _settle_the_same(palace, own, best_turns)
-        ):
+        if _is_on_the_same(palace, prompt, own, best_turns, match / top):
             yield from _from_the_end(palace, prompt, own, min(max(match, _ALSO * top), 1))
+
+
+def _is_on_the_same(
+    palace: Palace, prompt: Prompt, one: Collection[Memory], best: Collection[Memory], match: float
+) -> bool:
+    """`match` is its share of the best one's."""
+    if prompt.is_a_task:
+        return match >= _ALSO or (match >= _ALSO / 2.5 and _settle_the_same(palace, one, best))
+    # Two proposals are much alike, and only the title tells them apart.
+    named = [
+        max(share(prompt.terms, weighted_terms(m.text[:_SHOWN])) for m in each)
+        for each in (one, best)
+    ]
+    return match >= _ALSO and named[0] >= 0.7 * named[1]
 
 
 def _settle_the_same(palace: Palace, one: Iterable[Memory], other: Iterable[Memory]) -> bool:
@@ -116,8 +129,8 @@ def _from_the_end(
     if answers:
         yield answers[-1], score + 0.1
     for place, statement in enumerate(sorted(said, key=age, reverse=True)):
-        if share(weighted_terms(statement.text), answered) < 0.8:
-            yield statement, score - 0.02 * place
+        if share(weighted_terms(statement.text), answered | prompt.terms) < 0.75:
+            yield statement, score - 0.01 * place
 
 
 def _is_a_ruling(statement: Memory, turn: str | None) -> bool:

@@ -17,6 +17,7 @@ from palace_providers.statements.topics import (
     TOPICS,
     is_at_work,
 )
+from palace_providers.statements.words import weighted_terms
 
 _WORTH_A_VECTOR = 0.02
 """Most sentences are plainly questions or chatter by their words alone, which is far quicker."""
@@ -27,10 +28,11 @@ _CLEAR_ENOUGH = 0.8
 _UNSERIOUS = 0.7
 _RARER = {"joke": 0.5, "pasted": 0.4}
 """The examples have more of these than conversations do."""
-_VITAL = r"(?i)\b(?:allerg|intoleran|anaphyla|epi-?pen|co?eliac|diabet|epilep|asthma|wheelchair|pregnant)"
+_VITAL = r"(?i)\b(?:allerg|intoleran|anaphyla|epi-?pen|co?eliac|diabet|epilep|asthma|wheelchair|pregnant|phobia)"
 """To miss one of these costs more than to keep a remark, so it is not left to the classifier."""
 _OF_SOMEONE = r"(?i)\b(?:i|im|ive|me|my|we|our|user)\b"
 _REFERS_BACK = r"(?i)\W*(?:he|she|they|it|its|that|his|her|their|which|but|because|turns out)\b"
+_POINTS = r"(?i)\b(?:those|these|them|that|it|option)\b(?! (?:now|days))"
 _FRAGMENT_WORDS = 4
 _SETTLES = {
     "rule": r"(?i)^\W*(?:no,|(?:please |pls )?(?:remember|always|never)\b)"
@@ -197,8 +199,13 @@ def _kept(turn: str, found: list[Sentence], judged: list[_Judged]) -> Iterator[C
                     new, its.candidate or new, key=lambda c: (c.topic == "health", c.confidence)
                 )
         taken, text = last, turn[found[first].start : found[last].end]
-        if len(text.split()) > 1 or not text.isascii():
+        if new.news == "fix" or new.topic == "health" or not _only_points(text):
             yield replace(new, text=text)
+
+
+def _only_points(text: str) -> bool:
+    """It makes sense only in place, as "I'll definitely try some of those" does."""
+    return bool(re.search(_POINTS, text)) and sum(weighted_terms(text).values()) < 1.2
 
 
 def _belongs_with(
@@ -206,7 +213,9 @@ def _belongs_with(
 ) -> bool:
     if its and (its.topic, its.news, new.topic, new.news) == ("taste", "plain") * 2:
         return _is_next_to(turn, own, following)  # a dislike, and what is liked instead
-    if its and (min(new.confidence, its.confidence) < 0.4 or new.news == its.news == "change"):
+    weaker = min(new, its or new, key=lambda each: each.confidence)
+    is_vague = weaker.confidence < 0.4 and len(weaker.text.split()) <= 2 * _FRAGMENT_WORDS
+    if its and (is_vague or new.news == its.news == "change"):
         return _is_next_to(turn, own, following)  # one piece of news, told in two breaths
     is_apart = (
         its

@@ -28,6 +28,7 @@ _SHAPES = (
     r"!\W*$",
     r"^[A-Z].*[.!?]$",
     r"\d",
+    r"(?i)\b(?:used to|no longer|any ?more|these days|lately|instead|finally|finished|done)\b",
     r"`|\w_\w|\w\(\)",
     r"[a-z,] [A-Z][a-z]",
     r"^(?:\S+ ){0,3}\S+$",

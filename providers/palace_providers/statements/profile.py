@@ -16,10 +16,11 @@ from palace_providers.statements.topics import (
 )
 from palace_providers.statements.updates import Updates
 
-TOKENS = 520
+TOKENS = 450
 """For all but health, which is never cut to make room."""
 LABEL_TOKENS = 12
 LINE_TOKENS = 200
+_FRAME_TOKENS = 60
 _READ = 80
 _LISTINGS = (
     ("semantic", "health", None),
@@ -30,12 +31,10 @@ _LISTINGS = (
 )
 """A tier, perhaps one topic of it, and how many of its newest statements are read."""
 _MOST_ON_HEALTH = 40
-_SURELY_HEALTH = 0.45
+_SURELY_HEALTH = 0.65
 _SURE = 0.65
-_MOST_LINES = {
-    **{"diet": 2, "home": 2, "work": 3, "rule": 8, "money": 2, "identity": 3, "partner": 1},
-    **{"task": 4, "plan": 3, "routine": 2, "people": 3, "taste": 4, "belongings": 2, "decision": 3},
-}
+_MOST_LINES = dict(diet=3, home=2, work=3, rule=8, money=2, identity=3, partner=1, task=4, plan=3)
+_MOST_LINES |= dict(routine=2, people=3, taste=4, belongings=2, decision=3, health=1)
 """The topics take turns, in this order."""
 _STILL_AHEAD = timedelta(days=60)
 """A task or a plan leaves the profile when it is this much older than the newest statement."""
@@ -68,6 +67,7 @@ def _choose(palace: Palace) -> tuple[list[Memory], list[Memory]]:
     vital = sorted(vital, key=_urgency, reverse=True)[:_MOST_ON_HEALTH]
     health = {m.id: m for each in vital for m in updates.with_updates(each)}
 
+    by_topic["health"] = [each for each in by_topic["health"] if each.id not in health]
     newest = max((each.at for each in chain(*by_topic.values())), default=palace.now())
     for topic in AGENDA:
         by_topic[topic] = [each for each in by_topic[topic] if newest - each.at < _STILL_AHEAD]
@@ -76,7 +76,9 @@ def _choose(palace: Palace) -> tuple[list[Memory], list[Memory]]:
         for topic, most in _MOST_LINES.items()
     ]
     chosen: dict[str, Memory] = {}
-    room = TOKENS
+    room = min(
+        TOKENS, palace.settings.wake_up_budget - _FRAME_TOKENS - sum(map(cost, health.values()))
+    )
     for statement in filter(None, chain(*zip_longest(*queues))):
         new = [m for m in updates.with_updates(statement) if m.id not in chosen | health]
         if (needed := sum(map(cost, new))) <= room:
@@ -128,7 +130,9 @@ def _stands_alone(statement: Memory) -> bool:
     data, topic = statement.data, topic_of(statement)
     is_over = data.get("news") == "end" and topic in (*AGENDA, "taste") and data.get("outdates")
     is_anothers = data.get("about") == "other" and topic not in ("people", "partner")
-    is_sure = _is_confirmed(statement) or data.get("worth", 1) >= _SURE
+    is_sure = _is_confirmed(statement) or (
+        data.get("worth", 1) >= _SURE and _confidence(statement) >= _SURE / 2
+    )
     if topic in ("rule", "decision"):  # at work, many a passing instruction looks like one
         is_sure = is_settled(statement) or _is_confirmed(statement)
     return is_sure and not (is_over or is_anothers)

@@ -12,6 +12,8 @@ from palace_providers.statements.words import in_common, weighted_terms
 
 _READ = 2000
 _LONG = 250
+_ADVICE_MATTERS = 5
+"""Advice that ignores an aversion costs more than a few lines beside a general question."""
 _ENOUGH_WORDS = 4.0
 """So many rare words in common count in full, or of a long prompt a seventh of its own."""
 
@@ -28,7 +30,9 @@ class Prompt:
         is_understood = model is not None and model.coverage(self.text) >= 0.8
         found = classify(palace, "prompts", [self.text], by_words=not is_understood)
         self.vector = None if found.vectors is None else found.vectors[0]
-        self.needs = {need: found.odds[0][f"need:{need}"] for need in NEEDS}
+        odds = {need: found.odds[0][f"need:{need}"] for need in NEEDS}
+        odds["advice"] *= 1 if self._is_at_work else _ADVICE_MATTERS
+        self.needs = {need: each / sum(odds.values()) for need, each in odds.items()}
         """How likely it is to be each kind of prompt."""
 
     @property

@@ -12,7 +12,7 @@ from palace_providers.statements.prompt import Prompt
 from palace_providers.statements.sentences import sentences
 from palace_providers.statements.topics import speaker_of
 
-_ENOUGH = {"recall": 0.4, "advice": 0.65, "agenda": 0.65, "totals": 0.5, "draft": 0.6}
+_ENOUGH = {"recall": 0.4, "advice": 0.65, "agenda": 0.65, "totals": 0.5}
 _OTHERWISE = 0.9
 _MOST = 3
 _SHORT = 400

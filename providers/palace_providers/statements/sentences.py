@@ -26,13 +26,17 @@ _INTRODUCES_A_PASTE = (
     r"|(?:fix|check|edit|shorten|improve|make|polish) (?:this|these))\b[^.:\n]{0,50}:\s"
     r"|\b(?:it|which|that) (?:says|reads)\b|^\W*(?:assistant|ai|bot|claude|chatgpt|subject|from|dear \w+)\W{0,2}[:,]"
 )
+_LEAD_IN = (
+    r"(?i)(?:(?:oh|well|so|also|and|anyway|actually|honestly|yes|yeah|you know|btw|by the way"
+    r"|that reminds me|on (?:another|a different|a related) note"
+    r"|(?:speaking|talking) of [\w' -]{1,40}(?!.*\b(?:ones?|those)\b))[,:] )+(?=(?:i|my|we)\b)"
+)
+"""It ties a sentence to its place, and would only blur what the sentence is about."""
 _CODE = r"^(?:var|func|def|const|import|return|class|fn) \w|[{};]$|:=|^\w+(?:\.\w+)* = "
 _QUOTATION = r"""["“](?:(?:I|[Mm]y)\b|(?:[^"“”\s]+ ){4})[^"“”]*(?:["”]|$)"""
 _AUXILIARY = r"(?:can|could|should|do|does|did|is|are|am|will|would)"
 _ASKS = rf"(?i)\W*(?:wh\w+|how|any|{_AUXILIARY})\b"
-_FIRST_PERSON = (
-    rf"(?i)\b(?P<asks>(?:{_AUXILIARY}|if|that|how|wh\w+) )?(?P<subject>i|im|ive|my|we)\b"
-)
+_FIRST_PERSON = rf"(?i)\b(?P<asks>(?:{_AUXILIARY}|if|that|how|wh\w+) )?(?P<subject>i|im|ive|my|we)\b(?! (?:can|could|should|might|need to know)\b(?!['’]t))"
 # People who type no punctuation run a fact on into their question.
 _CLAUSE_END = (
     rf"(?i)[,;—?]\s|\?$|—| (?:so |and |but |anyway )?(?:how|whats?|what's|which|why"
@@ -83,6 +87,7 @@ def sentences(turn: str) -> list[Sentence]:
         pasted_from = min(pasted_from, turn.index("\n"))
     found = []
     for start, end in _spans(prose):
+        start += len(lead_in[0]) if (lead_in := re.match(_LEAD_IN, turn[start:end])) else 0
         text = turn[start:end]
         is_quoted = len(re.findall('["“”]', prose[prose.rfind("\n", 0, start) + 1 : start])) % 2
         if (
