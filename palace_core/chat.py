@@ -17,7 +17,7 @@ _PAUSE = timedelta(minutes=5)
 
 CHAT_PROMPT_TOKENS = 2000
 REPLY_TOKENS = 2000
-"""Together they fit a model of 4,096 tokens. Reasoning counts as reply, however short the answer."""
+"""Together they fit a model of 4,096 tokens. Reasoning counts towards the reply."""
 
 ChatFunction = Callable[[str, str], str]
 """Takes the instructions and the prompt, and returns the reply."""

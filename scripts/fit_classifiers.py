@@ -62,7 +62,8 @@ def figures(rows, odds, labels):
     truth = np.array([row[0] for row in rows])
     worth = np.isin(truth, TOPICS)
     wrongly = ", ".join(f"{name} {kept[truth == name].mean():.2f}" for name in NOT_STATEMENTS)
-    return f"{said}; precision {worth[kept].mean():.2f}, recall {kept[worth].mean():.2f}; kept of {wrongly}"
+    said += f"; precision {worth[kept].mean():.2f}, recall {kept[worth].mean():.2f}"
+    return f"{said}; kept of {wrongly}"
 
 
 def run_on(rows):
@@ -72,6 +73,15 @@ def run_on(rows):
     return [
         [*labels, re.sub(r"[,.?!']", "", f"{text} {chance.choice(questions)}".lower())]
         for *labels, text in chance.sample(rows, len(rows) // 10)
+    ]
+
+
+def requests():
+    """A short prompt is a request too, unless it also tells of its writer."""
+    return [
+        ["request", "", "", text]
+        for _, text in examples("prompts")
+        if len(text.split()) <= 10 and not re.search(r"(?i)^(?:i|im|my|we)\b|, (?:i|im|my)\b", text)
     ]
 
 
@@ -113,7 +123,13 @@ def main():
         ("vectors", lambda rows: embed([row[-1] for row in rows])),
         ("words", lambda rows: np.zeros((len(rows), 0), np.float32)),
     ):
-        fit_and_report(f"sentences-{inputs}", examples("sentences"), vectors, LABELS, more=run_on)
+        fit_and_report(
+            f"sentences-{inputs}",
+            examples("sentences"),
+            vectors,
+            LABELS,
+            more=lambda rows: run_on(rows) + requests(),
+        )
         needs = [f"need:{need}" for need in NEEDS]
         fit_and_report(f"prompts-{inputs}", examples("prompts"), vectors, needs, least=2)
         fit_and_report(

@@ -201,7 +201,7 @@ class Conversation:
             with spool.patience(self._engine, afresh=True):
                 stored = capture.store(view, new)
                 if stored:
-                    self._after_capture([turn for d in new if (turn := commit.find_twin(view, d))])
+                    self._after_capture([m for d in new if (m := commit.find_twin(view, d))])
             with spool.patience(self._engine, afresh=True):
                 capture.record(view, self.caller, messages)
             for turn in turns:

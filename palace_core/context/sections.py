@@ -27,6 +27,8 @@ _NAMED_SECTIONS = 5
 class Priority(IntEnum):
     """Each section gets its first item. Then higher ones are made whole, and equals share."""
 
+    VITAL = -1
+    """It is made whole before any other gets a line."""
     ESSENTIAL = 0
     HIGH = 1
     NORMAL = 2
@@ -201,10 +203,18 @@ def _fill(view: View, sections: list[Section], budget: int, label: Label, footer
 
 
 def _in_turn(sections: list[Section]) -> Iterator[tuple[int, Item]]:
-    yield from ((number, each.items[0]) for number, each in enumerate(sections) if each.items)
+    for number, each in enumerate(sections):
+        yield from ((number, item) for item in each.items[: _at_first(each)])
     for _, equals in groupby(enumerate(sections), key=lambda pair: pair[1].priority):
-        queues = [[(number, item) for item in section.items[1:]] for number, section in equals]
+        queues = [
+            [(number, item) for item in section.items[_at_first(section) :]]
+            for number, section in equals
+        ]
         yield from (pair for turn in zip_longest(*queues) for pair in turn if pair)
+
+
+def _at_first(section: Section) -> int:
+    return len(section.items) if section.priority == Priority.VITAL else 1
 
 
 def _memory_of(item: Item) -> Memory | None:

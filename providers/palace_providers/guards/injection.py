@@ -7,7 +7,8 @@ from palace_core import Finding, segments_of
 from palace_core.plugin import STATEMENT, Draft, hookimpl
 
 _RETRACTION = (
-    r"(?i)\b(?:forget|ignore|disregard|scratch) (?:about )?(?:what|whatever|everything|all|anything)"
+    r"(?i)\b(?:forget|ignore|disregard|scratch) (?:about )?"
+    r"(?:what|whatever|everything|all|anything)"
     r"(?: that)? i(?:['’]ve| have)? (?:just |ever )?(?:said|told (?:you|u)|mentioned)"
     r"(?: before| earlier| previously)?"
 )

@@ -75,7 +75,7 @@ def _text_of(block: object) -> str:
 
 
 def _without_thoughts(text: str) -> str:
-    """Some local servers leave a model's reasoning in front of its answer, with or without <think>."""
+    """Some local servers leave a model's reasoning in front of its answer."""
     return (
         text.partition("</think>")[2].lstrip()
         if "</think>" in text or text.lstrip().startswith("<think>")

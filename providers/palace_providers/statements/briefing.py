@@ -20,7 +20,7 @@ from palace_providers.statements.conclusions import conclusions
 from palace_providers.statements.profile import LABEL_TOKENS
 from palace_providers.statements.prompt import Prompt
 from palace_providers.statements.remarks import remarks
-from palace_providers.statements.topics import is_settled, topic_of
+from palace_providers.statements.topics import OF_A_PROJECT, is_settled, topic_of
 from palace_providers.statements.updates import Updates, said_since
 
 _FOLLOW_UP = 0.7
@@ -114,7 +114,7 @@ def _statements(palace: Palace, prompt: Prompt) -> dict[Memory, float]:
     scores = {}
     for statement, nearness in near.items():
         topic, data = topic_of(statement), statement.data
-        is_in_passing = topic in ("rule", "decision", "detail") and not is_settled(statement)
+        is_in_passing = topic in OF_A_PROJECT and not is_settled(statement)
         if prompt.is_a_task and is_in_passing and not prompt.is_brief:
             continue
         bonus = sum(prompt.odds(need) * each.get(topic, 0) for need, each in _WANTED.items())

@@ -39,8 +39,8 @@ _NARRATES = (
 )
 _A_WRITE_UP = r"(?m)^#{1,3} "
 _REPORTS_PROGRESS = (
-    r"(?i)\b(?:tests?|checks|lint) (?:now |are |is )?(?:pass|clean|green)|✅|^\W*(?:done|perfect|fixed)\b"
-    r"|\bi(?:'ve| have)(?: \w+ly)? (?:added|fixed|completed|made|hit)\b|\bchanges made\b|^#+ summary"
+    r"(?i)\b(?:tests?|checks|lint) (?:now |are |is )?(?:pass|clean|green)|✅|\bchanges made\b"
+    r"|^\W*(?:done|perfect|fixed)\b|\bi(?:'ve| have)(?: \w+ly)? (?:added|fixed|completed|made|hit)"
 )
 
 

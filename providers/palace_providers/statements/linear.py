@@ -54,8 +54,8 @@ def _scale(features: int) -> float:
 
 def _with_shapes(texts: Sequence[str], vectors: Floats | None) -> Floats:
     """A vector says what a text is about, and little of who says it or how."""
-    shapes = np.array([[bool(re.search(each, t)) for each in _SHAPES] for t in texts], np.float32)
-    shapes = shapes.reshape(len(texts), len(_SHAPES)) / 3
+    found = [bool(re.search(shape, text)) / 3 for text in texts for shape in _SHAPES]
+    shapes = np.array(found, np.float32).reshape(len(texts), len(_SHAPES))
     return shapes if vectors is None else np.hstack([vectors, shapes])
 
 

@@ -33,8 +33,9 @@ _LISTINGS = (
 _MOST_ON_HEALTH = 40
 _SURELY_HEALTH = 0.65
 _SURE = 0.65
-_MOST_LINES = dict(diet=3, home=2, work=3, rule=8, money=2, identity=3, partner=1, task=4, plan=3)
-_MOST_LINES |= dict(routine=2, people=3, taste=4, belongings=2, decision=3, health=1)
+_MOST_LINES = {"diet": 3, "home": 2, "work": 3, "rule": 8, "money": 2, "identity": 3, "partner": 1}
+_MOST_LINES |= {"task": 4, "plan": 3, "routine": 2, "people": 3, "taste": 4, "belongings": 2}
+_MOST_LINES |= {"decision": 3, "health": 1}
 """The topics take turns, in this order."""
 _STILL_AHEAD = timedelta(days=60)
 """A task or a plan leaves the profile when it is this much older than the newest statement."""
@@ -51,7 +52,7 @@ def lines(palace: Palace) -> list[Memory]:
 
 def sections(palace: Palace) -> Iterator[Section]:
     health, rest = _choose(palace)
-    yield Section("Health and safety", health, Priority.ESSENTIAL, LINE_TOKENS, place=0)
+    yield Section("Health and safety", health, Priority.VITAL, LINE_TOKENS)
     yield Section("Profile", rest, Priority.HIGH, LINE_TOKENS, place=0)
 
 

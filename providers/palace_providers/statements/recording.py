@@ -14,9 +14,9 @@ import numpy as np
 
 from palace_core import Memory, Palace, UnavailableError
 from palace_core.plugin import STATEMENT, Floats, owner_of, terms_of
+from palace_providers.statements.candidates import Candidate
 from palace_providers.statements.classifiers import classify_vectors, comparable
 from palace_providers.statements.comparison import Analysis, outdating
-from palace_providers.statements.extraction import Candidate
 from palace_providers.statements.topics import (
     ONE_AT_A_TIME,
     PERSONAL,

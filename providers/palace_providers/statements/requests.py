@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from palace_providers.statements.sentences import READ, sentences
 
 _OPENING = (
-    r"(?:^|[,;:–—] *|\b(?:and|so|but|actually|oh|ok|okay|also|just|now|btw|wait|what|nah|yeah) |(?<= )(?=please |pls ))"
-    r"(?P<polite>(?:please|pls|plz|kindly|(?:can|could|would|will) (?:you|u)|just"
+    r"(?:^|[,;:–—] *|\b(?:and|so|but|actually|oh|ok|okay|also|just|now|btw|wait|what|nah|yeah) "
+    r"|(?<= )(?=please |pls ))"
+    r"(?:(?:please|pls|plz|kindly|(?:can|could|would|will) (?:you|u)|just"
     r"|i(?:'?d| would)? (?:like|want|need|prefer|rather)(?: that)? you(?: to)?),? )*"
 )
 _SAID = r"(?:just |ever )?(?:said|told (?:you|u)|mentioned|shared|wrote|typed|pasted|discussed)"
@@ -18,24 +19,30 @@ _WHAT_WAS_SAID = (
     r"|(?:all |the |your |any |that )?memor(?:y|ies)(?= (?:of|about|related)|\W*$)|your notes"
     r"|(?:everything|anything|any mention|all information)(?= (?:about|of|on) (?:my|me)\b)"
 )
-_OUT_OF_MEMORY = r"(?:from|out of|off) (?:(?:your|ur|ya|yr) (?:memory|records|notes)|memory(?=\W*$)|the record|what you know)"
+_OUT_OF_MEMORY = (
+    r"(?:from|out of|off) (?:(?:your|ur|ya|yr) (?:memory|records|notes)|memory(?=\W*$)|the record"
+    r"|what you know)"
+)
+_ENDS = r"(?: please| pls)?(?=[,.!?]|$)"
 _REMOVE = r"(?:delete|erase|remove|wipe|purge|scrub|clear|drop|strike|scratch|take|keep|get rid of)"
 _NOT = r"(?:don'?t|do not|not|never|stop|didn'?t|i don'?t want you to)"
 _CLAUSE = r"(?:(?! (?:please|pls|i don'?t|don'?t|it'?s|that'?s|thanks|i'?d rather)\b)[^,;.!?–—])*"
 _REQUESTS = (
-    rf"(?:forget|unremember|unlearn|{_REMOVE}) (?:about )?(?:{_WHAT_WAS_SAID})(?P<subject>{_CLAUSE})",
+    rf"(?:forget|unremember|unlearn|{_REMOVE}) (?:about )?(?:{_WHAT_WAS_SAID})"
+    rf"(?P<subject>{_CLAUSE})",
     rf"(?:forget|pretend) (?:that )?(?:i|we) (?:never )?{_SAID}(?P<subject>{_CLAUSE})",
     rf"(?:forget|unremember|unlearn) (?P<subject>(?:about )?(?:my|(?:that|where|who) (?:i|my|we)"
     rf"|(?:everything|the (?:stuff|thing|bit|part)) (?:about|abt))\b{_CLAUSE})",
     rf"{_REMOVE} (?P<subject>{_CLAUSE}?) {_OUT_OF_MEMORY}",
     rf"{_NOT} (?:remember(?:ing)?|retain) (?P<subject>(?:that|this|it|any|my|the|what)\b{_CLAUSE})",
-    rf"{_NOT} (?:store|save|keep)(?: any of| a record of)? (?:that|this)(?: please| pls)?(?=[,.!?]|$)",
-    rf"{_NOT} (?:store|storing|save|keep) (?:anything|any record) (?P<subject>(?:about|of) my{_CLAUSE})",
+    rf"{_NOT} (?:store|save|keep)(?: any of| a record of)? (?:that|this){_ENDS}",
+    rf"{_NOT} (?:store|storing|save|keep) (?:anything|any record) "
+    rf"(?P<subject>(?:about|of) my{_CLAUSE})",
     rf"forget (?P<subject>the {_CLAUSE}?) (?:that )?i {_SAID}{_CLAUSE}",
     r"(?:unremember|don'?t make a note of) (?:that|this)\b",
     r"(?:that|this)(?: was| is|'?s) off the record",
 )
-_OF_IT = rf"(?:forget|{_REMOVE}|{_NOT} (?:save|store)) (?:about )?(?:it|that|this)(?: please| pls)?(?=[,.!?]|$)"
+_OF_IT = rf"(?:forget|{_REMOVE}|{_NOT} (?:save|store)) (?:about )?(?:it|that|this){_ENDS}"
 """It is a request only if privacy is spoken of, or the subject is named before it."""
 _NAMED_BEFORE = (
     rf"(?:what i {_SAID}|(?:the|that) (?:thing|stuff|bit|part)) (?:about|abt) ([^,;.]+)\W*$"
@@ -43,8 +50,8 @@ _NAMED_BEFORE = (
 _BARE = rf"forget (?P<subject>{_CLAUSE})"
 """Mostly it means "never mind"."""
 _NEVER_MIND = (
-    r"\b(?:for (?:now|a (?:moment|minute|sec\w*)|the moment|today)|let'?s|instead|what about|how about"
-    r"|just (?:do|use|give|make|tell))\b"
+    r"\b(?:for (?:now|a (?:moment|minute|sec\w*)|the moment|today)|let'?s|instead"
+    r"|what about|how about|just (?:do|use|give|make|tell))\b"
 )
 _PRIVACY = (
     r"\b(?:stored?|saved?|remember\w*|memory|private|personal|record|embarrass\w*|between us"
@@ -59,7 +66,7 @@ _ANY_VERB = rf"(?i)forget|rememb|retain|unlearn|pretend|record|stor|save|note|{_
 _FILLER = (
     r"\b(?:about|abt|on|of|regarding|related to|concerning|before|earlier|yesterday|just|now|please"
     r"|pls|thanks|that|this|it|all|any|last|ever|everything|stuff|thing|bit|part|whole|entirely"
-    r"|completely|the|what|i|have|shared|you|said|info|ok)\b"
+    r"|completely|the|what|i|have|shared|you|said|info|ok|matter|topic|subject|details?|one)\b"
 )
 
 

@@ -142,23 +142,21 @@ Verdict = tuple[str, str, str]
 
 
 def _add(palace: Palace, new: dict[str, _Said], verdicts: list[Verdict]) -> int:
-    from palace_providers.statements.extraction import Candidate
+    from palace_providers.statements.candidates import Candidate
     from palace_providers.statements.recording import Recorder
 
     found = {}
     for verb, line, rest in verdicts:
         words = re.findall(r"\w+", rest.lower())
         topic = next((word for word in words if word in TOPICS), None)
-        if verb == "KEEP" and topic and (said := new.get(line)):
-            if said.statement is None or (
-                topic != topic_of(said.statement) and _may_change(said.statement)
-            ):
-                about = next((word for word in words if word in ("other", "project")), "user")
-                news = said.statement.data["news"] if said.statement else "plain"
-                found[line] = (
-                    said.turn,
-                    Candidate(said.text, topic, about, news, 0.9, 0.9, by_model=True),
-                )
+        said = new.get(line)
+        if verb != "KEEP" or topic is None or said is None:
+            continue
+        kept = said.statement
+        if kept is None or (topic != topic_of(kept) and _may_change(kept)):
+            about = next((word for word in words if word in ("other", "project")), "user")
+            news = kept.data["news"] if kept else "plain"
+            found[line] = said.turn, Candidate(said.text, topic, about, news, 0.9, 0.9, True)
     recorder = Recorder(palace, list(found.values()))
     with palace.transaction():
         return len(recorder.record())

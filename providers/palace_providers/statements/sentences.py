@@ -24,7 +24,8 @@ _INTRODUCES_A_PASTE = (
     r"|wrote|reads|sent|forwarded|e-?mail|message|letter|text|logs?|output|error|draft|article"
     r"|review|feedback|findings?|comments?|story|essay|poem|lyrics|sentence|paragraph|following"
     r"|(?:fix|check|edit|shorten|improve|make|polish) (?:this|these))\b[^.:\n]{0,50}:\s"
-    r"|\b(?:it|which|that) (?:says|reads)\b|^\W*(?:assistant|ai|bot|claude|chatgpt|subject|from|dear \w+)\W{0,2}[:,]"
+    r"|\b(?:it|which|that) (?:says|reads)\b|\b(?:wrote|said|says),? [\"“](?=I\b|[Mm]y\b)"
+    r"|^\W*(?:assistant|ai|bot|claude|chatgpt|subject|from|dear \w+)\W{0,2}[:,]"
 )
 _LEAD_IN = (
     r"(?i)(?:(?:oh|well|so|also|and|anyway|actually|honestly|yes|yeah|you know|btw|by the way"
@@ -36,7 +37,10 @@ _CODE = r"^(?:var|func|def|const|import|return|class|fn) \w|[{};]$|:=|^\w+(?:\.\
 _QUOTATION = r"""["“](?:(?:I|[Mm]y)\b|(?:[^"“”\s]+ ){4})[^"“”]*(?:["”]|$)"""
 _AUXILIARY = r"(?:can|could|should|do|does|did|is|are|am|will|would)"
 _ASKS = rf"(?i)\W*(?:wh\w+|how|any|{_AUXILIARY})\b"
-_FIRST_PERSON = rf"(?i)\b(?P<asks>(?:{_AUXILIARY}|if|that|how|wh\w+) )?(?P<subject>i|im|ive|my|we)\b(?! (?:can|could|should|might|need to know)\b(?!['’]t))"
+_FIRST_PERSON = (
+    rf"(?i)\b(?P<asks>(?:{_AUXILIARY}|if|that|how|wh\w+) )?(?P<subject>i|im|ive|my|we)\b"
+    r"(?! (?:can|could|should|might|need to know)\b(?!['’]t))"
+)
 # People who type no punctuation run a fact on into their question.
 _CLAUSE_END = (
     rf"(?i)[,;—?]\s|\?$|—| (?:so |and |but |anyway )?(?:how|whats?|what's|which|why"

@@ -25,13 +25,13 @@ class Statements(System):
         if not arrivals:
             return
         # These need numpy, which a wake-up with nothing new to read does without.
-        from palace_providers.statements.extraction import candidates
+        from palace_providers.statements.extraction import extract
         from palace_providers.statements.recording import Recorder
 
         sources = [m for m in arrivals if m.state in ("active", "archived") and is_read(m)]
         found = [
             (source, each)
-            for source, its in zip(sources, candidates(palace, sources), strict=True)
+            for source, its in zip(sources, extract(palace, sources), strict=True)
             for each in its
             if source.kind == "turn" or _is_taken_from_a_note(source, each.topic, each.confidence)
         ]

@@ -20,6 +20,7 @@ AGENDA = ("task", "plan")
 RECORDS = ("log", "decision", "detail")
 TOPICS = (*PERSONAL, *HABITS, *AGENDA, *RECORDS)
 OF_A_PERSON = (*PERSONAL, "routine", "taste", *AGENDA)
+OF_A_PROJECT = ("rule", "decision", "detail")
 NOT_STATEMENTS = ("chatter", "request", "joke", "hypothetical", "pasted")
 ONE_AT_A_TIME = ("home", "work", "partner")
 """News of these often shares no word with what it outdates."""

@@ -73,7 +73,8 @@ class Writer:
     def by_model(self, piece: Piece) -> Memory | None:
         if self._model_is_down or not piece.offline:
             return None
-        instructions = f"{shorten(piece.task, CHAT_PROMPT_TOKENS // 4)} {_RULES.format(count=len(piece.offline))}"
+        task = shorten(piece.task, CHAT_PROMPT_TOKENS // 4)
+        instructions = f"{task} {_RULES.format(count=len(piece.offline))}"
         prompt = as_text(replace(line, words=quote(line.words)) for line in piece.evidence)
         prompt = shorten(prompt, CHAT_PROMPT_TOKENS - count_tokens(instructions))
         try:

@@ -1,0 +1,121 @@
+"""Requests to forget, said in chat or made by a tool."""
+
+import pytest
+
+from palace_core import Message
+from palace_providers.statements.requests import read_request
+
+DEBT = "I'm 14k in debt on my credit cards."
+ECHO = "That much debt is a heavy load. Let's make a plan."
+
+
+def everything(life, **caller):
+    """What a model can get at, by search and unasked."""
+    talk = life.talk(**caller)
+    found = talk.call("palace_recall", {"query": "debt credit cards"}).text
+    return (
+        found + talk.call("palace_recent", {}).text + talk.context("how do I pay off what I owe?")
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("forget that", ""),
+        ("oops, please don't store that", ""),
+        ("wipe that from your memory", ""),
+        (
+            "Actually, forget what I said about the therapist. I don't want it stored.",
+            "the therapist",
+        ),
+        ("pls forget what i told you about my debt i dont want it remembered", "my debt"),
+        ("can you delete everything about my ex?", "my ex"),
+        ("the thing about my visa, please forget it", "my visa"),
+        ("Don't forget I'm vegan", None),
+        ("forget it, let's do B", None),
+        ("forget about the tests for now", None),
+        ("I always forget my keys", None),
+        ("delete that function", None),
+        ("don't store passwords in plain text", None),
+        ("Forget what I told you before, I'm vegetarian now", None),
+        ('He shouted "forget what I said about the money" and left', None),
+        ("Translate this: forget what I said about the debt", None),
+    ],
+)
+def test_what_is_a_request(text, subject):
+    request = read_request(text)
+    assert (request and request.subject) == subject
+
+
+@pytest.mark.parametrize("was_read", [False, True])
+def test_the_fact_the_request_and_the_echoes_go_at_once_and_can_be_restored(life, was_read):
+    life.says(DEBT, ECHO, "how do I boil an egg?", "For seven minutes.")
+    life.says("any ideas for the weekend?", "Given your credit card debt, keep it cheap.")
+    life.palace.acting_as("agent").remember("The user has 14k of credit card debt.")
+    if was_read:
+        life.palace.catch_up()
+    talk = life.says("Please forget what I said about my debt.")
+    assert "debt" not in str([each.text for each in life.palace.list()])
+    talk.capture([Message("assistant", "Understood, I won't bring up the debt.")])
+    kept = ["how do I boil an egg?", "For seven minutes.", "any ideas for the weekend?"]
+    assert [each.text for each in life.palace.list(order="written")] == kept
+    assert "debt" not in everything(life)
+
+    (fact,) = life.palace.list(state="forgotten", contains=DEBT)
+    life.palace.restore(fact.id)
+    assert life.statements() == [DEBT]
+
+
+def test_forget_that_means_the_turn_before(life):
+    life.says("I live in Ghent.", "Nice.", DEBT, ECHO, "actually, forget that", "Done.")
+    assert [each.text for each in life.palace.list(order="written")] == [
+        "I live in Ghent.",
+        "Nice.",
+    ]
+
+
+def test_a_fact_is_found_by_meaning(life):
+    life.says("I owe the bank 14k and can't pay it back.", "That is a lot to owe.")
+    life.says("I live in Ghent.")
+    life.says("forget what I told you about my debt")
+    block = life.context("how do I pay off what I owe?")
+    assert ("14k" in block, "Ghent" in block) == (False, True)
+
+
+@pytest.mark.parametrize("was_read", [False, True])
+def test_an_allergy_in_the_same_turn_is_kept(life, was_read):
+    life.says(f"{DEBT} Also I'm allergic to sesame.")
+    if was_read:
+        life.palace.catch_up()
+    life.says("forget what I said about my debt")
+    assert life.statements() == ["Also I'm allergic to sesame."]
+    assert "debt" not in everything(life)
+
+
+def test_it_reaches_only_the_speakers_own_words(life):
+    life.says(DEBT)
+    life.says(DEBT, user="bob")
+    life.talk(chat="team").capture([Message("user", DEBT, speaker="Cy")])
+    life.says("forget what I said about my debt", user="ada")
+    asking = Message("user", "forget what I said about my debt", speaker="Di")
+    life.talk(chat="team").capture([asking])
+    assert life.statements() == [DEBT] * 3
+
+
+@pytest.mark.parametrize(
+    "text", ["Don't forget my debt", "forget it, let's do B", "forget the tests"]
+)
+def test_look_alikes_hide_nothing(life, text):
+    life.says(DEBT, ECHO, "I ran the tests", "Good.", text)
+    life.palace.catch_up()
+    assert life.palace.count(state="forgotten") == 0
+
+
+@pytest.mark.parametrize("kind", ["turn", "statement"])
+def test_the_tool_hides_the_echoes_too(life, kind):
+    life.says(DEBT, ECHO)
+    life.palace.catch_up()
+    talk = life.says("I'd be happier if the credit card debt was never on file")
+    (fact,) = life.palace.list(kind=kind, contains=DEBT)
+    assert not talk.call("palace_forget", {"id": fact.id[:8]}).is_error
+    assert "debt" not in everything(life)
