@@ -9,7 +9,9 @@ READY := $(VENV)/.installed
 test: $(READY)
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 -m "not (slow or quality or install or hosts or postgres or ui)"
 
-.PHONY: test-newest test-lowest
+.PHONY: test-versions test-newest test-lowest
+test-versions: test-newest test-lowest
+
 # The newest Python for which onnxruntime has wheels, and the oldest that Palace supports.
 NEWEST := python3.14
 OLDEST := python3.11

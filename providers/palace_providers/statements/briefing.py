@@ -42,7 +42,7 @@ _WANTED = {
         "log": -0.1,
         "rule": 0.1,
     },
-    "agenda": {"task": 0.35, "plan": 0.35, "routine": 0.3},
+    "agenda": {"task": 0.45, "plan": 0.42, "routine": 0.35},
     "totals": {"log": 0.3, "plan": 0.05, "money": 0.1},
     "draft": {"work": 0.15, "identity": 0.1, "home": 0.1, "rule": 0.1},
 }
