@@ -180,7 +180,8 @@ class Conversation:
         with self._step("capture", _WRITING_SECONDS):
             if not self._may_capture():
                 return 0
-            messages = list(messages)
+            member = self.caller.user if self.caller.is_group else None
+            messages = [replace(m, speaker=m.speaker or member) if member else m for m in messages]
             try:
                 view = self._reach.automatic
                 turns = list(capture.turns(view, self.caller.session, messages))

@@ -43,17 +43,9 @@ def prompt_request(
             # Turns in view match the prompt best of all, so they must be left out before the cut.
             without_serials=turns_in_view(),
         )
-        hits = merged(
+        return merged(
             view, prompt, _CANDIDATES, allowed, lambda v, a: recall(v, prompt, _CANDIDATES, a)
         )
-        # A statement that was taken away must not come back in the turn that it quotes.
-        gone = Query(
-            kinds=[STATEMENT],
-            derived_from=[hit.memory.id for hit in hits],
-            states=["forgotten", "archived"],
-        )
-        sources = {id for each in view.engine.store.memories(gone) for id in each.derived_from}
-        return Hits(hit for hit in hits if hit.memory.id not in sources)
 
     def is_in_view(memory: Memory) -> bool:
         if sight.saw_happen(memory, compacted) or (
@@ -69,4 +61,16 @@ def prompt_request(
         )
         return memory.serial in turns or bool(sources and turns.issuperset(sources))
 
-    return PromptRequest(prompt, budget, search, is_in_view)
+    return PromptRequest(prompt, budget, search, lambda m: is_in_view(m) or _is_withdrawn(view, m))
+
+
+def _is_withdrawn(view: View, memory: Memory) -> bool:
+    """A statement that was taken away must not come back in its source, or in the reply to that."""
+    if memory.kind == STATEMENT or memory.linked:
+        return False
+    store, sources = view.engine.store, [memory.id]
+    if memory.speaker == "assistant" and memory.position:
+        near = store.memories(view.query(around=[memory.serial]))
+        sources += [each.id for each in near if each.position == memory.position - 1]
+    gone = Query(kinds=[STATEMENT], derived_from=sources, states=["forgotten", "archived"], limit=1)
+    return bool(store.count(gone))

@@ -67,8 +67,8 @@ class PromptRequest:
     budget: int
     search: Callable[[], Hits]
     """The best matches for it, without the turns that the model can see."""
-    is_in_view: Callable[[Memory], bool]
-    """Whether the model can already see this memory, or the turn that it quotes."""
+    is_left_out: Callable[[Memory], bool]
+    """The model can see it already, or it holds a statement that was taken away."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from palace_core import scopes
-from palace_core.model import Memory
+from palace_core.model import STATEMENT, Memory
 from palace_core.store import Query
 from palace_core.tokens import revoke_within
 from palace_core.view import View
@@ -47,6 +47,10 @@ def erase(view: View, memory_id: object) -> Erasure:
     spool.drain(view.engine)
     # Reading the whole store for shared sentences must not hold up other writers.
     named = view.require_own(memory_id)
+    if named.kind == STATEMENT and named.actor == "system":  # its words are its source's
+        source = view.find(named.derived_from[0]) if named.derived_from else None
+        named = source if source and view.can_write(source.scope) else named
+        memory_id = named.id
     first_look = _with_offspring(view, _revisions(view, named))
     owner = _owner(named.scope)
     versions = copies.earlier_versions(

@@ -36,6 +36,10 @@ def everything(life, **caller):
         ("forget about the tests for now", None),
         ("I always forget my keys", None),
         ("delete that function", None),
+        ("Ugh, don't remember my dose, what was it?", None),
+        ("clear the memory", None),
+        ("don't store that, just keep it in memory", None),
+        ("delete that, it's already stored in the table", None),
         ("don't store passwords in plain text", None),
         ("Forget what I told you before, I'm vegetarian now", None),
         ('He shouted "forget what I said about the money" and left', None),
@@ -119,3 +123,38 @@ def test_the_tool_hides_the_echoes_too(life, kind):
     (fact,) = life.palace.list(kind=kind, contains=DEBT)
     assert not talk.call("palace_forget", {"id": fact.id[:8]}).is_error
     assert "debt" not in everything(life)
+
+
+@pytest.mark.parametrize(
+    ("hidden", "kept", "subject"),
+    [
+        ("My sister is allergic to shellfish.", "I'm allergic to peanuts.", "my sister's allergy"),
+        ("My address is 4 Elm Road.", "I moved, my new address is 9 Oak Street.", "my old address"),
+    ],
+)
+def test_it_hides_its_target_and_not_the_likes_of_it(life, hidden, kept, subject):
+    life.says(hidden)
+    life.says(kept)
+    life.says(f"please forget what I said about {subject}")
+    assert life.statements() == [kept]
+
+
+def test_a_member_of_a_group_hides_nothing_of_anothers(life):
+    life.says("I'm allergic to peanuts.", user="ann", chat="team", is_group=True)
+    life.says("forget what I said about peanuts", user="bob", chat="team", is_group=True)
+    assert life.statements() == ["I'm allergic to peanuts."]
+
+
+def test_the_tool_hides_each_time_that_it_was_said(life):
+    life.says(DEBT)
+    talk = life.says(DEBT)
+    talk.call("palace_forget", {"id": life.palace.profile()[0].id})
+    assert "debt" not in everything(life)
+
+
+@pytest.mark.parametrize("action", ["forget", "erase"])
+def test_a_line_that_a_person_took_away_is_not_given_again(life, action):
+    life.says(DEBT, "Being 14k in debt on your credit cards is stressful.")
+    getattr(life.palace, action)(life.palace.profile()[0].id)
+    assert DEBT not in (block := life.context("how much debt is on my credit cards?"))
+    assert "14k" not in block if action == "forget" else not life.palace.count(contains=DEBT)

@@ -77,7 +77,7 @@ def test_reading_a_turn_again_adds_nothing_and_brings_nothing_back(life):
 
 def test_a_projects_rules_stay_there_unless_they_hold_everywhere(life):
     local, twice = (
-        "Never edit the generated files by hand.",
+        "Always use the Falcon logger everywhere in the API.",
         "Always run the linter before a commit.",
     )
     everywhere = "In all my projects, always write commit messages in English."
@@ -135,3 +135,26 @@ def test_any_text_splits_into_its_own_pieces_in_order(text):
         assert end <= sentence.start and text[sentence.start : sentence.end] == sentence.text
         end = sentence.end
     assert (request := read_request(text)) is None or request.start < request.end <= len(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```\n" + "x = 1\n" * 3000 + "```",
+        "<a>" * 6600,
+        "!" * 19_000 + "x",
+        "\n" * 19_000,
+        '"a. ' * 4000,
+    ],
+    ids=["code", "tags", "marks", "lines", "quotes"],
+)
+def test_a_long_paste_is_passed_over(text):
+    assert sentences(f"Please save this note.\n{text}")[0].text == "Please save this note."
+
+
+@pytest.mark.parametrize(
+    "opening", ["Like I said before", "Note the following", "Got a text from my GP"]
+)
+def test_a_colon_does_not_make_it_pasted(life, opening):
+    life.says(f"{opening}: I'm allergic to nuts.")
+    assert "nuts" in life.palace.profile().text

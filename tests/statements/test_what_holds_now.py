@@ -59,6 +59,22 @@ def test_what_still_holds_is_not_retired(life, first, second):
     assert life.statements() == [first, second]
 
 
+def test_a_finished_task_leaves_the_profile(life):
+    life.says("i need to email prof okafor about the lab keys")
+    life.says("emailed okafor, done")
+    assert life.palace.profile() == []
+
+
+def test_a_cancellation_is_kept_for_what_it_cancels(life):
+    plan, off = (
+        "Me and Callum are going to Lisbon in May",
+        "Lisbon's off, Callum can't get the leave",
+    )
+    life.says(plan)
+    life.says(off)
+    assert is_never_alone(plan, off, life.context("what have I got coming up?"))
+
+
 def test_saying_it_again_counts(life):
     for city in ("Paris", "Berlin", "Paris"):
         life.says(f"I live in {city} now.")

@@ -21,7 +21,7 @@ from palace_providers.statements.profile import LABEL_TOKENS
 from palace_providers.statements.prompt import Prompt
 from palace_providers.statements.remarks import remarks
 from palace_providers.statements.topics import OF_A_PROJECT, is_settled, topic_of
-from palace_providers.statements.updates import Updates, said_since
+from palace_providers.statements.updates import Updates, has_outdated, said_since
 
 _FOLLOW_UP = 0.7
 _RARE_WORD = 0.5
@@ -119,7 +119,7 @@ def _statements(palace: Palace, prompt: Prompt) -> dict[Memory, float]:
             continue
         bonus = sum(prompt.odds(need) * each.get(topic, 0) for need, each in _WANTED.items())
         bonus *= float(data.get("confidence", 1)) ** 0.5
-        if data.get("news") == "end" and data.get("outdates"):  # it comes with what it ended
+        if data.get("news") == "end" and has_outdated(statement):  # it comes with what it ended
             bonus /= 3
         if topic in ("log", "task", "plan"):
             bonus *= 0.7 + 0.3 * 0.5 ** (abs(now - statement.at) / _A_WHILE)
@@ -173,7 +173,7 @@ def _within_budget(
             each
             for each in group
             if not any(each.text in m.text for m in chosen.values() if m.at == each.at)
-            and not request.is_in_view(each)
+            and not request.is_left_out(each)
         ]
         needed = sum(_cost(each, excerpts) for each in new)
         if needed <= room or not chosen:

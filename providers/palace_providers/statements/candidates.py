@@ -18,6 +18,7 @@ _CLAUSE_WORTH_A_VECTOR = 0.15
 """Most sentences are plainly questions or chatter by their words alone, which is far quicker."""
 _WORTH_KEEPING = 0.45
 _CLAUSE_WORTH_KEEPING = 0.85
+_MAY_BE_NEWS = 0.12
 _CLEAR_ENOUGH = 0.8
 """For its worth and its best topic together: a little of every topic adds up to nothing."""
 _UNSERIOUS = 0.7
@@ -33,6 +34,7 @@ _OF_SOMEONE = r"(?i)\b(?:i|im|ive|me|my|we|our|user)\b"
 _SETTLES = {
     "rule": r"(?i)^\W*(?:no,|(?:please |pls )?(?:remember|always|never)\b)"
     r"|(?:[,.:;]|\b(?:we|i|you|please|and|should)) (?:always|never)\b"
+    r"|^(?:please |pls )?(?:don'?t|do not) (?!.*\b(?:this|that|it|those|them|yet|now|worry)\b)"
     r"|\buse [^,.]+,? (?:not|instead of) "
     r"|\b(?:i prefer|from now on|going forward|every time|whenever|we (?:only |don'?t )?use"
     r"|in this (?:repo|project|codebase)|(?:all|any|every) (?:my )?(?:project|repo)"
@@ -57,6 +59,11 @@ class Candidate:
     worth: float
     """That it is a statement at all."""
     by_model: bool = False
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Such as "Lisbon's off", which is kept only if there is a trip to Lisbon for it to end."""
+        return self.worth < _WORTH_KEEPING or self.worth + self.confidence < _CLEAR_ENOUGH
 
     def is_settled(self, *, at_work: bool) -> bool:
         """At work many a passing instruction looks like a rule, so there it must say that it is."""
@@ -126,12 +133,12 @@ def _candidate(sentence: Sentence, known: Mapping[str, Odds]) -> Candidate | Non
     kept = [
         each
         for text, each in found.items()
-        if each.worth >= (_WORTH_KEEPING if text == whole else _CLAUSE_WORTH_KEEPING)
-        and each.worth + each.confidence >= _CLEAR_ENOUGH
+        if not each.is_doubtful and (text == whole or each.worth >= _CLAUSE_WORTH_KEEPING)
     ]
-    return max(
-        kept, key=lambda c: (c.topic == "health" and c.confidence >= 0.6, c.worth), default=None
-    )
+    if kept:
+        return max(kept, key=lambda c: (c.topic == "health" and c.confidence >= 0.6, c.worth))
+    own = found.get(whole)
+    return own if own and own.news in ("change", "end") and own.worth >= _MAY_BE_NEWS else None
 
 
 def _labelled(sentence: Sentence, odds: Odds) -> Candidate:

@@ -18,6 +18,7 @@ from palace_providers.statements.words import in_common, share, weighted_terms
 
 RELATIONS = ("relation:replaces", "relation:partly", "relation:both")
 _A_TELLING_WORD = 0.35
+_A_NAME = 0.65
 _FEW_AT_A_TIME = ("diet", "money", "belongings")
 
 
@@ -62,11 +63,16 @@ def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
     names_it = in_common(old.terms, new.terms) >= _A_TELLING_WORD
     replaces, updates = odds["relation:replaces"], 1 - odds["relation:both"]
     if is_same_topic and of_the_user and old.topic in ONE_AT_A_TIME:
-        # A new boss leaves the employer as it was, so news of work is shown beside the old.
-        return replaces * (is_news and old.topic != "work"), max(updates, is_news / 2)
+        # A new boss leaves the employer as it was, so news of work is never sure to replace.
+        return min(replaces, 0.7 if old.topic == "work" else 1) * is_news, max(updates, is_news / 2)
     if is_news and names_it:
+        is_one_task = is_same_topic and old.topic == "task" and not re.search(r",| and ", old.text)
+        if is_one_task and new.odds["news:end"] > 0.7 and share(new.terms, old.terms) > 0.5:
+            replaces = max(replaces, 0.5)
         replaces *= not (old.topic == "task" and _differ_in_a_qualifier(old, new))
-        return replaces, max(updates, 0.4 * (is_same_topic and share(new.terms, old.terms) > 0.2))
+        has_its_name = max(w for term, w in old.terms.items() if term in new.terms) >= _A_NAME
+        is_near = has_its_name or (is_same_topic and share(new.terms, old.terms) > 0.2)
+        return replaces, max(updates, 0.35 * is_near)
     if is_news and float(np.sqrt(old.topics * new.topics).sum()) > 0.5:
         return 0, max(
             updates, 0.3 * (is_same_topic and of_the_user and old.topic in _FEW_AT_A_TIME)

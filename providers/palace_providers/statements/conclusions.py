@@ -125,6 +125,8 @@ def _from_the_end(
         answers = [m for m in answers if not re.search(_A_WRITE_UP, m.text)]
         answers.sort(key=near.__getitem__)
     answers = [turn for turn in answers if near[turn] >= least]
+    if prompt.is_a_task and not answers:
+        said = [each for each in said if is_settled(each) or prompt.overlap(each.text) >= 0.4]
     answered = weighted_terms(answers[-1].text[:_SHOWN]) if answers else {}
     if answers:
         yield answers[-1], score + 0.1

@@ -61,6 +61,9 @@ def _kept(source: Memory, judged: list[Judged]) -> Iterator[Candidate]:
 
 
 def _is_the_users(new: Candidate, sentence: Sentence, source: Memory) -> bool:
+    is_vital = new.topic == "health" and new.confidence >= 0.9
+    if is_vital and sentence.is_pasted and len(source.text) > 2 * LONGEST and "\n" in source.text:
+        return not is_at_work(source)  # a long turn only looks pasted, and may be a life story
     if not is_at_work(source):
         return new.topic == "detail" or not sentence.is_pasted
     # A pasted review is of the moment, and "High severity" is not about anyone's health.
@@ -73,7 +76,7 @@ def _is_the_users(new: Candidate, sentence: Sentence, source: Memory) -> bool:
 
 def _belongs_with(turn: str, new: Candidate, own: Sentence, after: Judged) -> bool:
     following, its = after.sentence, after.candidate
-    if its is None:
+    if its is None or its.is_doubtful:
         return _continues(turn, own, following)
     weaker = min(new, its, key=lambda each: each.confidence)
     is_vague = weaker.confidence < 0.4 and len(weaker.text.split()) <= 2 * _FRAGMENT_WORDS

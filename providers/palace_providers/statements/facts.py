@@ -21,9 +21,10 @@ _SEARCHED = 50
 _MOST_OF_IT = 0.6
 _RARE_WORDS = 1.2
 """About two names or rare words in common, which make a turn an echo."""
-_SAME_SUBJECT = 0.5
+_SAME_SUBJECT = 0.55
 _LIKELIEST_SUBJECT = 0.3
 _FIRST_PERSON = r"(?i)\b(?:i|im|ive|me|my|we|our|user)\b"
+_FORMER = r"\b(?:old|previous|former)\b"
 _OF_THE_USER = r"(?i)\b(?:you|your|user)\b"
 
 
@@ -42,39 +43,55 @@ def by_words(palace: Palace, asking: Memory, request: Request) -> list[Fact]:
         just_said = [Fact(asking, asking.text[: request.start])]
     if not request.subject:
         return just_said
-    subject = weighted_terms(request.subject)
-    hidden = palace.list(kind=SAID, state="forgotten", limit=_SEARCHED)
-    named = [
-        Fact(memory, sentence.text)
-        for memory in {*_nearby(palace, request.subject, asking, kind=SAID), *hidden}
-        if _is_theirs(memory, asking) and not request_in(memory)
-        for sentence in sentences(memory.text)
-        if share(subject, weighted_terms(sentence.text)) >= _MOST_OF_IT
-        # "Forget my address" does not mean "please address the comments".
-        and (
-            memory.kind != "turn"
-            or re.search(_FIRST_PERSON, memory.text)
-            or any(sentence.text in each.text for each in statements_of(palace, memory))
-        )
-    ]
+    named = _naming(palace, asking, request.subject)
     points_back = request.subject.startswith(("that ", "this ")) and " i " not in request.subject
     return named or [f for f in just_said if points_back or is_about(f.words, request.subject)]
 
 
-def by_meaning(palace: Palace, asking: Memory, request: Request, *, is_found: bool) -> list[Fact]:
+def _naming(palace: Palace, asking: Memory, subject: str) -> list[Fact]:
+    """Only the best matches: a sister's allergy is not the user's own."""
+    is_of_the_past = bool(re.search(_FORMER, subject))
+    wanted = _roots(re.sub(_FORMER, "", subject))
+    hidden = palace.list(kind=SAID, state="forgotten", limit=_SEARCHED)
+    matches = {
+        Fact(memory, sentence.text): share(wanted, _roots(sentence.text))
+        for memory in sorted({*_nearby(palace, subject, asking, kind=SAID), *hidden}, key=age)
+        if _is_theirs(memory, asking) and not request_in(memory) and _tells(palace, memory)
+        for sentence in sentences(memory.text)
+    }
+    enough = max(_MOST_OF_IT, 0.9 * max(matches.values(), default=0))
+    found = [fact for fact, match in matches.items() if match >= enough]
+    if is_of_the_past:
+        return [fact for fact in found[:-1] or found if not re.search(r"\bnew\b", fact.words)]
+    return found
+
+
+def _roots(text: str) -> dict[str, float]:
+    """Shorter than stems, so that "allergy" meets "allergic", and "therapy" meets "therapist"."""
+    return {term[:6]: weight for term, weight in weighted_terms(text).items()}
+
+
+def _tells(palace: Palace, memory: Memory) -> bool:
+    """ "Forget my address" does not mean "please address the comments"."""
+    is_of_oneself = memory.kind != "turn" or re.search(_FIRST_PERSON, memory.text)
+    return bool(is_of_oneself or statements_of(palace, memory))
+
+
+def by_meaning(palace: Palace, asking: Memory, request: Request, found: list[Fact]) -> list[Fact]:
+    """The likeliest statement if words found none, and otherwise others that plainly belong."""
     from palace_providers.statements.classifiers import comparable
 
-    if not request.subject:
+    if not request.subject or (found and re.search(_FORMER, request.subject)):
         return []
     said = palace.list(kind=STATEMENT, scope=owner_of(asking.scope), history=True, limit=2000)
-    said = [
-        each for each in said if _is_theirs(each, asking) and asking.id not in each.derived_from
-    ]
+    said = [m for m in said if _is_theirs(m, asking) and asking.id not in m.derived_from]
+    if found:
+        said = [m for m in said if topic_of(m) != "health" and m.data.get("about") != "other"]
     with suppress(UnavailableError):
         vectors = palace.embed([request.subject, *said])
         cosines = [comparable(palace, each) for each in (vectors[1:] @ vectors[0]).tolist()]
         best = max(cosines, default=0)
-        enough = _SAME_SUBJECT if is_found else min(max(best, _LIKELIEST_SUBJECT), _SAME_SUBJECT)
+        enough = _SAME_SUBJECT if found else max(best - 0.03, _LIKELIEST_SUBJECT)
         return [
             Fact(source, statement.text)
             for statement, cosine in zip(said, cosines, strict=True)
@@ -82,6 +99,20 @@ def by_meaning(palace: Palace, asking: Memory, request: Request, *, is_found: bo
             for source in filter(None, map(palace.get, statement.derived_from))
         ]
     return []
+
+
+def with_repeats(palace: Palace, facts: Sequence[Fact]) -> list[Fact]:
+    """And wherever else the same person said the same."""
+    repeats = [
+        Fact(other, sentence.text)
+        for fact in facts
+        for other in _nearby(palace, fact.words, fact.source, kind=SAID)
+        if other.id != fact.source.id and speaker_of(other) == speaker_of(fact.source)
+        for sentence in sentences(other.text)
+        if sum((terms := weighted_terms(sentence.text)).values()) >= _RARE_WORDS / 2
+        and terms.keys() == weighted_terms(fact.words).keys()
+    ]
+    return [*facts, *repeats]
 
 
 def echoes(palace: Palace, facts: Sequence[Fact], subject: str) -> Iterator[Memory]:

@@ -20,6 +20,7 @@ from palace_providers.statements.facts import (
     request_in,
     session_of,
     statements_of,
+    with_repeats,
 )
 from palace_providers.statements.requests import Request
 from palace_providers.statements.topics import speaker_of
@@ -37,7 +38,8 @@ def forget(conversation: Conversation, id: Annotated[str, "A memory's id, as sho
             return f"Forgot {id}."
         quoted = memory.derived_from if memory.kind == STATEMENT else ()
         sources = list(filter(None, map(palace.get, quoted)))
-        facts = [Fact(source, memory.text) for source in sources or [memory]]
+        facts = with_repeats(palace, [Fact(source, memory.text) for source in sources or [memory]])
+        sources = [fact.source for fact in facts if fact.source.id != id]
         others = [s for source in sources for s in statements_of(palace, source)]
         more = _hide(palace, [*sources, *echoes(palace, facts, ""), *_asking(conversation, facts)])
         for statement in others:
@@ -51,7 +53,8 @@ def obey(palace: Palace, turns: Sequence[Memory]) -> None:
     for turn in turns:
         if request := request_in(turn):
             if request.is_certain:
-                _hide_all(palace, turn, request, by_words(palace, turn, request))
+                facts = with_repeats(palace, by_words(palace, turn, request))
+                _hide_all(palace, turn, request, facts)
         elif _answers_a_request(palace, turn):
             _hide(palace, [turn])
 
@@ -60,8 +63,8 @@ def obey_in_full(palace: Palace, arrivals: Sequence[Memory]) -> None:
     """As a system: by meaning too. Whatever else the hidden turns said is kept."""
     for turn in arrivals:
         if (request := request_in(turn)) and not _was_restored(palace, turn):
-            facts = by_words(palace, turn, request)
-            facts += by_meaning(palace, turn, request, is_found=bool(facts))
+            facts = with_repeats(palace, by_words(palace, turn, request))
+            facts += by_meaning(palace, turn, request, facts)
             if not request.is_certain:
                 facts = [fact for fact in facts if is_personal(palace, fact)]
             if facts or request.is_certain:

@@ -14,7 +14,7 @@ from palace_providers.statements.topics import (
     outside_projects,
     topic_of,
 )
-from palace_providers.statements.updates import Updates
+from palace_providers.statements.updates import Updates, has_outdated
 
 TOKENS = 450
 """For all but health, which is never cut to make room."""
@@ -72,8 +72,9 @@ def _choose(palace: Palace) -> tuple[list[Memory], list[Memory]]:
     newest = max((each.at for each in chain(*by_topic.values())), default=palace.now())
     for topic in AGENDA:
         by_topic[topic] = [each for each in by_topic[topic] if newest - each.at < _STILL_AHEAD]
+    replaced = {id for each in chain(*by_topic.values()) for id in each.data.get("replaces", ())}
     queues = [
-        [each for each in by_topic[topic] if _stands_alone(each)][:most]
+        [m for m in by_topic[topic] if _stands_alone(m) and m.id not in replaced][:most]
         for topic, most in _MOST_LINES.items()
     ]
     chosen: dict[str, Memory] = {}
@@ -129,7 +130,7 @@ def _is_confirmed(statement: Memory) -> bool:
 def _stands_alone(statement: Memory) -> bool:
     """What is over needs no line, unless it stands beside what it may have ended."""
     data, topic = statement.data, topic_of(statement)
-    is_over = data.get("news") == "end" and topic in (*AGENDA, "taste") and data.get("outdates")
+    is_over = data.get("news") == "end" and topic in (*AGENDA, "taste") and has_outdated(statement)
     is_anothers = data.get("about") == "other" and topic not in ("people", "partner")
     is_sure = _is_confirmed(statement) or (
         data.get("worth", 1) >= _SURE and _confidence(statement) >= _SURE / 2

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -34,13 +34,15 @@ _COMPARED = 2000
 """A statement is compared with the newest so many of its speaker's, in its scope."""
 _NEAREST = 6
 _REPLACES = 0.8
+_LIKELY_REPLACES = 0.45
 _MAY_UPDATE = 0.3
 _MOST_LINKS = 3
 _SURELY_PERSONAL = 0.6
 _JUST_BEFORE = 3
 """Turns."""
 _EVERYWHERE = (
-    r"(?i)\b(?:everywhere|globally|(?:all|any|every|across)(?: of)?(?: my| our)? "
+    r"(?i)\b(?:(?:everywhere|globally)(?! (?:in|within|across|for)\b)|"
+    r"(?:all|any|every|across)(?: of)?(?: my| our)? "
     r"(?:projects?|repos?|repositor(?:y|ies)|codebases?))\b"
 )
 _LIKING = r"(?i)\bi (?:\w+ )?(?:prefer|like|love|hate|dislike)\b"
@@ -51,6 +53,15 @@ _ONLY_HERE = r"(?i)\b(?:this|the) (?:repo|project|codebase)|\bhere\b"
 class _Known:
     statement: Memory
     vector: Floats | None
+
+
+@dataclass(frozen=True)
+class _Outdated:
+    surely: list[Memory] = field(default_factory=list)
+    perhaps: dict[str, float] = field(default_factory=dict)
+    """By id, the odds."""
+    likely: list[str] = field(default_factory=list)
+    """Those of `perhaps` that are probably outdated as a whole, and so leave the profile."""
 
 
 class Recorder:
@@ -105,19 +116,25 @@ class Recorder:
             "position": source.position,
         }
         earlier = [known for known in peers if known.statement.at <= source.at]
-        replaced, updated = self._outdated(new, vector, earlier, is_later=True)
+        outdated = self._outdated(new, vector, earlier, is_later=True)
         if (
             new.news == "fix"
             and new.topic != "rule"
             and (fixed := _said_just_before(source, earlier))
         ):
             data |= {"topic": topic_of(fixed), "about": fixed.data.get("about"), "fixes": fixed.id}
-            replaced, updated = [], {fixed.id: 1.0}
+            outdated = _Outdated(perhaps={fixed.id: 1.0})
+        if new.is_doubtful and not (outdated.surely or outdated.perhaps):
+            return None
         # History may be brought in after what has since outdated it.
         later = [known for known in peers if known.statement.at > source.at]
-        successors, updates = self._outdated(new, vector, later, is_later=False)
-        links = {"updates": updated, "updated_by": updates, "outdates": bool(replaced or updated)}
-        links["settled"] = new.is_settled(at_work=is_at_work(source))
+        outdating = self._outdated(new, vector, later, is_later=False)
+        links = {
+            "updates": outdated.perhaps,
+            "updated_by": outdating.perhaps,
+            "replaces": [*outdated.likely, *(each.id for each in outdated.surely)],
+        }
+        data["settled"] = new.is_settled(at_work=is_at_work(source))
         data |= {name: value for name, value in links.items() if value}
 
         receipt = palace.remember(
@@ -128,7 +145,7 @@ class Recorder:
             at=source.at,
             speaker=speaker_of(source),
             data=data,
-            tags=[UPDATE] if updated else [],
+            tags=[UPDATE] if outdated.perhaps else [],
             derived_from=source.id,
             external_id=_external_id(source, new),
         )
@@ -137,9 +154,9 @@ class Recorder:
             palace.forget(statement.id)
         if statement is None or receipt.outcome != "stored":
             return None
-        for old in replaced:
+        for old in outdated.surely:
             self._supersede(old, statement)
-        if not (successors and self._supersede(statement, successors[0])):
+        if not (outdating.surely and self._supersede(statement, outdating.surely[0])):
             self._known[statement.id] = _Known(statement, vector)
         return statement
 
@@ -152,15 +169,15 @@ class Recorder:
 
     def _outdated(
         self, new: Candidate, vector: Floats | None, peers: list[_Known], *, is_later: bool
-    ) -> tuple[list[Memory], dict[str, float]]:
-        """Those of which one of the two replaces the other, and the odds where it only may."""
+    ) -> _Outdated:
+        """Compared with its peers, as the later or the earlier of each pair."""
         peers = [known for known in peers if topic_of(known.statement) != "log"]
         if not peers or new.topic == "log":
-            return [], {}
+            return _Outdated()
         own, near = self._analysis(new.text, vector), self._nearest(new, vector, peers)
         others = [(self._analysis(k.statement.text, k.vector), cosine) for k, cosine in near]
         pairs = [(other, own, c) if is_later else (own, other, c) for other, c in others]
-        sure, unsure = [], {}
+        sure, unsure, likely = [], {}, []
         for (known, _), pair, (replaces, updates) in zip(
             near, pairs, outdating(pairs), strict=True
         ):
@@ -173,7 +190,10 @@ class Recorder:
                 sure.append(other)
             elif updates >= _MAY_UPDATE:
                 unsure[other.id] = round(updates, 2)
-        return sure, dict(Counter(unsure).most_common(_MOST_LINKS))
+                likely += (
+                    [other.id] if replaces >= _LIKELY_REPLACES and not is_a_persons_word else []
+                )
+        return _Outdated(sure, dict(Counter(unsure).most_common(_MOST_LINKS)), likely)
 
     def _nearest(
         self, new: Candidate, vector: Floats | None, peers: list[_Known]

@@ -16,7 +16,8 @@ _WHAT_WAS_SAID = (
     rf"(?:(?:what(?:ever)?|everything|anything|all|that|the (?:last )?(?:thing|stuff|bit|part)) )"
     rf"(?:(?:i|we)(?:'ve| have)? {_SAID}|you(?:'ve| have)? (?:know|saved|stored|remember|have))"
     r"|(?:our|that|the) (?:chat|conversation)|my (?:last|previous) message"
-    r"|(?:all |the |your |any |that )?memor(?:y|ies)(?= (?:of|about|related)|\W*$)|your notes"
+    r"|(?:all |the |your |any )?memor(?:y|ies)(?= (?:of|about|related))|your notes"
+    r"|(?:that|your) memory\b"
     r"|(?:everything|anything|any mention|all information)(?= (?:about|of|on) (?:my|me)\b)"
 )
 _OUT_OF_MEMORY = (
@@ -34,15 +35,18 @@ _REQUESTS = (
     rf"(?:forget|unremember|unlearn) (?P<subject>(?:about )?(?:my|(?:that|where|who) (?:i|my|we)"
     rf"|(?:everything|the (?:stuff|thing|bit|part)) (?:about|abt))\b{_CLAUSE})",
     rf"{_REMOVE} (?P<subject>{_CLAUSE}?) {_OUT_OF_MEMORY}",
-    rf"{_NOT} (?:remember(?:ing)?|retain) (?P<subject>(?:that|this|it|any|my|the|what)\b{_CLAUSE})",
-    rf"{_NOT} (?:store|save|keep)(?: any of| a record of)? (?:that|this){_ENDS}",
+    rf"(?:(?<=please )|(?<=pls )|(?<=you ))(?:don'?t|do not|not) (?:remember|retain) "
+    rf"(?P<subject>(?:that|this|it|any|my|the|what)\b{_CLAUSE})",
+    rf"(?:i don'?t want you to remember|stop remembering) (?P<subject>{_CLAUSE})",
+    rf"{_NOT} (?:store|save|keep|remember)(?: any of| a record of)? (?:that|this)"
+    r"(?:,? please|,? pls)?[.!]?$",
     rf"{_NOT} (?:store|storing|save|keep) (?:anything|any record) "
     rf"(?P<subject>(?:about|of) my{_CLAUSE})",
     rf"forget (?P<subject>the {_CLAUSE}?) (?:that )?i {_SAID}{_CLAUSE}",
     r"(?:unremember|don'?t make a note of) (?:that|this)\b",
     r"(?:that|this)(?: was| is|'?s) off the record",
 )
-_OF_IT = rf"(?:forget|{_REMOVE}|{_NOT} (?:save|store)) (?:about )?(?:it|that|this){_ENDS}"
+_OF_IT = rf"(?:forget|{_REMOVE}|{_NOT} (?:save|store|remember)) (?:about )?(?:it|that|this){_ENDS}"
 """It is a request only if privacy is spoken of, or the subject is named before it."""
 _NAMED_BEFORE = (
     rf"(?:what i {_SAID}|(?:the|that) (?:thing|stuff|bit|part)) (?:about|abt) ([^,;.]+)\W*$"
@@ -54,8 +58,9 @@ _NEVER_MIND = (
     r"|what about|how about|just (?:do|use|give|make|tell))\b"
 )
 _PRIVACY = (
-    r"\b(?:stored?|saved?|remember\w*|memory|private|personal|record|embarrass\w*|between us"
-    r"|shouldn'?t have|br(?:ing|ought) (?:it|that|this) up|brought up|mention (?:it|that) again)\b"
+    r"\b(?:(?:want|need|be) (?:it |that |this )?(?:stored|saved|remembered|kept|on record)|private"
+    r"|personal|your memory|embarrass\w*|between us|shouldn'?t have (?:said|told|shared)"
+    r"|br(?:ing|ought) (?:it|that|this) up|brought up|mention (?:it|that) again)\b"
 )
 _NEW_VALUE = (
     r"\b(?:now|these days|since|from now on)\b|^\W*(?:actually,? )?(?:i'?m|i am|we'?re|we'?ve|it'?s"

@@ -8,25 +8,29 @@ LONGEST = 600
 READ = 20_000
 _MOST = 60
 _LONG_TURN = 1000
-"""Nobody types this much in many lines, so the middle of such a turn was pasted."""
+"""Nobody types this much in many lines, so all but the first line was pasted."""
 
 _NOT_PROSE = (
-    r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|<([a-z][\w-]*)>.*?</\2>"
+    r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^<([a-z][\w-]{0,40})>[^<]*+</\2>"
     r"|^(?:[ \t]*(?:[>|$#@{}\[<]|//|[+-]{2}|\+|\d+[:|\t])|(?:-? {4}|-?\t)(?![ \t]*[-*•] ))[^\n]*"
 )
 _SENTENCE = (
     r"""(?:["“][^"“”\n]{1,400}[^.!?\s]["”]|\b(?:Dr|Mrs?|Ms|St|Prof|vs|e\.g|i\.e|[A-Z])\.|[^\n])+?"""
-    r"""(?:[.!?]+["”')]*(?=\s)|[。！？]|$)"""
+    r"""(?:[.!?]{1,6}["”')]{0,3}(?=\s)|[。！？]|$)"""
 )
 _ITEM = r"[ \t]*(?:[-*•]|\d{1,2}[.)]) +"
-_INTRODUCES_A_PASTE = (
-    r"(?i)\b(?:translate|proofread|re(?:write|word|phrase|ply|spond)|summari[sz]e|grammar|says|said"
-    r"|wrote|reads|sent|forwarded|e-?mail|message|letter|text|logs?|output|error|draft|article"
-    r"|review|feedback|findings?|comments?|story|essay|poem|lyrics|sentence|paragraph|following"
+_HANDS_OVER_A_TEXT = (
+    r"(?im)\b(?:translate|proofread|re(?:write|word|phrase|ply|spond)|summari[sz]e|grammar|wrote"
     r"|(?:fix|check|edit|shorten|improve|make|polish) (?:this|these))\b[^.:\n]{0,50}:\s"
     r"|\b(?:it|which|that) (?:says|reads)\b|\b(?:wrote|said|says),? [\"“](?=I\b|[Mm]y\b)"
-    r"|^\W*(?:assistant|ai|bot|claude|chatgpt|subject|from|dear \w+)\W{0,2}[:,]"
+    r"|^[^\w\n]{0,4}(?:assistant|ai|bot|claude|chatgpt|subject|from|dear \w+)\W{0,2}[:,]"
 )
+_NAMES_A_TEXT = (
+    r"(?i)\b(?:says|(?<!\bi )said|reads|sent|forwarded|e-?mail|message|letter|text|logs?|output"
+    r"|error|draft|article|review|feedback|findings?|comments?|story|essay|poem|lyrics|paragraph)"
+    r"\b[^.:\n]{0,50}:(?:[ \t]*\n| (?=[^\n]{100}|[^\n]*\n))"
+)
+"""A few words after it, on the same line, are more likely the user's own summary."""
 _LEAD_IN = (
     r"(?i)(?:(?:oh|well|so|also|and|anyway|actually|honestly|yes|yeah|you know|btw|by the way"
     r"|that reminds me|on (?:another|a different|a related) note"
@@ -85,22 +89,26 @@ class Sentence:
 def sentences(turn: str) -> list[Sentence]:
     # Blanked and not cut out, so that a sentence's place is its place in the turn.
     prose = re.sub(_NOT_PROSE, lambda found: "\n" * len(found[0]), turn[:READ])
-    introduction = re.search(_INTRODUCES_A_PASTE, prose, re.MULTILINE)
-    pasted_from = introduction.end() if introduction else len(prose)
-    if len(turn) > _LONG_TURN and turn.count("\n") > 8:
-        pasted_from = min(pasted_from, turn.index("\n"))
-    found = []
-    for start, end in _spans(prose):
+    spans = [(start, end) for start, end in _spans(prose) if end - start <= LONGEST]
+    if len(spans) > _MOST:
+        spans = spans[: _MOST // 2] + spans[-_MOST // 2 :]
+    pasted_from, found = _start_of_a_paste(prose), []
+    for start, end in spans:
         start += len(lead_in[0]) if (lead_in := re.match(_LEAD_IN, turn[start:end])) else 0
         text = turn[start:end]
         is_quoted = len(re.findall('["“”]', prose[prose.rfind("\n", 0, start) + 1 : start])) % 2
-        if (
-            len(text) <= LONGEST
-            and sum(map(str.isalpha, text)) > 0.4 * len(text)
-            and not re.search(_CODE, text)
-        ):
+        if sum(map(str.isalpha, text)) > 0.4 * len(text) and not re.search(_CODE, text):
             found.append(Sentence(start, end, text, end > pasted_from or bool(is_quoted)))
-    return found if len(found) <= _MOST else found[: _MOST // 2] + found[-_MOST // 2 :]
+    return found
+
+
+def _start_of_a_paste(prose: str) -> int:
+    introductions = (re.search(each, prose) for each in (_HANDS_OVER_A_TEXT, _NAMES_A_TEXT))
+    starts = [found.end() for found in introductions if found]
+    lines = list(re.finditer(r"[^\n]+", prose))
+    if len(lines) > 8 and sum(len(line[0]) for line in lines) > _LONG_TURN:
+        starts.append(lines[0].end())
+    return min(starts, default=len(prose))
 
 
 def _spans(prose: str) -> Iterator[tuple[int, int]]:

@@ -42,6 +42,10 @@ class Updates:
         return [id for id, odds in statement.data.get(link, {}).items() if odds >= self._least]
 
 
+def has_outdated(statement: Memory) -> bool:
+    return bool(statement.data.get("updates") or statement.data.get("replaces"))
+
+
 def as_it_stands(palace: Palace, memory: Memory | None) -> Memory | None:
     """It, or the last of its successors. None if that has been taken away."""
     for _ in range(_LONGEST_CHAIN):
