@@ -63,7 +63,7 @@ _OTHERWISE = 0.9
 _ENOUGH_FOR_A_NOTE = {"recall": 0.3, "work": 0.45, "general": 0.52, "followup": 0.68}
 _OTHERWISE_FOR_A_NOTE = 0.36
 _BELOW_THE_BEST = 0.4
-_LESS_FOR_ADVICE = 0.3
+_LESS_FOR_ADVICE = 0.33
 """The first few tastes matter, and the rest only resemble the prompt."""
 _DOUBT = 0.3
 _MOST_NOTES = 5
@@ -102,7 +102,7 @@ def _statements(palace: Palace, prompt: Prompt) -> dict[Memory, float]:
     found = palace.similar(
         prompt.text, _NEAREST, vector=prompt.vector, kind=STATEMENT, state="active"
     )
-    tiers = [tier for need, tiers in _LISTED.items() if prompt.odds(need) >= 0.3 for tier in tiers]
+    tiers = [tier for need, tiers in _LISTED.items() if prompt.odds(need) >= 0.15 for tier in tiers]
     listed = [
         m
         for tier in tiers

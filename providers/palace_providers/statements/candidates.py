@@ -18,7 +18,7 @@ _CLAUSE_WORTH_A_VECTOR = 0.15
 """Most sentences are plainly questions or chatter by their words alone, which is far quicker."""
 _WORTH_KEEPING = 0.45
 _CLAUSE_WORTH_KEEPING = 0.85
-_MAY_BE_NEWS = 0.12
+_MAY_BE_NEWS = 0.05
 _CLEAR_ENOUGH = 0.8
 """For its worth and its best topic together: a little of every topic adds up to nothing."""
 _UNSERIOUS = 0.7

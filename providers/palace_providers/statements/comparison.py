@@ -60,9 +60,10 @@ def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
     is_news = new.odds["news:plain"] < 0.5
     is_same_topic = old.topic == new.topic
     of_the_user = min(old.odds["about:user"], new.odds["about:user"]) > 0.5
+    is_of_a_partner = old.topic == "partner" and new.odds["about:user"] > 0.5
     names_it = in_common(old.terms, new.terms) >= _A_TELLING_WORD
     replaces, updates = odds["relation:replaces"], 1 - odds["relation:both"]
-    if is_same_topic and of_the_user and old.topic in ONE_AT_A_TIME:
+    if is_same_topic and old.topic in ONE_AT_A_TIME and (of_the_user or is_of_a_partner):
         # A new boss leaves the employer as it was, so news of work is never sure to replace.
         return min(replaces, 0.7 if old.topic == "work" else 1) * is_news, max(updates, is_news / 2)
     if is_news and names_it:

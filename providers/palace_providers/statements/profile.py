@@ -10,6 +10,7 @@ from palace_core.plugin import STATEMENT, Priority, Section, count_tokens, owner
 from palace_providers.statements.topics import (
     AGENDA,
     age,
+    is_at_work,
     is_settled,
     outside_projects,
     topic_of,
@@ -28,16 +29,17 @@ _LISTINGS = (
     ("procedural", None, _READ),
     ("working", None, _READ // 2),
     ("episodic", "decision", _READ // 4),
+    ("episodic", None, _READ // 2),
 )
 """A tier, perhaps one topic of it, and how many of its newest statements are read."""
 _MOST_ON_HEALTH = 40
 _SURELY_HEALTH = 0.65
 _SURE = 0.65
-_MOST_LINES = {"diet": 3, "home": 2, "work": 3, "rule": 8, "money": 2, "identity": 3, "partner": 1}
-_MOST_LINES |= {"task": 4, "plan": 3, "routine": 2, "people": 3, "taste": 4, "belongings": 2}
-_MOST_LINES |= {"decision": 3, "health": 1}
+_MOST_LINES = {"health": 4, "diet": 3, "home": 2, "work": 3, "rule": 8, "money": 2}
+_MOST_LINES |= {"identity": 3, "partner": 1, "task": 4, "plan": 3, "routine": 2, "people": 3}
+_MOST_LINES |= {"taste": 4, "belongings": 2, "decision": 3, "detail": 2}
 """The topics take turns, in this order."""
-_STILL_AHEAD = timedelta(days=60)
+_STILL_AHEAD = timedelta(days=90)
 """A task or a plan leaves the profile when it is this much older than the newest statement."""
 
 
@@ -131,10 +133,12 @@ def _stands_alone(statement: Memory) -> bool:
     """What is over needs no line, unless it stands beside what it may have ended."""
     data, topic = statement.data, topic_of(statement)
     is_over = data.get("news") == "end" and topic in (*AGENDA, "taste") and has_outdated(statement)
-    is_anothers = data.get("about") == "other" and topic not in ("people", "partner")
+    is_anothers = data.get("about") == "other" and topic not in ("people", "partner", "health")
     is_sure = _is_confirmed(statement) or (
-        data.get("worth", 1) >= _SURE and _confidence(statement) >= _SURE / 2
+        data.get("worth", 1) >= _SURE and _confidence(statement) >= _SURE / 3
     )
+    if topic == "detail":  # such as a budget for the kitchen, and not a document's contents
+        is_sure = is_sure and data.get("about") == "user" and not is_at_work(statement)
     if topic in ("rule", "decision"):  # at work, many a passing instruction looks like one
         is_sure = is_settled(statement) or _is_confirmed(statement)
     return is_sure and not (is_over or is_anothers)

@@ -36,7 +36,7 @@ _NEAREST = 6
 _REPLACES = 0.8
 _LIKELY_REPLACES = 0.45
 _MAY_UPDATE = 0.3
-_MOST_LINKS = 3
+_MOST_LINKS = 4
 _SURELY_PERSONAL = 0.6
 _JUST_BEFORE = 3
 """Turns."""
@@ -124,7 +124,11 @@ class Recorder:
         ):
             data |= {"topic": topic_of(fixed), "about": fixed.data.get("about"), "fixes": fixed.id}
             outdated = _Outdated(perhaps={fixed.id: 1.0})
-        if new.is_doubtful and not (outdated.surely or outdated.perhaps):
+        if (
+            new.is_doubtful
+            and not outdated.surely
+            and max(outdated.perhaps.values(), default=0) < 0.4
+        ):
             return None
         # History may be brought in after what has since outdated it.
         later = [known for known in peers if known.statement.at > source.at]

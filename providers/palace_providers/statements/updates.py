@@ -33,9 +33,12 @@ class Updates:
             own = waiting.pop()
             ids = [*self._linked(own, "updated_by"), *filter(None, [own.data.get("fixes")])]
             for other in (*self._later[own.id], *map(self._palace.get, ids)):
-                if (current := as_it_stands(self._palace, other)) and current.id not in found:
-                    found[current.id] = current
-                    waiting.append(current)
+                current = as_it_stands(self._palace, other)
+                # What replaced it in turn may not mention this one, so both are needed.
+                for each in {m.text: m for m in (other, current) if m and current}.values():
+                    if each.id not in found:
+                        found[each.id] = each
+                        waiting.append(each)
         return sorted(found.values(), key=age, reverse=True)
 
     def _linked(self, statement: Memory, link: str) -> list[str]:
@@ -72,4 +75,4 @@ def said_since(palace: Palace, memory: Memory, query: str) -> list[Memory]:
         return []
     current = as_it_stands(palace, statement)
     linked = Updates(palace, [current], _LIKELY).with_updates(current) if current else []
-    return [each for each in linked if age(each) > age(statement)][:2]
+    return [m for m in linked if age(m) > age(statement) and m.state == "active"][:2]
