@@ -226,3 +226,21 @@ def test_real_sessions(open_palace, real_model, shared, tmp_path, home):
         return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
     assert size(home) < size(tmp_path / "sample") / 10
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [
+        ('echo "plum; pie" | unlock --now', "echo … | unlock --now"),
+        ("cd a && printf '%s' plum|unlock", "cd a && printf … |unlock"),
+        ("(echo plum; echo plum) | passwd", "(echo … ; echo … ) | passwd"),
+        ('sh -c "echo plum | unlock"', 'sh -c "echo … | unlock"'),
+        ("echo plum > .env; make", "echo … > .env; make"),
+        ("unlock <<< 'plum pie' && make", "unlock <<<… && make"),
+        ("pytest -k echo tests", "pytest -k echo tests"),
+    ],
+)
+def test_what_a_program_is_fed_is_not_kept(palace, log, command, kept):
+    palace.ingest(log().user("Go on").run(command).path)
+    assert texts(palace, "command") == [f"command `{kept}` (succeeded)"]
+    assert "plum" not in everything(palace)

@@ -96,8 +96,22 @@ _PASSWORD_FLAGS = (
     (("smbclient",), r"-U [^\s%]{1,60}%"),
     (("net user",), r"(?=\S{1,100} /add)"),
     (("openssl",), r"-pass(?:in|out)? pass:"),
+    (("secret set",), "(?:-b|--body|--value)[ =]"),
+    (("secretsmanager",), "--secret-string[ =]"),
+    (("create secret",), r"--from-literal[ =][\w.-]{1,60}="),
+    (("secrets set",), r"\w{1,60}="),
 )
+_READS_A_SECRET = r"(?:sudo(?: -\w+){0,3} -[a-z]?S|--password-stdin|--with-token|--passphrase-fd|secret (?:set|put|create))\b"
 _SYNTAXES = (
+    _Syntax(
+        "password",
+        ("sudo -", "--password-stdin", "--with-token", "--passphrase-fd", "secret "),
+        LazyPattern(
+            rf"""(?:echo(?: -\w+)?|printf(?: ["']?%s(?:\\n)?["']?)?) {_ARGUMENT} ?\|"""
+            rf"[^\n|;&]{{0,200}}?{_READS_A_SECRET}"
+            rf"|{_READS_A_SECRET}[^\n|;&]{{0,200}}?<<< ?{_ARGUMENT}"
+        ),
+    ),
     _Syntax(
         "password",
         ("://",),

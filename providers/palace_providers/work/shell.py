@@ -5,6 +5,12 @@ from itertools import pairwise
 
 _HEREDOC = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n(.*?)(?:\n[ \t]*\2\b|\Z)", re.DOTALL)
 _QUOTED = re.compile(r"'[^']*'|\"(?:[^\"\\]|\\.)*\"", re.DOTALL)
+_INPUT = re.compile(
+    rf"""((?:^|[;&|({{"'`]|\b(?:do|then|else|sudo) |bin/) *(?:echo|printf|yes) )"""
+    rf"(?:{_QUOTED.pattern}|\\.|[^|;&\n>)])+",
+    re.MULTILINE,
+)
+_HERE_STRING = re.compile(rf"<<< *(?:{_QUOTED.pattern}|\\.|[^|;&\s])+")
 _LONGEST_QUOTED = 120
 _PAGING = re.compile(
     r" 2>&1| 2> ?/dev/null"
@@ -55,8 +61,10 @@ _LONGEST_LINE = 1000
 
 
 def essence(command: str) -> str:
-    """Without the contents that it writes, its comments, and whatever only trims its output."""
+    """Without what it writes or feeds to a program, its comments, and whatever only trims its output."""
     command = _HEREDOC.sub(lambda found: f"<<…{found[3]}", command).replace("\\\n", " ")
+    # What a program is fed is often a password, and no guard can know every such program.
+    command = _INPUT.sub(r"\1… ", _HERE_STRING.sub("<<<…", command))
     command = _QUOTED.sub(lambda q: q[0] if len(q[0]) <= _LONGEST_QUOTED else '"…"', command)
     lines = (line.strip() for line in _PAGING.sub(" ", command).split("\n"))
     return " ".join("; ".join(line for line in lines if line and line[0] != "#").split())
