@@ -244,3 +244,20 @@ def test_what_a_program_is_fed_is_not_kept(palace, log, command, kept):
     palace.ingest(log().user("Go on").run(command).path)
     assert texts(palace, "command") == [f"command `{kept}` (succeeded)"]
     assert "plum" not in everything(palace)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        "<<'END-OF-FILE'\nplum\nEND-OF-FILE",
+        "<<\\EOF\nplum\nEOF",
+        '<<  "THE END."\nplum\nTHE END.',
+        "<<-EOF\n\tplum\n\tEOF",
+        "<<EOF\r\nEOF is near\r\n  EOF\r\nplum\r\nEOF",
+        "<<A 3<<B\nplum\nA\nplum\nB",
+    ],
+)
+def test_no_here_document_is_kept(document):
+    kept = shell.essence(f"cat > notes {document}\nmake")
+    assert "plum" not in kept
+    assert shell.steps(kept) == ["make"]

@@ -1,9 +1,9 @@
 """Reads a shell command and its output. Nothing is ever run."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-_HEREDOC = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n(.*?)(?:\n[ \t]*\2\b|\Z)", re.DOTALL)
+_HEREDOC = re.compile(r"""(?<!<)<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"])+)""")
 _QUOTED = re.compile(r"'[^']*'|\"(?:[^\"\\]|\\.)*\"", re.DOTALL)
 _INPUT = re.compile(
     rf"""((?:^|[;&|({{"'`]|\b(?:do|then|else|sudo) |bin/) *(?:echo|printf|yes) )"""
@@ -62,12 +62,24 @@ _LONGEST_LINE = 1000
 
 def essence(command: str) -> str:
     """Without what it writes or feeds to a program, its comments, and whatever only trims its output."""
-    command = _HEREDOC.sub(lambda found: f"<<…{found[3]}", command).replace("\\\n", " ")
+    command = _documents_apart(command)[0].replace("\\\n", " ")
     # What a program is fed is often a password, and no guard can know every such program.
     command = _INPUT.sub(r"\1… ", _HERE_STRING.sub("<<<…", command))
     command = _QUOTED.sub(lambda q: q[0] if len(q[0]) <= _LONGEST_QUOTED else '"…"', command)
     lines = (line.strip() for line in _PAGING.sub(" ", command).split("\n"))
     return " ".join("; ".join(line for line in lines if line and line[0] != "#").split())
+
+
+def _documents_apart(command: str) -> tuple[str, list[str]]:
+    """The command without its here-documents, and their bodies."""
+    lines, kept, bodies = iter(re.split(r"\r?\n", command)), [], []
+    for line in lines:
+        kept.append(_HEREDOC.sub("<<…", line))
+        for dash, word in _HEREDOC.findall(line):
+            delimiter = re.escape(re.sub(r"""['"\\]""", "", word))
+            inside = re.compile(("(?!\t*" if dash else "(?!") + delimiter + r"""(?:\)|["']?$))""")
+            bodies.append("\n".join(takewhile(inside.match, lines)))
+    return "\n".join(kept), bodies
 
 
 def steps(command: str) -> list[str]:
@@ -116,6 +128,6 @@ def commit_made(command: str, output: str) -> tuple[str, str] | None:
     if not made or "git init" in command:  # a trial, in a repository made for it
         return None
     subject = made[2].strip()
-    given = [found[4] for found in _HEREDOC.finditer(command)]
+    given = _documents_apart(command)[1]
     given.append("\n\n".join(quoted[1:-1] for quoted in _MESSAGE.findall(command)))
     return made[1], next((text[text.find(subject) :] for text in given if subject in text), subject)
