@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from datetime import UTC, datetime
 
 import pytest
 
@@ -152,7 +153,7 @@ def test_the_hand_over_has_the_current_branch_first(palace, log, app, commit, ag
         "Task: Sort the timetable | Branch: main | Open: Add tests | Files: sort.py "
         "| Result: It sorts by hour." in start
     )
-    assert start.index("Sort the timetable") < start.index("Task: Raise the fares | Branch: fares")
+    assert "Raise the fares" not in start  # on another branch, and long ago
     assert '## Usual commands\n- "make"' in start
     assert "Task: Tell me" not in start
     assert "Task:" not in agent("far", app.parent / "other").start()
@@ -261,3 +262,28 @@ def test_no_here_document_is_kept(document):
     kept = shell.essence(f"cat > notes {document}\nmake")
     assert "plum" not in kept
     assert shell.steps(kept) == ["make"]
+
+
+def test_the_hand_over_has_only_sessions_of_use(open_palace, log, app, commit):
+    commit(app, "Begin")
+    log("a").user("Sort the timetable").edit("sort.py").reply("Perfect! It sorts by hour.")
+    log("b").user("Review this branch").run("make")
+    log("c", "maps").user("Draw the maps").edit("maps.py")
+    last = log("d", "fares").user("Raise the fares").edit("fares.py").reply("They are raised.")
+    palace = open_palace(clock=lambda: datetime(2026, 5, 5, tzinfo=UTC))
+    palace.ingest(last.path.parent)
+    start = palace.conversation(Caller(session="new", folder=app)).start()
+    assert start.count("Task:") == 2
+    assert start.index("Result: It sorts by hour.") < start.index("Result: They are raised.")
+
+
+@pytest.mark.parametrize(
+    ("later", "is_open"),
+    [([], True), (["make lint"], True), (["go test ./..."], False), (list("abcd"), False)],
+)
+def test_a_failure_is_open_only_as_the_last_word(palace, log, agent, later, is_open):
+    session = log().user("Sort the timetable").run("cd a && make test:ci", MISSING, 1)
+    for command in later:
+        session.run(command)
+    palace.ingest(session.reply("That is how it stands.").path)
+    assert ("Open: `make test:ci` failed" in agent().start()) is is_open

@@ -23,7 +23,6 @@ from palace_providers.work.records import (
 _READ_CHARACTERS = 20_000
 """Of each end of an output."""
 _HINT_TOKENS = 320
-_CHECKS = re.compile(r"test|lint|\b(?:fmt|build|doc|check|vet)\b")
 _MISTYPED = re.compile(r"(?i)no such file|(?:command|directory) not found|unknown (?:flag|option)")
 
 
@@ -52,7 +51,7 @@ class OpenError:
     def fix(self, command: str) -> str | None:
         """What to tell whoever meets it again, now that `command` ran without it."""
         # Tests and builds that passed meanwhile mended nothing.
-        run = [each for each in self.commands if not (self.files and _CHECKS.search(each))]
+        run = [each for each in self.commands if not (self.files and shell.CHECKS.search(each))]
         done = [f"running `{cut(each, 120)}`" for each in run]
         if command != self.command and (self.is_mistyped or not (done or self.files)):
             done.append(f"running `{cut(command, 200)}` instead")

@@ -4,9 +4,11 @@ import os
 import re
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import islice
 
 from palace_core import Memory, Palace, segments_of
 from palace_core.plugin import count_tokens, is_small_talk, quote, shorten
+from palace_providers.work import shell
 from palace_providers.work.history import branch_of
 from palace_providers.work.records import (
     COMMAND,
@@ -14,20 +16,26 @@ from palace_providers.work.records import (
     ERROR,
     SESSION,
     USUAL_RUNS,
+    cut,
     key_of,
     listed,
     names,
 )
 
 TITLE = "Recent sessions"
-LONGEST = 170
-"""Tokens for the one session that is told in full."""
+LONGEST = 200
+"""Tokens for one session."""
 
-_OTHERS = 2
+_AT_WAKE_UP = 2
+_WHEN_ASKED = 4
+_LATELY = timedelta(days=3)
+_NEAR_THE_END = 3
+"""A failure is open if no more actions than this came after it, and no more requests."""
+_OF_USE = re.compile(r"(?:^| \| )(?:Open|Files|Result|Committed): ")
 _CONSIDERED = 20
 _USUAL_TOKENS = 45
 _TURNS_READ = 2000
-_MARKUP = re.compile(r"(?s:```.*?(?:```|\Z))|\*\*|^ *#+ |^ *\|.*", re.MULTILINE)
+_MARKUP = re.compile(r"(?s:```.*?(?:```|\Z))|\*\*|^ *#+ |^ *\|.*|\A(?:\w+!\s+)+", re.MULTILINE)
 _RESUMING = re.compile(
     r"\b(?:where (?:did|had|have|do) (?:i|we|you) "
     r"(?:le(?:ave|ft)(?: it| things)?(?: off)?|stop|get to)"
@@ -52,19 +60,21 @@ def is_project(palace: Palace) -> bool:
 
 def of_session(palace: Palace, session: str | None) -> Memory | None:
     own = palace.latest(SESSION, key_of(session)) if session else None
-    return own and _told(palace, own, own.data["session"], detail=1)
+    return own and _told(palace, own, own.data["session"])
 
 
 def of_project(palace: Palace, folder: str | os.PathLike[str] | None) -> list[Memory]:
-    """The last few sessions in which something was done, those on the current branch first."""
+    """The last session on the current branch, and at most one more that bears on today's work."""
     records = palace.list(kind=SESSION, exact_scope=True, state="active", limit=_CONSIDERED)
-    records = [record for record in records if record.data.get("session")]
-    if len(records) > 1 and (branch := branch_of(folder)):
-        records.sort(key=lambda record: record.data.get("branch") != branch)
-    return [
-        _told(palace, record, record.data["session"], detail=0 if number else 1)
-        for number, record in enumerate(records[: 1 + _OTHERS])
-    ]
+    if not (records := [record for record in records if record.data.get("session")]):
+        return []
+    branch = branch_of(folder) or records[0].data.get("branch")
+    related = [record for record in records if record.data.get("branch") in (branch, "")]
+    related = [record for record in related if related[0].at - record.at < _LATELY]
+    if records[0] not in related and palace.now() - records[0].at < _LATELY:
+        related.insert(1, records[0])
+    told = (_told(palace, record, record.data["session"]) for record in related)
+    return list(islice((each for each in told if _OF_USE.search(each.text)), _AT_WAKE_UP))
 
 
 def recent(
@@ -83,7 +93,7 @@ def recent(
         # Under its last turn's id, from which `get` can read back.
         shown = replace(turn, kind=SESSION, speaker=None, source=None, data={})
         told.append(
-            _told(palace, replace(shown, data=records[0].data) if records else shown, session, 2)
+            _told(palace, replace(shown, data=records[0].data) if records else shown, session, 50)
         )
     return told
 
@@ -100,7 +110,7 @@ def asked_for(palace: Palace, question: str) -> list[Memory]:
     for sessions in (period and recent(palace, 6, *period), recent(palace, 6)):
         # Not the one that has only just asked.
         if others := [each for each in sessions or () if each.data or " | Result: " in each.text]:
-            return others[: 2 + _OTHERS]
+            return others[:_WHEN_ASKED]
     return []
 
 
@@ -122,24 +132,21 @@ def usual_commands(palace: Palace) -> list[str]:
     return [", ".join(shown)] if shown else []
 
 
-def _told(palace: Palace, record: Memory, session: str, detail: int) -> Memory:
-    """With a `detail` of 0 it is one short line, and with 2 it is for a tool's reply."""
-    data, room = record.data, (22, 28, 50)[detail]
+def _told(palace: Palace, record: Memory, session: str, room: int = 26) -> Memory:
+    """Each part takes about `room` tokens, and the result twice that."""
+    data = record.data
     first, last, reply = _ends(palace, session)
-    still_open = [*data.get("todo", {}).values(), *_failing(palace, record)]
+    still_open = [*data.get("todo", {}).values(), *_failing(palace, record, session)]
+    commits = (palace.latest(COMMIT, key) for key in data.get("commits", ())[-1:])
     parts = {
         "Task": first and _gist(first.text, room),
         "Branch": data.get("branch"),
         "Open": shorten("; ".join(still_open), room),
+        "Files": listed(names(data.get("files", []))[::-1], room // 8),
+        "Last asked": last and last != first and _gist(last.text, room * 2 // 3),
+        "Result": reply and _gist(reply.text, room * 2),
+        "Committed": next((_gist(c.text.split("\n")[0], room) for c in commits if c), None),
     }
-    if detail:
-        commits = (palace.latest(COMMIT, key) for key in data.get("commits", ())[-1:])
-        parts |= {
-            "Files": listed(names(data.get("files", []))[::-1], 1 + 2 * detail),
-            "Last asked": last and last != first and _gist(last.text, room * 2 // 3),
-            "Result": reply and _gist(reply.text, room * 3 // 2),
-            "Committed": next((_gist(c.text.split("\n")[0], room) for c in commits if c), None),
-        }
     text = " | ".join(f"{name}: {words}" for name, words in parts.items() if words)
     return replace(record, text=text or record.text, revision=None)
 
@@ -154,12 +161,13 @@ def _ends(palace: Palace, session: str) -> tuple[Memory | None, Memory | None, M
     return find("user", "oldest"), find("user", "newest"), find("assistant", "newest")
 
 
-def _failing(palace: Palace, record: Memory) -> list[str]:
-    return [
-        f"`{error['command']}` failed"
-        for error in record.data.get("errors", ())[-1:]
-        if palace.latest(ERROR, error["key"])
-    ]
+def _failing(palace: Palace, record: Memory, session: str) -> list[str]:
+    error = record.data.get("failing")
+    if not (error and error["actions"] <= _NEAR_THE_END and palace.latest(ERROR, error["key"])):
+        return []
+    asked = palace.count(kind="turn", session=session, speaker="user", since=error["at"])
+    command = cut(" && ".join(shell.steps(error["command"])), 60)
+    return [f"`{command}` failed"] if asked <= _NEAR_THE_END else []
 
 
 def _gist(text: str, tokens: int) -> str:

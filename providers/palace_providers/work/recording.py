@@ -37,6 +37,8 @@ class _State:
     """Their keys."""
     todo: dict[str, str] = field(default_factory=dict)
     errors: list[OpenError] = field(default_factory=list)
+    failing: dict[str, Any] = field(default_factory=dict)
+    """The last failure, until a command of its kind passes, and how many actions came after."""
     last: list[str] = field(default_factory=list)
     """Digests of the actions at the memory's own time. All earlier ones are recorded too."""
 
@@ -90,6 +92,7 @@ class _Recorder:
         inside = (path.removeprefix(f"{self._folder}/") if self._folder else path for path in paths)
         if not (files := [path for path in inside if path.strip()]):
             return
+        self._went_on()
         purpose = [words] if (words := self._harmless(action.purpose, 120)) else []
         self._changed = _merged(self._changed, files)
         self._purposes = _merged(self._purposes, purpose)
@@ -109,15 +112,24 @@ class _Recorder:
         if not shell.steps(command):
             return
         lines = errors.lines_of(palace, action)
+        self._went_on(command if lines is None else "")
         is_in_use = self._count(action, command, lines is not None, at)
         self._settle(command, action.output if lines is not None else "", at)
         if lines:
             key = errors.note(palace, command, lines, at, state.session)
+            if is_in_use:
+                state.failing = {"key": key, "command": command, "at": at.isoformat(), "actions": 0}
             if is_in_use and all(error.key != key for error in state.errors):
                 state.errors = [*state.errors, errors.opened(key, command, lines)][-_MOST_OPEN:]
         elif lines is None and is_in_use:
             for error in state.errors:
                 error.commands = _merged(error.commands, [command])[-2:]
+
+    def _went_on(self, passed: str = "") -> None:
+        if failing := self._state.failing:
+            failing["actions"] += 1
+            if shell.kinds(passed) & shell.kinds(failing["command"]):
+                failing.clear()
 
     def _count(self, action: Action, command: str, failed: bool, at: datetime) -> bool:
         """False if a guard holds it back."""

@@ -25,6 +25,7 @@ _ONLY_LOOKS = re.compile(
     r"|git (?:-C \S+ |--no-pager )?(?:status|diff|log|show|add|blame|grep|ls-\w+|rev-\w+|cat-file"
     r"|branch(?! -[dDmM])|reflog|check-ignore))(?:\s|$)|[#)}\[]|$"
 )
+CHECKS = re.compile(r"test|lint|\b(?:fmt|build|doc|check|vet)\b")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FAILURE = re.compile(
     r"^[ \t]*(?:--- FAIL|FAIL(?:ED)?\b|panic:|Traceback \(most|(?:fatal|error)(?:\[\w+\])?: "
@@ -95,6 +96,12 @@ def program(step: str) -> tuple[str, ...]:
     first, *rest = _ASSIGNMENT.sub("", step).split() or [""]
     words = [word for word in rest if re.fullmatch(r"[a-z][\w:-]*", word)]
     return first, *words[: 2 if words[:1] in (["run"], ["exec"]) else 1]
+
+
+def kinds(command: str) -> set[str]:
+    """What it is for. `pytest` and `make test:ci` are both "test"; otherwise, its programs."""
+    programs = (" ".join(program(step)) for step in steps(command))
+    return {found[0] if (found := CHECKS.search(each)) else each for each in programs}
 
 
 def hides_failure(command: str, output: str) -> bool:
