@@ -287,3 +287,12 @@ def test_a_failure_is_open_only_as_the_last_word(palace, log, agent, later, is_o
         session.run(command)
     palace.ingest(session.reply("That is how it stands.").path)
     assert ("Open: `make test:ci` failed" in agent().start()) is is_open
+
+
+def test_a_pass_that_also_commits_settles_a_failure(palace, log, agent):
+    session = log().user("Sort it").run("pytest -q", MISSING, 1).edit("sort.py")
+    printed = "hook passed\n" * 300 + "[main abc1234] Sort by hour"
+    palace.ingest(session.run('pytest -q && git commit -am "Sort by hour"', printed).path)
+    assert texts(palace, "error")[0].endswith("fixed by changing sort.py")
+    assert "Committed: Sort by hour" in agent().start()
+    assert "Open:" not in agent("newer").start()

@@ -53,7 +53,8 @@ class OpenError:
         # Tests and builds that passed meanwhile mended nothing.
         run = [each for each in self.commands if not (self.files and shell.CHECKS.search(each))]
         done = [f"running `{cut(each, 120)}`" for each in run]
-        if command != self.command and (self.is_mistyped or not (done or self.files)):
+        is_same = command.startswith(self.command + " &&")
+        if command != self.command and (self.is_mistyped or not (is_same or done or self.files)):
             done.append(f"running `{cut(command, 200)}` instead")
         elif self.files:
             why = f" (to {'; to '.join(self.purposes)})" if self.purposes else ""

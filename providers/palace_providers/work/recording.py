@@ -102,19 +102,19 @@ class _Recorder:
 
     def _ran(self, action: Action, whole: str, at: datetime) -> None:
         palace, state = self._palace, self._state
-        if made := shell.commit_made(
-            whole, redacted(palace, action.output[:2000]) if "commit" in whole else ""
-        ):
+        command = cut(shell.essence(whole), 300)
+        printed = redacted(palace, errors.both_ends(action.output)) if "commit" in whole else ""
+        if made := shell.commit_made(whole, printed):
             key = history.note_commit(palace, *made, at, state.session)
             state.commits = _merged(state.commits, [key])
-            return
-        command = cut(shell.essence(whole), 300)
         if not shell.steps(command):
             return
         lines = errors.lines_of(palace, action)
         self._went_on(command if lines is None else "")
-        is_in_use = self._count(action, command, lines is not None, at)
         self._settle(command, action.output if lines is not None else "", at)
+        if made and lines is None:  # the commit is its record
+            return
+        is_in_use = self._count(action, command, lines is not None, at)
         if lines:
             key = errors.note(palace, command, lines, at, state.session)
             if is_in_use:
