@@ -296,3 +296,35 @@ def test_a_pass_that_also_commits_settles_a_failure(palace, log, agent):
     assert texts(palace, "error")[0].endswith("fixed by changing sort.py")
     assert "Committed: Sort by hour" in agent().start()
     assert "Open:" not in agent("newer").start()
+
+
+def test_assertions_are_one_error_only_in_one_test(palace, log):
+    session = log().user("Test it")
+    for file, values in [
+        ("a", "3 == 4"),
+        ("login", "401 == 200"),
+        ("b", "3 == 4"),
+        ("a", "5 == 4"),
+    ]:
+        session.run(f"pytest tests/test_{file}.py", f"E   assert {values}\n1 failed", 1)
+    palace.ingest(session.path)
+    assert sorted(error.data["times"] for error in palace.list(kind="error")) == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("retry", "output", "code", "is_fixed"),
+    [
+        ("go test ./... -run TestOther", "ok", 0, False),
+        ("go test ./other/...", "ok", 0, False),
+        ("go test ./... -skip TestFares", "ok", 0, False),
+        ("go test ./...", "sh: go: command not found", 127, False),
+        ("go test ./... | tail", "sh: go: command not found", 0, False),
+        ("go test ./...", "a.go:1:1: syntax error", 1, False),
+        ("go test ./... -run '^TestFares$'", "ok", 0, True),
+        ("go test -v -count=1 ./...", "ok", 0, True),
+    ],
+)
+def test_only_a_pass_of_what_failed_is_a_fix(palace, log, retry, output, code, is_fixed):
+    session = log().user("Test it").run("go test ./...", "--- FAIL: TestFares (0.00s)", 1)
+    palace.ingest(session.edit("a.go").run(retry, output, code).path)
+    assert ("fixed by" in palace.list(contains="FAIL: TestFares")[0].text) is is_fixed

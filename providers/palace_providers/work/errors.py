@@ -23,6 +23,16 @@ from palace_providers.work.records import (
 _READ_CHARACTERS = 20_000
 """Of each end of an output."""
 _HINT_TOKENS = 320
+_SAYS_LITTLE = re.compile(
+    r"(?i)assert|\bexpect\(|\bnot equal|\bshould be (?:true|false)"
+    r"|^(?:\W|\b(?:e|error|expected|received|actual|got|want|but|to|be|equal|true|false"
+    r"|tests?|failed|passed|in|s)\b)*$"
+)
+_TEST_FILE = re.compile(r"\b(?:test_\w+|[\w-]{1,80}(?:[._](?:test|spec)|Tests?))\.[a-z]{1,4}\b")
+_TEST_NAME = re.compile(r"\b(?:test_|[Tt]est[A-Z])\w+\b(?![./])")
+_LEAVES_OUT = re.compile(
+    r"--?(?:skip|ignore|deselect|exclude|short|collect-only|no-run|help|list)|['\"]not$"
+)
 _MISTYPED = re.compile(r"(?i)no such file|(?:command|directory) not found|unknown (?:flag|option)")
 
 
@@ -81,13 +91,43 @@ def lines_of(palace: Palace, action: Action) -> list[str] | None:
     return [cut(line, 200) for line in shell.telling_lines(redacted(palace, output))]
 
 
-def key_for(line: str) -> str:
-    return key_of(shell.signature(cut(line, 200)))
+def key_for(line: str, action: Action) -> str:
+    """An assertion, or a line that says as little, is one error only in one test."""
+    signature = shell.signature(cut(line, 200))
+    if not _SAYS_LITTLE.search(signature):
+        return key_of(signature)
+    output, command = both_ends(action.output), shell.essence(action.command)
+    file = _TEST_FILE.search(output) or _TEST_FILE.search(command)
+    test = _TEST_NAME.search(output)
+    place = [found[0] for found in (file, test) if found] or [command, line]
+    return key_of(repr((signature, place)))
 
 
-def note(palace: Palace, command: str, lines: list[str], at: datetime, session: str | None) -> str:
-    """Count one more meeting with this error, and return its key."""
-    key = key_for(lines[0])
+def is_gone(palace: Palace, error: OpenError, action: Action, command: str) -> bool:
+    """Whether a retry that passed ran what had failed, and did not print the error again."""
+    lines = shell.telling_lines(both_ends(action.output)) if "|" in action.command else ()
+    if any(key_for(line, action) == error.key for line in lines):
+        return False
+    if error.is_mistyped or not shell.CHECKS.search(error.command):
+        return True
+    added = shell.added_arguments(error.command, command)
+    if any(map(_LEAVES_OUT.match, added)):
+        return False
+    # Tests picked by name, or else by path, must be ones that the error tells of.
+    picked = [word.rpartition("=")[2] for word in added if word[0] != "-" or "=" in word]
+    picked = [word for word in picked if any(map(str.isalpha, word))]
+    picked = [word for word in picked if "/" not in word] or picked
+    known = palace.latest(ERROR, error.key)
+    wanted = (re.split(r"/|::", word.rstrip("/."))[-1].strip("'\"^$") for word in picked)
+    return not picked or any(
+        known and name in known.data["failure"] for each in wanted for name in each.split("|")
+    )
+
+
+def note(
+    palace: Palace, key: str, command: str, lines: list[str], at: datetime, session: str | None
+) -> None:
+    """Count one more meeting with this error."""
     known = palace.latest(ERROR, key)
     data = dict(known.data) if known else {}
     if not data.get("fix"):  # a fix stays with the occasion that it tells of
@@ -98,7 +138,6 @@ def note(palace: Palace, command: str, lines: list[str], at: datetime, session: 
     elif known:
         at = known.at
     _write(palace, key, data | {"times": data.get("times", 0) + 1}, at)
-    return key
 
 
 def note_fix(palace: Palace, key: str, fix: str, at: datetime, session: str | None) -> None:
@@ -123,7 +162,7 @@ def _write(palace: Palace, key: str, data: dict[str, object], at: datetime) -> N
 def fixed_before(palace: Palace, action: Action) -> Memory | None:
     """The record of this action's error, if this project has met it and fixed it."""
     lines = lines_of(palace, action) if action.command and options_of(palace).enabled else None
-    known = (palace.latest(ERROR, key_for(line)) for line in (lines or ())[:2])
+    known = (palace.latest(ERROR, key_for(line, action)) for line in (lines or ())[:2])
     return next((error for error in known if error and error.data.get("fix")), None)
 
 

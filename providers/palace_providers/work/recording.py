@@ -111,12 +111,14 @@ class _Recorder:
             return
         lines = errors.lines_of(palace, action)
         self._went_on(command if lines is None else "")
-        self._settle(command, action.output if lines is not None else "", at)
+        if lines is None:
+            self._settle(action, command, at)
         if made and lines is None:  # the commit is its record
             return
         is_in_use = self._count(action, command, lines is not None, at)
         if lines:
-            key = errors.note(palace, command, lines, at, state.session)
+            key = errors.key_for(lines[0], action)
+            errors.note(palace, key, command, lines, at, state.session)
             if is_in_use:
                 state.failing = {"key": key, "command": command, "at": at.isoformat(), "actions": 0}
             if is_in_use and all(error.key != key for error in state.errors):
@@ -151,13 +153,11 @@ class _Recorder:
         memory = put(self._palace, COMMAND, key, text, data=data, at=at, importance=importance)
         return memory is not None and memory.state == "active"
 
-    def _settle(self, command: str, failure: str, at: datetime) -> None:
-        """Close the errors that this command would have shown again, and did not."""
+    def _settle(self, action: Action, command: str, at: datetime) -> None:
+        """Close the errors that this command would have shown again. Only a pass can tell."""
         state = self._state
-        shown = {errors.key_for(line) for line in errors.both_ends(failure).splitlines()}
         for error in [each for each in state.errors if each.is_retried_by(command)]:
-            # With nothing changed, another failure says nothing of this one.
-            if error.key in shown or (failure and not error.files):
+            if not errors.is_gone(self._palace, error, action, command):
                 continue
             state.errors.remove(error)
             if fix := error.fix(command):

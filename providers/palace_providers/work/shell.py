@@ -30,7 +30,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FAILURE = re.compile(
     r"^[ \t]*(?:--- FAIL|FAIL(?:ED)?\b|panic:|Traceback \(most|(?:fatal|error)(?:\[\w+\])?: "
     r"|npm ERR!|CONFLICT |make.*\*\*\*|\w+Error: )"
-    r"|\b[1-9]\d* (?:failed|failing)\b|\bERROR task failed",
+    r"|\b[1-9]\d* (?:failed|failing)\b|\bERROR task failed|command not found",
     re.MULTILINE,
 )
 _COMPLAINS = (
@@ -96,6 +96,14 @@ def program(step: str) -> tuple[str, ...]:
     first, *rest = _ASSIGNMENT.sub("", step).split() or [""]
     words = [word for word in rest if re.fullmatch(r"[a-z][\w:-]*", word)]
     return first, *words[: 2 if words[:1] in (["run"], ["exec"]) else 1]
+
+
+def added_arguments(before: str, now: str) -> list[str]:
+    """What a retry gives the last program of `before` that it was not given then."""
+    last = steps(before)[-1]
+    retries = (_ASSIGNMENT.sub("", step) for step in steps(now) if program(step) == program(last))
+    added = ([word for word in step.split() if word not in last.split()] for step in retries)
+    return min(added, key=len, default=[])
 
 
 def kinds(command: str) -> set[str]:
