@@ -328,3 +328,21 @@ def test_only_a_pass_of_what_failed_is_a_fix(palace, log, retry, output, code, i
     session = log().user("Test it").run("go test ./...", "--- FAIL: TestFares (0.00s)", 1)
     palace.ingest(session.edit("a.go").run(retry, output, code).path)
     assert ("fixed by" in palace.list(contains="FAIL: TestFares")[0].text) is is_fixed
+
+
+@pytest.mark.parametrize(
+    ("command", "failed"),
+    [
+        ("docker logs test-api | tail -20", False),
+        ("make up && kubectl logs api | tail", False),
+        ("sudo journalctl -u api | tail", False),
+        ("gh run view 7 --log-failed | head", False),
+        ("curl -s localhost/errors | head", False),
+        ("cat api.log | python count.py", False),
+        ("cd a && make test 2>&1 | tee test.log | tail", True),
+        ("python a.py | tail", True),
+    ],
+)
+def test_errors_in_a_log_are_not_the_commands_own(palace, log, command, failed):
+    palace.ingest(log().user("Look").run(command, "ValueError: Jane has a bad card").path)
+    assert ("Jane" in everything(palace)) is failed

@@ -26,6 +26,12 @@ _ONLY_LOOKS = re.compile(
     r"|branch(?! -[dDmM])|reflog|check-ignore))(?:\s|$)|[#)}\[]|$"
 )
 CHECKS = re.compile(r"test|lint|\b(?:fmt|build|doc|check|vet)\b")
+_RUNS_CODE = re.compile(
+    rf"{CHECKS.pattern}|^\.|\b(?:run|exec|install|make|just|mise|npm|npx|pnpm|yarn|bun|node|deno|tsc"
+    r"|jest|go|cargo|python[\d.]*|uv|tox|mypy|ruff|mvn|gradle|dotnet|ruby|rake|rspec|bundle|php|mix"
+    r"|swift|cmake|ninja|gcc|clang|bazel|terraform|bash|sh|git|timeout|env|sudo)\b"
+)
+_LOGS = re.compile(r"[\s:-]logs?(?:-failed)?(?:\s|$)|\b(?:cat|tail|grep|journalctl|dmesg)\b")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FAILURE = re.compile(
     r"^[ \t]*(?:--- FAIL|FAIL(?:ED)?\b|panic:|Traceback \(most|(?:fatal|error)(?:\[\w+\])?: "
@@ -113,8 +119,13 @@ def kinds(command: str) -> set[str]:
 
 
 def hides_failure(command: str, output: str) -> bool:
-    """In `make test | tail`, the exit code is that of `tail`."""
-    return "|" in command and bool(_FAILURE.search(_COLOUR.sub("", output)))
+    """In `make test | tail`, the exit code is that of `tail`. Errors in a log are not its own."""
+    if "|" not in command or not _FAILURE.search(_COLOUR.sub("", output)):
+        return False
+    bare = _QUOTED.sub("x", _documents_apart(command)[0].replace("\\\n", " "))
+    pipelines = re.split(r"&&|\|\||[;\n]", bare)
+    piped = (step for each in pipelines for step in steps(each.rpartition("|")[0]))
+    return any(_RUNS_CODE.search(" ".join(program(s))) and not _LOGS.search(s) for s in piped)
 
 
 def telling_lines(output: str) -> list[str]:
