@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from palace_core import checks, scopes
 from palace_core.agents.callers import Caller
 from palace_core.agents.conversation import Conversation, call_directly
-from palace_core.agents.pausing import set_paused
+from palace_core.agents.pausing import pauses, set_paused
 from palace_core.agents.projects import repositories
 from palace_core.agents.replies import Reply
 from palace_core.chat import REPLY_TOKENS, ChatFunction, ChatModel
@@ -218,6 +218,10 @@ class Palace(WritingMethods):
     def resume(self, folder: str | os.PathLike[str] | None = None) -> None:
         """Undo that `pause`. What was said meanwhile is never captured."""
         set_paused(self._view, folder, paused=False)
+
+    def was_paused(self, folder: str | os.PathLike[str], at: datetime) -> bool:
+        """Whether capture was paused in that folder at that moment."""
+        return pauses(self._view.require_local().engine.store, folder)(at)
 
     def repositories(self) -> list[Path]:
         """The git checkouts in which hosts have worked on this scope's project, unless paused."""

@@ -2,10 +2,11 @@
 
 import re
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 
-from palace_core import Message
+from palace_core import Caller, Message
 
 
 @pytest.fixture
@@ -121,3 +122,16 @@ def test_a_projects_notes_are_its_own(palace, tmp_path, app, log, has_log):
     assert palace.tally("scope", contains="make ship") == {"projects/app": 1}
     note.unlink()
     assert palace.ingest(folder.parent).forgotten == 1
+
+
+@pytest.mark.parametrize("is_everywhere", [True, False])
+def test_commits_made_in_a_pause_stay_out(open_palace, app, git, commit, is_everywhere):
+    now = [0]
+    palace = open_palace(clock=lambda: datetime.fromtimestamp(1_700_000_000 + now[0], UTC))
+    commit(commit(commit(app, "Begin"), "Plan layoffs"), "Add fares")  # at 120, 240 and 360
+    git(app, "rebase", "--force-rebase", "HEAD~2")
+    for now[0], switch in ((200, palace.pause), (300, palace.resume)):
+        switch(None if is_everywhere else app)
+    palace.conversation(Caller(session="s", folder=app)).capture([Message("user", "Carry on")])
+    assert palace.catch_up()
+    assert [m.text.split("\n")[0] for m in palace.list(kind="commit")] == ["Add fares", "Begin"]

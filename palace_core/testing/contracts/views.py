@@ -241,7 +241,7 @@ class Views(Fixtures):
         assert keep(ada, "mine", derived_from=shared.id).scope == "users/ada"
         ada.graph.add_entity("Bob", aliases=["Rob"])
 
-    @_covers("wake_up", "conversation", "pause", "resume")
+    @_covers("wake_up", "conversation", "pause", "resume", "was_paused")
     def test_an_agent_in_it_stays_in_it(self, ada: Palace, palace: Palace) -> None:
         assert ada.wake_up().text == ""
         for caller in (Caller(), Caller(project="p"), Caller(user="adam")):
@@ -254,6 +254,7 @@ class Views(Fixtures):
             with pytest.raises(NotAllowedError):
                 switch()
         assert palace.status().paused == []
+        assert not ada.was_paused(".", palace.now())
 
     @_covers("profile", "supersede")
     def test_its_profile_is_its_own(

@@ -27,6 +27,7 @@ class _Commit:
     hash: str
     at: datetime
     """When it was authored, which amending and rebasing leave as it is."""
+    written_at: datetime
     message: str
     folder: Path
 
@@ -77,12 +78,14 @@ def _update(palace: Palace, work: Work, scopes: Iterable[str]) -> None:
 
 
 def _take_in(palace: Palace, work: Work, folders: list[Path], most: int) -> None:
+    stored = palace.list(kind=COMMIT, exact_scope=True, state=STATES, order="written")
+    known = {memory.key: memory for memory in stored}
     # Commits go by their messages, which a rebase keeps.
     alike: dict[str, list[_Commit]] = {}
     for commit in (each for folder in folders for each in _log(folder, most)):
-        alike.setdefault(_key(commit.message), []).append(commit)
-    stored = palace.list(kind=COMMIT, exact_scope=True, state=STATES, order="written")
-    known = {memory.key: memory for memory in stored}
+        memory = known.get(key := _key(commit.message))
+        if (memory and memory.at >= commit.at) or not _made_in_a_pause(palace, commit):
+            alike.setdefault(key, []).append(commit)
     new = iter([item for item in alike.items() if _is_news(item[1], known.get(item[0]))])
     while batch := dict(islice(new, _AT_ONCE)):
         if work.deadline.passed:
@@ -98,6 +101,12 @@ def _take_in(palace: Palace, work: Work, folders: list[Path], most: int) -> None
                 put(palace, COMMIT, key, text, data=data | {"id": newest.hash}, at=newest.at)
     missing = [m for key, m in known.items() if key not in alike and m.state == "active"]
     _retire(palace, missing, [each for commits in alike.values() for each in commits], folders)
+
+
+def _made_in_a_pause(palace: Palace, commit: _Commit) -> bool:
+    end = timedelta(milliseconds=999)  # git gives only the second
+    moments = {at + part for at in (commit.at, commit.written_at) for part in (timedelta(), end)}
+    return any(palace.was_paused(commit.folder, at) for at in moments)
 
 
 def _is_news(commits: list[_Commit], known: Memory | None) -> bool:
@@ -139,15 +148,18 @@ def _heads(folder: Path) -> list[str]:
 def _log(folder: Path, most: int) -> Iterator[_Commit]:
     if not (heads := "\n".join(_heads(folder))):
         return
-    arguments = ("-z", f"--max-count={most}", "--format=%H %at %P%n%B")
+    arguments = ("-z", f"--max-count={most}", "--format=%H %at %ct %P%n%B")
     printed = run_git(folder, *_LOG, *arguments, given=heads, seconds=_SECONDS) or ""
     for entry in filter(None, printed.split("\0")):
         header, _, message = entry.partition("\n")
-        hash, seconds, *parents = header.split(" ")
+        hash, authored, written, *parents = header.split(" ")
         says_nothing = len(parents) > 1 and "\n" not in message.strip()  # a plain merge
         if _without_trailers(message) and not says_nothing:
-            moment = min(int(seconds), 2**32) if seconds.isdecimal() else 0
-            yield _Commit(hash, datetime.fromtimestamp(moment, UTC), message, folder)
+            yield _Commit(hash, _moment(authored), _moment(written), message, folder)
+
+
+def _moment(seconds: str) -> datetime:
+    return datetime.fromtimestamp(min(int(seconds), 2**32) if seconds.isdecimal() else 0, UTC)
 
 
 def _files(commits: list[_Commit]) -> dict[str, list[str]]:
