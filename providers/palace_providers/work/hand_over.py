@@ -26,7 +26,6 @@ TITLE = "Recent sessions"
 LONGEST = 200
 """Tokens for one session."""
 
-_AT_WAKE_UP = 2
 _WHEN_ASKED = 4
 _LATELY = timedelta(days=3)
 _NEAR_THE_END = 3
@@ -70,11 +69,19 @@ def of_project(palace: Palace, folder: str | os.PathLike[str] | None) -> list[Me
         return []
     branch = branch_of(folder) or records[0].data.get("branch")
     related = [record for record in records if record.data.get("branch") in (branch, "")]
-    related = [record for record in related if related[0].at - record.at < _LATELY]
+    shown = _of_use(palace, [each for each in related if related[0].at - each.at < _LATELY], 2)
     if records[0] not in related and palace.now() - records[0].at < _LATELY:
-        related.insert(1, records[0])
-    told = (_told(palace, record, record.data["session"]) for record in related)
-    return list(islice((each for each in told if _OF_USE.search(each.text)), _AT_WAKE_UP))
+        shown[1:1] = _of_use(palace, records[:1], 1)
+    return shown[:2]
+
+
+def _of_use(palace: Palace, records: list[Memory], most: int) -> list[Memory]:
+    told = (_told(palace, record, record.data["session"]) for record in records)
+    return list(islice((each for each in told if _OF_USE.search(each.text)), most))
+
+
+def in_full(palace: Palace, record: Memory) -> Memory:
+    return _told(palace, record, record.data["session"], 50)
 
 
 def recent(
