@@ -76,7 +76,9 @@ def test_an_agent_is_told_once_what_fixed_an_error(palace, fixed, fire):
     palace.ingest(fixed.path)
     failure = {"tool_name": "Bash", "tool_input": {"command": "pytest tests/"}}
     again = f"Exit code 1\n{MISSING.replace('3', '41')}"
-    assert "changing prices.py" in fire("PostToolUseFailure", "new", error=again, **failure)
+    hint = fire("PostToolUseFailure", "new", error=again, **failure)
+    assert "changing prices.py" in hint
+    assert "The agent then said: The page loads now." in hint
     assert fire("PostToolUseFailure", "new", error=again, **failure) == ""
     assert fire("PostToolUseFailure", "new", error="KeyError: 'plum'", **failure) == ""
     assert "prices.py" in fire("PostToolUseFailure", "newer", error=again, **failure)
@@ -320,11 +322,13 @@ def test_assertions_are_one_error_only_in_one_test(palace, log):
         ("go test ./...", "sh: go: command not found", 127, False),
         ("go test ./... | tail", "sh: go: command not found", 0, False),
         ("go test ./...", "a.go:1:1: syntax error", 1, False),
+        ("go test ./...", "--- FAIL: TestMaps (0.00s)\nFAIL fares [build failed]", 1, False),
+        ("go test ./...", "--- FAIL: TestMaps (0.00s)", 1, True),
         ("go test ./... -run '^TestFares$'", "ok", 0, True),
         ("go test -v -count=1 ./...", "ok", 0, True),
     ],
 )
-def test_only_a_pass_of_what_failed_is_a_fix(palace, log, retry, output, code, is_fixed):
+def test_a_fix_needs_a_run_of_what_failed(palace, log, retry, output, code, is_fixed):
     session = log().user("Test it").run("go test ./...", "--- FAIL: TestFares (0.00s)", 1)
     palace.ingest(session.edit("a.go").run(retry, output, code).path)
     assert ("fixed by" in palace.list(contains="FAIL: TestFares")[0].text) is is_fixed
@@ -346,3 +350,24 @@ def test_only_a_pass_of_what_failed_is_a_fix(palace, log, retry, output, code, i
 def test_errors_in_a_log_are_not_the_commands_own(palace, log, command, failed):
     palace.ingest(log().user("Look").run(command, "ValueError: Jane has a bad card").path)
     assert ("Jane" in everything(palace)) is failed
+
+
+def test_questions_about_a_branch_a_status_and_a_fix(palace, log, agent):
+    session = log("a", "dev/new-fares").user("Raise the ferry prices").run("pytest", MISSING, 1)
+    session.edit("a.py").run("pytest").reply("Done.\nThe pear_price key now has a default.")
+    session.user("Commit that").run("git commit -am Round", "[dev/new-fares abc1234] Round")
+    session.reply("Only the night boats remain.")
+    other = log("b").user("Draw maps").run("git commit -am Maps", "[main abc1235] Maps")
+    for name in ("plum", "fig"):
+        other.run(f"make {name}", f"error: test failed, error in {name} test", 1)
+    palace.ingest(session.path.parent)
+
+    def first(query):
+        return agent().call("palace_recall", {"query": query}).data["memories"][0]["text"]
+
+    assert first("Any commits on new-fares?") == "Round\n(abc1234 on branch dev/new-fares)"
+    for query in ("Where does dev/new-fares stand?", "What is the status of the ferry prices?"):
+        assert "Result: Only the night boats remain." in first(query)
+    assert first("Which test failed with the pear error?").endswith(
+        "changing a.py. The agent then said: The pear_price key now has a default."
+    )

@@ -33,7 +33,8 @@ def test_history_is_kept_current_without_duplicates(palace, app, git, commit, co
     commit(app, "Round half up\n\nThe bank does.\n\nSigned-off-by: T <t@example.invalid>", "é.py")
     assert commits() == ["Begin", "Round half up"]
     assert re.fullmatch(
-        r"Round half up\n\nThe bank does.\n\(\w{7}: é.py\)", palace.recall("bank")[0].memory.text
+        r"Round half up\n\nThe bank does.\n\(\w{7} on branch topic: é.py\)",
+        palace.recall("bank")[0].memory.text,
     )
     git(app, "switch", "main")
     commit(app, "Add fares", "b.txt")

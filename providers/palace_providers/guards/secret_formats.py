@@ -101,7 +101,10 @@ _PASSWORD_FLAGS = (
     (("create secret",), r"--from-literal[ =][\w.-]{1,60}="),
     (("secrets set",), r"\w{1,60}="),
 )
-_READS_A_SECRET = r"(?:sudo(?: -\w+){0,3} -[a-z]?S|--password-stdin|--with-token|--passphrase-fd|secret (?:set|put|create))\b"
+_READS_A_SECRET = (
+    r"(?:sudo(?: -\w+){0,3} -[a-z]?S|--password-stdin|--with-token|--passphrase-fd"
+    r"|secret (?:set|put|create))\b"
+)
 _SYNTAXES = (
     _Syntax(
         "password",

@@ -1,12 +1,14 @@
 """Errors that commands ended with, and what made each go away."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from difflib import SequenceMatcher
+from functools import lru_cache
+from itertools import takewhile
 
 from palace_core import Action, Memory, Palace
-from palace_core.plugin import Section
+from palace_core.plugin import Section, query_terms, shorten
 from palace_providers.work import shell
 from palace_providers.work.options import options_of
 from palace_providers.work.records import (
@@ -22,7 +24,10 @@ from palace_providers.work.records import (
 
 _READ_CHARACTERS = 20_000
 """Of each end of an output."""
-_HINT_TOKENS = 320
+_HINT_TOKENS = 400
+_SAID_TOKENS = 90
+_PATH = re.compile(r"\S*/\S*|\S+\.[a-z]{1,4}\b|fixed by (?:changing|running)")
+_SENTENCE_END = re.compile(r"\n+|(?<=[a-z`)][.!]) ")
 _SAYS_LITTLE = re.compile(
     r"(?i)assert|\bexpect\(|\bnot equal|\bshould be (?:true|false)"
     r"|^(?:\W|\b(?:e|error|expected|received|actual|got|want|but|to|be|equal|true|false"
@@ -32,6 +37,12 @@ _TEST_FILE = re.compile(r"\b(?:test_\w+|[\w-]{1,80}(?:[._](?:test|spec)|Tests?))
 _TEST_NAME = re.compile(r"\b(?:test_|[Tt]est[A-Z])\w+\b(?![./])")
 _LEAVES_OUT = re.compile(
     r"--?(?:skip|ignore|deselect|exclude|short|collect-only|no-run|help|list)|['\"]not$"
+)
+_LINTED = re.compile(r"(?m):\d+: .* \([a-z]+\)(?:$| \|)")
+_TESTED = re.compile(r"--- FAIL|\b\d+ (?:passed|passing)\b")
+_CUT_SHORT = re.compile(
+    r"(?m)\[(?:build|setup) failed\]|\(typecheck\)|^panic:|during collection|failed to run"
+    r"| -x\b|-(?:fail-?fast|bail|maxfail)|\| *head"
 )
 _MISTYPED = re.compile(r"(?i)no such file|(?:command|directory) not found|unknown (?:flag|option)")
 
@@ -96,17 +107,24 @@ def key_for(line: str, action: Action) -> str:
     signature = shell.signature(cut(line, 200))
     if not _SAYS_LITTLE.search(signature):
         return key_of(signature)
-    output, command = both_ends(action.output), shell.essence(action.command)
+    test = _test_in(action.command, both_ends(action.output))
+    return key_of(f"{signature} {test or (shell.program(action.command), line.strip())}")
+
+
+@lru_cache(maxsize=1)  # it is asked for each line of one output
+def _test_in(command: str, output: str) -> str:
     file = _TEST_FILE.search(output) or _TEST_FILE.search(command)
-    test = _TEST_NAME.search(output)
-    place = [found[0] for found in (file, test) if found] or [command, line]
-    return key_of(repr((signature, place)))
+    return " ".join(found[0] for found in (file, _TEST_NAME.search(output)) if found)
 
 
-def is_gone(palace: Palace, error: OpenError, action: Action, command: str) -> bool:
-    """Whether a retry that passed ran what had failed, and did not print the error again."""
-    lines = shell.telling_lines(both_ends(action.output)) if "|" in action.command else ()
-    if any(key_for(line, action) == error.key for line in lines):
+def is_gone(palace: Palace, error: OpenError, action: Action, command: str, failed: bool) -> bool:
+    """Whether a retry ran what had failed, got at least as far, and did not print the error."""
+    known, output = palace.latest(ERROR, error.key), shell.plain(both_ends(action.output))
+    failure = known.data["failure"] if known else ""
+    if failed and not (error.files and _got_as_far(failure, action.command, output)):
+        return False
+    lines = set(output.splitlines()) if failed or "|" in action.command else ()
+    if any(key_for(line, action) == error.key for line in lines if any(map(str.isalpha, line))):
         return False
     if error.is_mistyped or not shell.CHECKS.search(error.command):
         return True
@@ -117,11 +135,14 @@ def is_gone(palace: Palace, error: OpenError, action: Action, command: str) -> b
     picked = [word.rpartition("=")[2] for word in added if word[0] != "-" or "=" in word]
     picked = [word for word in picked if any(map(str.isalpha, word))]
     picked = [word for word in picked if "/" not in word] or picked
-    known = palace.latest(ERROR, error.key)
     wanted = (re.split(r"/|::", word.rstrip("/."))[-1].strip("'\"^$") for word in picked)
-    return not picked or any(
-        known and name in known.data["failure"] for each in wanted for name in each.split("|")
-    )
+    return not picked or any(name in failure for each in wanted for name in each.split("|"))
+
+
+def _got_as_far(failure: str, command: str, output: str) -> bool:
+    """A run that fails tells of an earlier error only if its linters or tests all ran."""
+    same_stage = _LINTED if _LINTED.search(failure) else _TESTED
+    return bool(same_stage.search(output)) and not _CUT_SHORT.search(f"{command}\n{output}")
 
 
 def note(
@@ -166,6 +187,23 @@ def fixed_before(palace: Palace, action: Action) -> Memory | None:
     return next((error for error in known if error and error.data.get("fix")), None)
 
 
+def explained(palace: Palace, error: Memory) -> Memory:
+    """With what the agent said next of its fix, quoted afresh so that it can be forgotten."""
+    if not (error.data.get("fix") and (session := error.data.get("session"))):
+        return error
+    turns = palace.list(kind="turn", session=session, since=error.at, order="oldest", limit=12)
+    replies = list(takewhile(lambda turn: turn.speaker == "assistant", turns))
+    lines = [line for reply in replies for line in _SENTENCE_END.split(reply.text[:6000])]
+    terms = set(query_terms(_PATH.sub("", error.text.partition("` failed: ")[2])))
+    shared = [len(terms.intersection(query_terms(line))) for line in lines]
+    if len(replies) != 1 and max(shared, default=0) < 3:  # it went on to other things
+        return error
+    said = shorten(" ".join(" ".join(lines[shared.index(max(shared)) :]).split()), _SAID_TOKENS)
+    return replace(error, text=f"{error.text}. The agent then said: {said}", revision=None)
+
+
 def hint(palace: Palace, error: Memory) -> str:
-    section = Section("This error was met before", [error], item_tokens=_HINT_TOKENS)
+    section = Section(
+        "This error was met before", [explained(palace, error)], item_tokens=_HINT_TOKENS
+    )
     return palace.assemble([section], 2 * _HINT_TOKENS).text

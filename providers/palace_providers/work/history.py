@@ -20,6 +20,7 @@ _LONGEST = 4000
 _LOG = ("log", "--no-show-signature", "--no-notes", "--encoding=UTF-8", "--stdin")
 _TRAILER = re.compile(r"^(?:[A-Z]\w*(?:-\w+)+: .*|\W*Generated with .*)$", re.MULTILINE)
 _WORKTREE_HEAD = re.compile(r"^HEAD (?!0+$)(\w+)$", re.MULTILINE)
+_WORKTREE_BRANCH = re.compile(r"^HEAD (\w+)\nbranch refs/heads/(.+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,15 @@ def branch_of(folder: str | os.PathLike[str] | None) -> str:
     return (run_git(Path(folder), "branch", "--show-current") or "").strip() if folder else ""
 
 
-def note_commit(palace: Palace, hash: str, message: str, at: datetime, session: str | None) -> str:
+def note_commit(
+    palace: Palace, hash: str, message: str, at: datetime, session: str | None, branch: str
+) -> str:
     """One that an agent was seen to make, as the repository may not be here. Returns its key."""
-    key, data = _key(message), {"hash": hash[:_SHORT], "session": session}
+    key, data = _key(message), {"hash": hash[:_SHORT], "session": session, "branch": branch}
     if known := palace.list(kind=COMMIT, exact_scope=True, data={"hash": data["hash"]}, limit=1):
         return known[0].key or key
     if not palace.count(kind=COMMIT, exact_scope=True, key=key, state=STATES):
-        put(palace, COMMIT, key, _text(palace, message, hash, []), data=data, at=at)
+        put(palace, COMMIT, key, _text(palace, message, hash, branch, []), data=data, at=at)
     return key
 
 
@@ -92,12 +95,14 @@ def _take_in(palace: Palace, work: Work, folders: list[Path], most: int) -> None
             raise OutOfTime
         work.keep_alive()
         files = _files([commit for commits in batch.values() for commit in commits])
+        branches = _branches(folders, most)
         with palace.transaction():
             for key, commits in batch.items():
                 newest = commits[0]
                 changed = list(dict.fromkeys(f for c in commits for f in files.get(c.hash, ())))
-                text = _text(palace, newest.message, newest.hash, changed)
                 data = {**(known[key].data if key in known else {}), "hash": newest.hash[:_SHORT]}
+                data["branch"] = data.get("branch") or branches.get(newest.hash, "")
+                text = _text(palace, newest.message, newest.hash, data["branch"], changed)
                 put(palace, COMMIT, key, text, data=data | {"id": newest.hash}, at=newest.at)
     missing = [m for key, m in known.items() if key not in alike and m.state == "active"]
     _retire(palace, missing, [each for commits in alike.values() for each in commits], folders)
@@ -145,6 +150,19 @@ def _heads(folder: Path) -> list[str]:
     return _WORKTREE_HEAD.findall(run_git(folder, "worktree", "list", "--porcelain") or "")
 
 
+def _branches(folders: list[Path], most: int) -> dict[str, str]:
+    """The branch of each commit that is checked out, and that the main line does not have."""
+    found: dict[str, str] = {}
+    for folder in folders:
+        trees = run_git(folder, "worktree", "list", "--porcelain") or ""
+        lines = ("refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD")
+        main = (run_git(folder, "for-each-ref", "--format=^%(objectname)", *lines) or "").split()
+        for head, branch in _WORKTREE_BRANCH.findall(trees) if main else ():
+            own = run_git(folder, "rev-list", f"--max-count={most}", head, *main, seconds=_SECONDS)
+            found |= dict.fromkeys((own or "").split(), branch)
+    return found
+
+
 def _log(folder: Path, most: int) -> Iterator[_Commit]:
     if not (heads := "\n".join(_heads(folder))):
         return
@@ -185,8 +203,9 @@ def _key(message: str) -> str:
     return key_of(" ".join(_without_trailers(message).split()))
 
 
-def _text(palace: Palace, message: str, hash: str, files: list[str]) -> str:
+def _text(palace: Palace, message: str, hash: str, branch: str, files: list[str]) -> str:
     message = _without_trailers(message)
     if len(message) > _LONGEST:
         message = redacted(palace, message[: 2 * _LONGEST])[:_LONGEST] + "…"
-    return f"{message}\n({hash[:_SHORT]}{': ' if files else ''}{listed(files, 8)})"
+    place = f" on branch {branch}" if branch else ""
+    return f"{message}\n({hash[:_SHORT]}{place}{': ' if files else ''}{listed(files, 8)})"

@@ -105,14 +105,13 @@ class _Recorder:
         command = cut(shell.essence(whole), 300)
         printed = redacted(palace, errors.both_ends(action.output)) if "commit" in whole else ""
         if made := shell.commit_made(whole, printed):
-            key = history.note_commit(palace, *made, at, state.session)
+            key = history.note_commit(palace, *made, at, state.session, state.branch)
             state.commits = _merged(state.commits, [key])
         if not shell.steps(command):
             return
         lines = errors.lines_of(palace, action)
         self._went_on(command if lines is None else "")
-        if lines is None:
-            self._settle(action, command, at)
+        self._settle(action, command, lines is not None, at)
         if made and lines is None:  # the commit is its record
             return
         is_in_use = self._count(action, command, lines is not None, at)
@@ -153,11 +152,11 @@ class _Recorder:
         memory = put(self._palace, COMMAND, key, text, data=data, at=at, importance=importance)
         return memory is not None and memory.state == "active"
 
-    def _settle(self, action: Action, command: str, at: datetime) -> None:
-        """Close the errors that this command would have shown again. Only a pass can tell."""
+    def _settle(self, action: Action, command: str, failed: bool, at: datetime) -> None:
+        """Close the errors that this command would have shown again, and did not."""
         state = self._state
         for error in [each for each in state.errors if each.is_retried_by(command)]:
-            if not errors.is_gone(self._palace, error, action, command):
+            if not errors.is_gone(self._palace, error, action, command, failed):
                 continue
             state.errors.remove(error)
             if fix := error.fix(command):

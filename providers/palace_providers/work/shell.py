@@ -27,9 +27,9 @@ _ONLY_LOOKS = re.compile(
 )
 CHECKS = re.compile(r"test|lint|\b(?:fmt|build|doc|check|vet)\b")
 _RUNS_CODE = re.compile(
-    rf"{CHECKS.pattern}|^\.|\b(?:run|exec|install|make|just|mise|npm|npx|pnpm|yarn|bun|node|deno|tsc"
-    r"|jest|go|cargo|python[\d.]*|uv|tox|mypy|ruff|mvn|gradle|dotnet|ruby|rake|rspec|bundle|php|mix"
-    r"|swift|cmake|ninja|gcc|clang|bazel|terraform|bash|sh|git|timeout|env|sudo)\b"
+    rf"{CHECKS.pattern}|^\.|\b(?:run|exec|install|make|just|mise|npm|npx|pnpm|yarn|bun|node|deno"
+    r"|tsc|jest|go|cargo|python[\d.]*|uv|tox|mypy|ruff|mvn|gradle|dotnet|ruby|rake|rspec|bundle"
+    r"|php|mix|swift|cmake|ninja|gcc|clang|bazel|terraform|bash|sh|git|timeout|env|sudo)\b"
 )
 _LOGS = re.compile(r"[\s:-]logs?(?:-failed)?(?:\s|$)|\b(?:cat|tail|grep|journalctl|dmesg)\b")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -68,7 +68,7 @@ _LONGEST_LINE = 1000
 
 
 def essence(command: str) -> str:
-    """Without what it writes or feeds to a program, its comments, and whatever only trims its output."""
+    """Without what it writes or feeds to a program, its comments, and what trims its output."""
     command = _documents_apart(command)[0].replace("\\\n", " ")
     # What a program is fed is often a password, and no guard can know every such program.
     command = _INPUT.sub(r"\1… ", _HERE_STRING.sub("<<<…", command))
@@ -118,9 +118,13 @@ def kinds(command: str) -> set[str]:
     return {found[0] if (found := CHECKS.search(each)) else each for each in programs}
 
 
+def plain(output: str) -> str:
+    return _COLOUR.sub("", output)
+
+
 def hides_failure(command: str, output: str) -> bool:
     """In `make test | tail`, the exit code is that of `tail`. Errors in a log are not its own."""
-    if "|" not in command or not _FAILURE.search(_COLOUR.sub("", output)):
+    if "|" not in command or not _FAILURE.search(plain(output)):
         return False
     bare = _QUOTED.sub("x", _documents_apart(command)[0].replace("\\\n", " "))
     pipelines = re.split(r"&&|\|\||[;\n]", bare)
@@ -130,7 +134,7 @@ def hides_failure(command: str, output: str) -> bool:
 
 def telling_lines(output: str) -> list[str]:
     """The few lines that say what went wrong, the most telling first."""
-    lines = [line.strip()[:_LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines()]
+    lines = [line.strip()[:_LONGEST_LINE] for line in plain(output).splitlines()]
     lines = [line for line in lines if any(map(str.isalpha, line))]
     lines = [line for line in lines if not _SAYS_NOTHING.search(line)]
     found: dict[str, str] = {}
