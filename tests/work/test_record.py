@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from datetime import UTC, datetime
 
 import pytest
 
@@ -75,7 +76,9 @@ def test_an_agent_is_told_once_what_fixed_an_error(palace, fixed, fire):
     palace.ingest(fixed.path)
     failure = {"tool_name": "Bash", "tool_input": {"command": "pytest tests/"}}
     again = f"Exit code 1\n{MISSING.replace('3', '41')}"
-    assert "changing prices.py" in fire("PostToolUseFailure", "new", error=again, **failure)
+    hint = fire("PostToolUseFailure", "new", error=again, **failure)
+    assert "changing prices.py" in hint
+    assert "The agent then said: The page loads now." in hint
     assert fire("PostToolUseFailure", "new", error=again, **failure) == ""
     assert fire("PostToolUseFailure", "new", error="KeyError: 'plum'", **failure) == ""
     assert "prices.py" in fire("PostToolUseFailure", "newer", error=again, **failure)
@@ -152,7 +155,7 @@ def test_the_hand_over_has_the_current_branch_first(palace, log, app, commit, ag
         "Task: Sort the timetable | Branch: main | Open: Add tests | Files: sort.py "
         "| Result: It sorts by hour." in start
     )
-    assert start.index("Sort the timetable") < start.index("Task: Raise the fares | Branch: fares")
+    assert "Raise the fares" not in start  # on another branch, and long ago
     assert '## Usual commands\n- "make"' in start
     assert "Task: Tell me" not in start
     assert "Task:" not in agent("far", app.parent / "other").start()
@@ -226,3 +229,145 @@ def test_real_sessions(open_palace, real_model, shared, tmp_path, home):
         return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
     assert size(home) < size(tmp_path / "sample") / 10
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [
+        ('echo "plum; pie" | unlock --now', "echo … | unlock --now"),
+        ("cd a && printf '%s' plum|unlock", "cd a && printf … |unlock"),
+        ("(echo plum; echo plum) | passwd", "(echo … ; echo … ) | passwd"),
+        ('sh -c "echo plum | unlock"', 'sh -c "echo … | unlock"'),
+        ("echo plum > .env; make", "echo … > .env; make"),
+        ("unlock <<< 'plum pie' && make", "unlock <<<… && make"),
+        ("pytest -k echo tests", "pytest -k echo tests"),
+    ],
+)
+def test_what_a_program_is_fed_is_not_kept(palace, log, command, kept):
+    palace.ingest(log().user("Go on").run(command).path)
+    assert texts(palace, "command") == [f"command `{kept}` (succeeded)"]
+    assert "plum" not in everything(palace)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        "<<'END-OF-FILE'\nplum\nEND-OF-FILE",
+        "<<\\EOF\nplum\nEOF",
+        '<<  "THE END."\nplum\nTHE END.',
+        "<<-EOF\n\tplum\n\tEOF",
+        "<<EOF\r\nEOF is near\r\n  EOF\r\nplum\r\nEOF",
+        "<<A 3<<B\nplum\nA\nplum\nB",
+    ],
+)
+def test_no_here_document_is_kept(document):
+    kept = shell.essence(f"cat > notes {document}\nmake")
+    assert "plum" not in kept
+    assert shell.steps(kept) == ["make"]
+
+
+def test_the_hand_over_has_only_sessions_of_use(open_palace, log, app, commit):
+    commit(app, "Begin")
+    log("a").user("Sort the timetable").edit("sort.py").reply("Perfect! It sorts by hour.")
+    log("b").user("Review this branch").run("make")
+    log("c", "maps").user("Draw the maps").edit("maps.py")
+    last = log("d", "fares").user("Raise the fares").edit("fares.py").reply("They are raised.")
+    palace = open_palace(clock=lambda: datetime(2026, 5, 5, tzinfo=UTC))
+    palace.ingest(last.path.parent)
+    start = palace.conversation(Caller(session="new", folder=app)).start()
+    assert start.count("Task:") == 2
+    assert start.index("Result: It sorts by hour.") < start.index("Result: They are raised.")
+
+
+@pytest.mark.parametrize(
+    ("later", "is_open"),
+    [([], True), (["make lint"], True), (["go test ./..."], False), (list("abcd"), False)],
+)
+def test_a_failure_is_open_only_as_the_last_word(palace, log, agent, later, is_open):
+    session = log().user("Sort the timetable").run("cd a && make test:ci", MISSING, 1)
+    for command in later:
+        session.run(command)
+    palace.ingest(session.reply("That is how it stands.").path)
+    assert ("Open: `make test:ci` failed" in agent().start()) is is_open
+
+
+def test_a_pass_that_also_commits_settles_a_failure(palace, log, agent):
+    session = log().user("Sort it").run("pytest -q", MISSING, 1).edit("sort.py")
+    printed = "hook passed\n" * 300 + "[main abc1234] Sort by hour"
+    palace.ingest(session.run('pytest -q && git commit -am "Sort by hour"', printed).path)
+    assert texts(palace, "error")[0].endswith("fixed by changing sort.py")
+    assert "Committed: Sort by hour" in agent().start()
+    assert "Open:" not in agent("newer").start()
+
+
+def test_assertions_are_one_error_only_in_one_test(palace, log):
+    session = log().user("Test it")
+    for file, values in [
+        ("a", "3 == 4"),
+        ("login", "401 == 200"),
+        ("b", "3 == 4"),
+        ("a", "5 == 4"),
+    ]:
+        session.run(f"pytest tests/test_{file}.py", f"E   assert {values}\n1 failed", 1)
+    palace.ingest(session.path)
+    assert sorted(error.data["times"] for error in palace.list(kind="error")) == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("retry", "output", "code", "is_fixed"),
+    [
+        ("go test ./... -run TestOther", "ok", 0, False),
+        ("go test ./other/...", "ok", 0, False),
+        ("go test ./... -skip TestFares", "ok", 0, False),
+        ("go test ./...", "sh: go: command not found", 127, False),
+        ("go test ./... | tail", "sh: go: command not found", 0, False),
+        ("go test ./...", "a.go:1:1: syntax error", 1, False),
+        ("go test ./...", "--- FAIL: TestMaps (0.00s)\nFAIL fares [build failed]", 1, False),
+        ("go test ./...", "--- FAIL: TestMaps (0.00s)", 1, True),
+        ("go test ./... -run '^TestFares$'", "ok", 0, True),
+        ("go test -v -count=1 ./...", "ok", 0, True),
+    ],
+)
+def test_a_fix_needs_a_run_of_what_failed(palace, log, retry, output, code, is_fixed):
+    session = log().user("Test it").run("go test ./...", "--- FAIL: TestFares (0.00s)", 1)
+    palace.ingest(session.edit("a.go").run(retry, output, code).path)
+    assert ("fixed by" in palace.list(contains="FAIL: TestFares")[0].text) is is_fixed
+
+
+@pytest.mark.parametrize(
+    ("command", "failed"),
+    [
+        ("docker logs test-api | tail -20", False),
+        ("make up && kubectl logs api | tail", False),
+        ("sudo journalctl -u api | tail", False),
+        ("gh run view 7 --log-failed | head", False),
+        ("curl -s localhost/errors | head", False),
+        ("cat api.log | python count.py", False),
+        ("cd a && make test 2>&1 | tee test.log | tail", True),
+        ("python a.py | tail", True),
+    ],
+)
+def test_errors_in_a_log_are_not_the_commands_own(palace, log, command, failed):
+    palace.ingest(log().user("Look").run(command, "ValueError: Jane has a bad card").path)
+    assert ("Jane" in everything(palace)) is failed
+
+
+def test_questions_about_a_branch_a_status_and_a_fix(palace, log, agent):
+    session = log("a", "dev/new-fares").user("Raise the ferry prices").run("pytest", MISSING, 1)
+    session.edit("a.py").run("pytest").reply("Done.\nThe pear_price key now has a default.")
+    session.user("Commit that").run("git commit -am Round", "[dev/new-fares abc1234] Round")
+    session.reply("Only the night boats remain.")
+    other = log("b").user("Draw maps").run("git commit -am Maps", "[main abc1235] Maps")
+    for name in ("plum", "fig"):
+        other.run(f"make {name}", f"error: test failed, error in {name} test", 1)
+    palace.ingest(session.path.parent)
+
+    def first(query):
+        return agent().call("palace_recall", {"query": query}).data["memories"][0]["text"]
+
+    assert first("Any commits on new-fares?") == "Round\n(abc1234 on branch dev/new-fares)"
+    for query in ("Where does dev/new-fares stand?", "What is the status of the ferry prices?"):
+        assert "Result: Only the night boats remain." in first(query)
+    assert first("Which test failed with the pear error?").endswith(
+        "changing a.py. The agent then said: The pear_price key now has a default."
+    )

@@ -20,6 +20,7 @@ _LONGEST = 4000
 _LOG = ("log", "--no-show-signature", "--no-notes", "--encoding=UTF-8", "--stdin")
 _TRAILER = re.compile(r"^(?:[A-Z]\w*(?:-\w+)+: .*|\W*Generated with .*)$", re.MULTILINE)
 _WORKTREE_HEAD = re.compile(r"^HEAD (?!0+$)(\w+)$", re.MULTILINE)
+_WORKTREE_BRANCH = re.compile(r"^HEAD (\w+)\nbranch refs/heads/(.+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class _Commit:
     hash: str
     at: datetime
     """When it was authored, which amending and rebasing leave as it is."""
+    written_at: datetime
     message: str
     folder: Path
 
@@ -57,13 +59,15 @@ def branch_of(folder: str | os.PathLike[str] | None) -> str:
     return (run_git(Path(folder), "branch", "--show-current") or "").strip() if folder else ""
 
 
-def note_commit(palace: Palace, hash: str, message: str, at: datetime, session: str | None) -> str:
+def note_commit(
+    palace: Palace, hash: str, message: str, at: datetime, session: str | None, branch: str
+) -> str:
     """One that an agent was seen to make, as the repository may not be here. Returns its key."""
-    key, data = _key(message), {"hash": hash[:_SHORT], "session": session}
+    key, data = _key(message), {"hash": hash[:_SHORT], "session": session, "branch": branch}
     if known := palace.list(kind=COMMIT, exact_scope=True, data={"hash": data["hash"]}, limit=1):
         return known[0].key or key
     if not palace.count(kind=COMMIT, exact_scope=True, key=key, state=STATES):
-        put(palace, COMMIT, key, _text(palace, message, hash, []), data=data, at=at)
+        put(palace, COMMIT, key, _text(palace, message, hash, branch, []), data=data, at=at)
     return key
 
 
@@ -77,27 +81,37 @@ def _update(palace: Palace, work: Work, scopes: Iterable[str]) -> None:
 
 
 def _take_in(palace: Palace, work: Work, folders: list[Path], most: int) -> None:
+    stored = palace.list(kind=COMMIT, exact_scope=True, state=STATES, order="written")
+    known = {memory.key: memory for memory in stored}
     # Commits go by their messages, which a rebase keeps.
     alike: dict[str, list[_Commit]] = {}
     for commit in (each for folder in folders for each in _log(folder, most)):
-        alike.setdefault(_key(commit.message), []).append(commit)
-    stored = palace.list(kind=COMMIT, exact_scope=True, state=STATES, order="written")
-    known = {memory.key: memory for memory in stored}
+        memory = known.get(key := _key(commit.message))
+        if (memory and memory.at >= commit.at) or not _made_in_a_pause(palace, commit):
+            alike.setdefault(key, []).append(commit)
     new = iter([item for item in alike.items() if _is_news(item[1], known.get(item[0]))])
     while batch := dict(islice(new, _AT_ONCE)):
         if work.deadline.passed:
             raise OutOfTime
         work.keep_alive()
         files = _files([commit for commits in batch.values() for commit in commits])
+        branches = _branches(folders, most)
         with palace.transaction():
             for key, commits in batch.items():
                 newest = commits[0]
                 changed = list(dict.fromkeys(f for c in commits for f in files.get(c.hash, ())))
-                text = _text(palace, newest.message, newest.hash, changed)
                 data = {**(known[key].data if key in known else {}), "hash": newest.hash[:_SHORT]}
+                data["branch"] = data.get("branch") or branches.get(newest.hash, "")
+                text = _text(palace, newest.message, newest.hash, data["branch"], changed)
                 put(palace, COMMIT, key, text, data=data | {"id": newest.hash}, at=newest.at)
     missing = [m for key, m in known.items() if key not in alike and m.state == "active"]
     _retire(palace, missing, [each for commits in alike.values() for each in commits], folders)
+
+
+def _made_in_a_pause(palace: Palace, commit: _Commit) -> bool:
+    end = timedelta(milliseconds=999)  # git gives only the second
+    moments = {at + part for at in (commit.at, commit.written_at) for part in (timedelta(), end)}
+    return any(palace.was_paused(commit.folder, at) for at in moments)
 
 
 def _is_news(commits: list[_Commit], known: Memory | None) -> bool:
@@ -136,18 +150,34 @@ def _heads(folder: Path) -> list[str]:
     return _WORKTREE_HEAD.findall(run_git(folder, "worktree", "list", "--porcelain") or "")
 
 
+def _branches(folders: list[Path], most: int) -> dict[str, str]:
+    """The branch of each commit that is checked out, and that the main line does not have."""
+    found: dict[str, str] = {}
+    for folder in folders:
+        trees = run_git(folder, "worktree", "list", "--porcelain") or ""
+        lines = ("refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD")
+        main = (run_git(folder, "for-each-ref", "--format=^%(objectname)", *lines) or "").split()
+        for head, branch in _WORKTREE_BRANCH.findall(trees) if main else ():
+            own = run_git(folder, "rev-list", f"--max-count={most}", head, *main, seconds=_SECONDS)
+            found |= dict.fromkeys((own or "").split(), branch)
+    return found
+
+
 def _log(folder: Path, most: int) -> Iterator[_Commit]:
     if not (heads := "\n".join(_heads(folder))):
         return
-    arguments = ("-z", f"--max-count={most}", "--format=%H %at %P%n%B")
+    arguments = ("-z", f"--max-count={most}", "--format=%H %at %ct %P%n%B")
     printed = run_git(folder, *_LOG, *arguments, given=heads, seconds=_SECONDS) or ""
     for entry in filter(None, printed.split("\0")):
         header, _, message = entry.partition("\n")
-        hash, seconds, *parents = header.split(" ")
+        hash, authored, written, *parents = header.split(" ")
         says_nothing = len(parents) > 1 and "\n" not in message.strip()  # a plain merge
         if _without_trailers(message) and not says_nothing:
-            moment = min(int(seconds), 2**32) if seconds.isdecimal() else 0
-            yield _Commit(hash, datetime.fromtimestamp(moment, UTC), message, folder)
+            yield _Commit(hash, _moment(authored), _moment(written), message, folder)
+
+
+def _moment(seconds: str) -> datetime:
+    return datetime.fromtimestamp(min(int(seconds), 2**32) if seconds.isdecimal() else 0, UTC)
 
 
 def _files(commits: list[_Commit]) -> dict[str, list[str]]:
@@ -173,8 +203,9 @@ def _key(message: str) -> str:
     return key_of(" ".join(_without_trailers(message).split()))
 
 
-def _text(palace: Palace, message: str, hash: str, files: list[str]) -> str:
+def _text(palace: Palace, message: str, hash: str, branch: str, files: list[str]) -> str:
     message = _without_trailers(message)
     if len(message) > _LONGEST:
         message = redacted(palace, message[: 2 * _LONGEST])[:_LONGEST] + "…"
-    return f"{message}\n({hash[:_SHORT]}{': ' if files else ''}{listed(files, 8)})"
+    place = f" on branch {branch}" if branch else ""
+    return f"{message}\n({hash[:_SHORT]}{place}{': ' if files else ''}{listed(files, 8)})"

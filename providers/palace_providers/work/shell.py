@@ -1,10 +1,16 @@
 """Reads a shell command and its output. Nothing is ever run."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
-_HEREDOC = re.compile(r"<<-? ?(['\"]?)(\w+)\1([^\n]*)\n(.*?)(?:\n[ \t]*\2\b|\Z)", re.DOTALL)
+_HEREDOC = re.compile(r"""(?<!<)<<(-?)[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()'"])+)""")
 _QUOTED = re.compile(r"'[^']*'|\"(?:[^\"\\]|\\.)*\"", re.DOTALL)
+_INPUT = re.compile(
+    rf"""((?:^|[;&|({{"'`]|\b(?:do|then|else|sudo) |bin/) *(?:echo|printf|yes) )"""
+    rf"(?:{_QUOTED.pattern}|\\.|[^|;&\n>)])+",
+    re.MULTILINE,
+)
+_HERE_STRING = re.compile(rf"<<< *(?:{_QUOTED.pattern}|\\.|[^|;&\s])+")
 _LONGEST_QUOTED = 120
 _PAGING = re.compile(
     r" 2>&1| 2> ?/dev/null"
@@ -19,11 +25,18 @@ _ONLY_LOOKS = re.compile(
     r"|git (?:-C \S+ |--no-pager )?(?:status|diff|log|show|add|blame|grep|ls-\w+|rev-\w+|cat-file"
     r"|branch(?! -[dDmM])|reflog|check-ignore))(?:\s|$)|[#)}\[]|$"
 )
+CHECKS = re.compile(r"test|lint|\b(?:fmt|build|doc|check|vet)\b")
+_RUNS_CODE = re.compile(
+    rf"{CHECKS.pattern}|^\.|\b(?:run|exec|install|make|just|mise|npm|npx|pnpm|yarn|bun|node|deno"
+    r"|tsc|jest|go|cargo|python[\d.]*|uv|tox|mypy|ruff|mvn|gradle|dotnet|ruby|rake|rspec|bundle"
+    r"|php|mix|swift|cmake|ninja|gcc|clang|bazel|terraform|bash|sh|git|timeout|env|sudo)\b"
+)
+_LOGS = re.compile(r"[\s:-]logs?(?:-failed)?(?:\s|$)|\b(?:cat|tail|grep|journalctl|dmesg)\b")
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FAILURE = re.compile(
     r"^[ \t]*(?:--- FAIL|FAIL(?:ED)?\b|panic:|Traceback \(most|(?:fatal|error)(?:\[\w+\])?: "
     r"|npm ERR!|CONFLICT |make.*\*\*\*|\w+Error: )"
-    r"|\b[1-9]\d* (?:failed|failing)\b|\bERROR task failed",
+    r"|\b[1-9]\d* (?:failed|failing)\b|\bERROR task failed|command not found",
     re.MULTILINE,
 )
 _COMPLAINS = (
@@ -55,11 +68,25 @@ _LONGEST_LINE = 1000
 
 
 def essence(command: str) -> str:
-    """Without the contents that it writes, its comments, and whatever only trims its output."""
-    command = _HEREDOC.sub(lambda found: f"<<…{found[3]}", command).replace("\\\n", " ")
+    """Without what it writes or feeds to a program, its comments, and what trims its output."""
+    command = _documents_apart(command)[0].replace("\\\n", " ")
+    # What a program is fed is often a password, and no guard can know every such program.
+    command = _INPUT.sub(r"\1… ", _HERE_STRING.sub("<<<…", command))
     command = _QUOTED.sub(lambda q: q[0] if len(q[0]) <= _LONGEST_QUOTED else '"…"', command)
     lines = (line.strip() for line in _PAGING.sub(" ", command).split("\n"))
     return " ".join("; ".join(line for line in lines if line and line[0] != "#").split())
+
+
+def _documents_apart(command: str) -> tuple[str, list[str]]:
+    """The command without its here-documents, and their bodies."""
+    lines, kept, bodies = iter(re.split(r"\r?\n", command)), [], []
+    for line in lines:
+        kept.append(_HEREDOC.sub("<<…", line))
+        for dash, word in _HEREDOC.findall(line):
+            delimiter = re.escape(re.sub(r"""['"\\]""", "", word))
+            inside = re.compile(("(?!\t*" if dash else "(?!") + delimiter + r"""(?:\)|["']?$))""")
+            bodies.append("\n".join(takewhile(inside.match, lines)))
+    return "\n".join(kept), bodies
 
 
 def steps(command: str) -> list[str]:
@@ -77,14 +104,37 @@ def program(step: str) -> tuple[str, ...]:
     return first, *words[: 2 if words[:1] in (["run"], ["exec"]) else 1]
 
 
+def added_arguments(before: str, now: str) -> list[str]:
+    """What a retry gives the last program of `before` that it was not given then."""
+    last = steps(before)[-1]
+    retries = (_ASSIGNMENT.sub("", step) for step in steps(now) if program(step) == program(last))
+    added = ([word for word in step.split() if word not in last.split()] for step in retries)
+    return min(added, key=len, default=[])
+
+
+def kinds(command: str) -> set[str]:
+    """What it is for. `pytest` and `make test:ci` are both "test"; otherwise, its programs."""
+    programs = (" ".join(program(step)) for step in steps(command))
+    return {found[0] if (found := CHECKS.search(each)) else each for each in programs}
+
+
+def plain(output: str) -> str:
+    return _COLOUR.sub("", output)
+
+
 def hides_failure(command: str, output: str) -> bool:
-    """In `make test | tail`, the exit code is that of `tail`."""
-    return "|" in command and bool(_FAILURE.search(_COLOUR.sub("", output)))
+    """In `make test | tail`, the exit code is that of `tail`. Errors in a log are not its own."""
+    if "|" not in command or not _FAILURE.search(plain(output)):
+        return False
+    bare = _QUOTED.sub("x", _documents_apart(command)[0].replace("\\\n", " "))
+    pipelines = re.split(r"&&|\|\||[;\n]", bare)
+    piped = (step for each in pipelines for step in steps(each.rpartition("|")[0]))
+    return any(_RUNS_CODE.search(" ".join(program(s))) and not _LOGS.search(s) for s in piped)
 
 
 def telling_lines(output: str) -> list[str]:
     """The few lines that say what went wrong, the most telling first."""
-    lines = [line.strip()[:_LONGEST_LINE] for line in _COLOUR.sub("", output).splitlines()]
+    lines = [line.strip()[:_LONGEST_LINE] for line in plain(output).splitlines()]
     lines = [line for line in lines if any(map(str.isalpha, line))]
     lines = [line for line in lines if not _SAYS_NOTHING.search(line)]
     found: dict[str, str] = {}
@@ -108,6 +158,6 @@ def commit_made(command: str, output: str) -> tuple[str, str] | None:
     if not made or "git init" in command:  # a trial, in a repository made for it
         return None
     subject = made[2].strip()
-    given = [found[4] for found in _HEREDOC.finditer(command)]
+    given = _documents_apart(command)[1]
     given.append("\n\n".join(quoted[1:-1] for quoted in _MESSAGE.findall(command)))
     return made[1], next((text[text.find(subject) :] for text in given if subject in text), subject)
