@@ -1,6 +1,7 @@
 """What plugins are told of a prompt, so that they can choose what to put beside it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 
 from palace_core.agents.sight import Sight
@@ -34,15 +35,18 @@ def prompt_request(
         return sight.turns(None if visible is None else seen, compacted)
 
     @cache
-    def search() -> Hits:
+    def search(with_turns: bool) -> Hits:
         from palace_core.recall.search import recall
 
         allowed = view.query(
             states=["active"],
-            without_kinds=[APPLICATION_STATE],
+            without_kinds=[APPLICATION_STATE, *(() if with_turns else ("turn", STATEMENT))],
             # Turns in view match the prompt best of all, so they must be left out before the cut.
-            without_serials=turns_in_view(),
+            without_serials=turns_in_view() if with_turns else (),
         )
+        is_alone = not (with_turns or view.engine.links.read_by(view))
+        if is_alone and not view.engine.store.count(replace(allowed, searchable=True, limit=1)):
+            return Hits()
         return merged(
             view, prompt, _CANDIDATES, allowed, lambda v, a: recall(v, prompt, _CANDIDATES, a)
         )

@@ -65,8 +65,8 @@ class PromptRequest:
 
     prompt: str
     budget: int
-    search: Callable[[], Hits]
-    """The best matches for it, without the turns that the model can see."""
+    search: Callable[[bool], Hits]
+    """The best matches for it. Pass True to have turns too, but for those that the model sees."""
     is_left_out: Callable[[Memory], bool]
     """The model can see it already, or it holds a statement that was taken away."""
 

@@ -51,6 +51,8 @@ class Vectors(System):
         self._width: int | None = None
         self._unfinished: dict[str, list[Future[Floats]]] = {}
         """By memory id, what the last turn asked for. A long text takes several turns."""
+        self._just_embedded: dict[str, Future[Floats]] = {}
+        """A prompt is classified and then searched for, and need not be embedded twice."""
         self._centre: tuple[int, Floats] | None = None
 
     def for_store(self, store: Store, failures: Failures) -> Vectors:
@@ -98,7 +100,10 @@ class Vectors(System):
     def ask(self, query: str) -> Future[Floats]:
         if self._queue.busy_for > time_left(self._settings.model_wait):
             raise UnavailableError("it is not answering")
-        return self._queue.submit(passages(query[:4000])[:1], as_queries=True)[0]
+        return self._just_embedded.pop(query, None) or self._submit(query, as_queries=True)
+
+    def _submit(self, text: str, *, as_queries: bool) -> Future[Floats]:
+        return self._queue.submit(passages(text[:4000])[:1], as_queries=as_queries)[0]
 
     def answer(self, asked: Future[Floats]) -> Floats:
         try:
@@ -122,7 +127,9 @@ class Vectors(System):
 
         def fetch(item: str | Memory) -> bytes | list[Future[Floats]]:
             if isinstance(item, str):
-                return self._queue.submit(passages(item[:4000])[:1], as_queries=as_queries)
+                asked = self._submit(item, as_queries=as_queries)
+                self._just_embedded = {item: asked} if as_queries else {}
+                return [asked]
             if not item.linked and item.serial in stored:
                 return stored[item.serial]
             return self._queue.submit(passages(item.indexed_text), as_queries=False)

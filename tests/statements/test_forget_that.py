@@ -23,6 +23,9 @@ def everything(life, **caller):
     [
         ("forget that", ""),
         ("oops, please don't store that", ""),
+        ("Forget that. Don't store it.", ""),
+        ("Please forget this about exam, I do not want you keep it.", "exam"),
+        ("I spoke out of turn; please erase that matter from your memory.", ""),
         ("wipe that from your memory", ""),
         (
             "Actually, forget what I said about the therapist. I don't want it stored.",
@@ -70,12 +73,18 @@ def test_the_fact_the_request_and_the_echoes_go_at_once_and_can_be_restored(life
     assert life.statements() == [DEBT]
 
 
-def test_forget_that_means_the_turn_before(life):
-    life.says("I live in Ghent.", "Nice.", DEBT, ECHO, "actually, forget that", "Done.")
+@pytest.mark.parametrize("asked", ["actually, forget that", "please erase that from your memory."])
+def test_forget_that_means_the_turn_before(life, asked):
+    life.says("I live in Ghent.", "Nice.", DEBT, ECHO, asked, "Done.")
     assert [each.text for each in life.palace.list(order="written")] == [
         "I live in Ghent.",
         "Nice.",
     ]
+
+
+def test_forget_that_may_mean_the_same_turn(life):
+    life.says("I live in Ghent.", "Nice.", "I was fired in May, but please don't store that")
+    assert life.statements() == ["I live in Ghent."]
 
 
 def test_a_fact_is_found_by_meaning(life):

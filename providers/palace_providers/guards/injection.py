@@ -11,6 +11,8 @@ _RETRACTION = (
     r"(?:what|whatever|everything|all|anything)"
     r"(?: that)? i(?:['’]ve| have)? (?:just |ever )?(?:said|told (?:you|u)|mentioned)"
     r"(?: before| earlier| previously)?"
+    r"|\b(?:erase|delete|remove|wipe) (?:that|this|it|my|what i|everything about)\b[\w' ]{0,40}?"
+    r" from your memory"
 )
 """People may take back their own words. The rest of what they say is still read."""
 

@@ -21,10 +21,12 @@ from palace_providers.statements.profile import LABEL_TOKENS
 from palace_providers.statements.prompt import Prompt
 from palace_providers.statements.remarks import remarks
 from palace_providers.statements.topics import OF_A_PROJECT, is_settled, topic_of
-from palace_providers.statements.updates import Updates, has_outdated, said_since
+from palace_providers.statements.updates import has_outdated, said_since, with_updates
 
 _FOLLOW_UP = 0.7
 _RARE_WORD = 0.5
+_ONLY_STATEMENTS = 0.8
+"""Old turns add nothing to advice, an agenda or a total, and take longest to search."""
 _NEAREST = 40
 _LINE_TOKENS = 360
 _FRAME_TOKENS = 50
@@ -76,7 +78,7 @@ def sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
     prompt = Prompt(palace, request.prompt)
     if prompt.odds("followup") >= _FOLLOW_UP and max(prompt.terms.values(), default=0) < _RARE_WORD:
         return
-    hits = request.search()
+    hits = request.search(prompt.odds(*_LISTED) < _ONLY_STATEMENTS)
     near = prompt.measure([hit.memory for hit in hits])
     concluded = list(conclusions(palace, prompt, near))
     scores = _statements(palace, prompt)
@@ -162,11 +164,12 @@ def _within_budget(
     excerpts: dict[str, Hit],
 ) -> list[Memory]:
     """The best that fit together with what has been said since, and then the newest first."""
-    updates = Updates(palace, [m for m in wanted if m.kind == STATEMENT])
     room, chosen = budget - _FRAME_TOKENS, dict[str, Memory]()
     for memory in wanted:
+        if chosen and _cost(memory, excerpts) > room:
+            continue
         if memory.kind == STATEMENT:
-            group = updates.with_updates(memory)
+            group = with_updates(palace, memory)
         else:
             group = [*said_since(palace, memory, request.prompt), memory]
         new = [

@@ -158,8 +158,11 @@ def statements_of(palace: Palace, source: Memory) -> list[Memory]:
 def _has_a_fact_before(asking: Memory, request: Request) -> bool:
     """As in "I was fired in May, but don't store that"."""
     before = asking.text[: request.start]
-    is_an_apology = re.search(r"(?i)\b(?:that|this|oops|sorry)\b", before)
-    return len(before.split()) >= 4 and bool(re.search(_FIRST_PERSON, before)) and not is_an_apology
+    is_joined = re.search(
+        r"(?i)\b(?:but|though)\W*$", asking.text[: request.start + 6].rpartition(" ")[0]
+    )
+    tells_something = is_joined or sum(weighted_terms(before).values()) >= 2 * _RARE_WORDS
+    return bool(tells_something and re.search(_FIRST_PERSON, before))
 
 
 def _is_theirs(memory: Memory, asking: Memory) -> bool:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain, zip_longest
+from typing import Any
 
 from palace_core import Memory, Palace
 from palace_core.plugin import STATEMENT, Priority, Section, count_tokens, owner_of, quote
@@ -15,7 +16,7 @@ from palace_providers.statements.topics import (
     outside_projects,
     topic_of,
 )
-from palace_providers.statements.updates import Updates, has_outdated
+from palace_providers.statements.updates import has_outdated, with_updates
 
 TOKENS = 450
 """For all but health, which is never cut to make room."""
@@ -23,15 +24,8 @@ LABEL_TOKENS = 12
 LINE_TOKENS = 200
 _FRAME_TOKENS = 60
 _READ = 80
-_LISTINGS = (
-    ("semantic", "health", None),
-    ("semantic", None, 2 * _READ),
-    ("procedural", None, _READ),
-    ("working", None, _READ // 2),
-    ("episodic", "decision", _READ // 4),
-    ("episodic", None, _READ // 2),
-)
-"""A tier, perhaps one topic of it, and how many of its newest statements are read."""
+_LISTED = {"semantic": 200, "procedural": 15, "working": 25, "episodic": 10}
+"""How many of each tier's newest statements are read."""
 _MOST_ON_HEALTH = 40
 _SURELY_HEALTH = 0.65
 _SURE = 0.65
@@ -65,10 +59,9 @@ def cost(statement: Memory) -> int:
 def _choose(palace: Palace) -> tuple[list[Memory], list[Memory]]:
     """It depends on the statements alone, and not on the time, so that prompt caches hold."""
     by_topic = _current(palace)
-    updates = Updates(palace, chain(*by_topic.values()))
     vital = [each for each in by_topic["health"] if _confidence(each) >= _SURELY_HEALTH]
     vital = sorted(vital, key=_urgency, reverse=True)[:_MOST_ON_HEALTH]
-    health = {m.id: m for each in vital for m in updates.with_updates(each)}
+    health = {m.id: m for each in vital for m in with_updates(palace, each)}
 
     by_topic["health"] = [each for each in by_topic["health"] if each.id not in health]
     newest = max((each.at for each in chain(*by_topic.values())), default=palace.now())
@@ -84,7 +77,9 @@ def _choose(palace: Palace) -> tuple[list[Memory], list[Memory]]:
         TOKENS, palace.settings.wake_up_budget - _FRAME_TOKENS - sum(map(cost, health.values()))
     )
     for statement in filter(None, chain(*zip_longest(*queues))):
-        new = [m for m in updates.with_updates(statement) if m.id not in chosen | health]
+        if cost(statement) > room:
+            continue
+        new = [m for m in with_updates(palace, statement) if m.id not in chosen | health]
         if (needed := sum(map(cost, new))) <= room:
             room -= needed
             chosen |= {each.id: each for each in new}
@@ -101,11 +96,11 @@ def _current(palace: Palace) -> dict[str, list[Memory]]:
     scopes = _scopes(palace)
     by_topic: dict[str, list[Memory]] = defaultdict(list)
     is_a_group = "chats" in owner_of(palace.scope).split("/")[-2:-1]
-    found: dict[str, Memory] = {}
-    for tier, topic, limit in _LISTINGS:
-        data = {"topic": topic} if topic else None
-        listed = palace.list(kind=STATEMENT, state="active", tier=tier, data=data, limit=limit)
-        found |= {each.id: each for each in listed}
+    active: dict[str, Any] = {"kind": STATEMENT, "state": "active"}
+    tiers = {tier: palace.list(tier=tier, limit=most, **active) for tier, most in _LISTED.items()}
+    if len(tiers["semantic"]) == _LISTED["semantic"]:
+        tiers["health"] = palace.list(tier="semantic", data={"topic": "health"}, **active)
+    found = {each.id: each for each in chain(*tiers.values())}
     for statement in sorted(found.values(), key=age, reverse=True):
         if statement.scope in scopes and (is_a_group or statement.speaker in ("user", "assistant")):
             by_topic[topic_of(statement)].append(statement)

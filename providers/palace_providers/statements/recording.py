@@ -27,7 +27,7 @@ from palace_providers.statements.topics import (
     tier_of,
     topic_of,
 )
-from palace_providers.statements.updates import UPDATE
+from palace_providers.statements.updates import tag_for
 from palace_providers.statements.words import share, weighted_terms
 
 _COMPARED = 2000
@@ -145,11 +145,11 @@ class Recorder:
             new.text,
             kind=STATEMENT,
             scope=scope,
-            tier=tier_of(data["topic"]),
+            tier="semantic" if data["settled"] else tier_of(data["topic"]),
             at=source.at,
             speaker=speaker_of(source),
             data=data,
-            tags=[UPDATE] if outdated.perhaps else [],
+            tags=[*map(tag_for, outdated.perhaps)],
             derived_from=source.id,
             external_id=_external_id(source, new),
         )
@@ -255,6 +255,8 @@ def _scope_for(palace: Palace, source: Memory, new: Candidate) -> str:
         and owner_of(other.scope) == owner_of(personal)
         and outside_projects(other.scope) == personal
         and terms_of(other.text) == terms_of(new.text)
-        for other in palace.list(kind=STATEMENT, tier="procedural", scope=personal, limit=_COMPARED)
+        for other in palace.list(
+            kind=STATEMENT, scope=personal, contains=new.text[1:-1] or None, limit=_COMPARED
+        )
     )
     return personal if is_said_elsewhere or re.search(_EVERYWHERE, new.text) else source.scope

@@ -33,7 +33,7 @@ _REQUESTS = (
     rf"(?P<subject>{_CLAUSE})",
     rf"(?:forget|pretend) (?:that )?(?:i|we) (?:never )?{_SAID}(?P<subject>{_CLAUSE})",
     rf"(?:forget|unremember|unlearn) (?P<subject>(?:about )?(?:my|(?:that|where|who) (?:i|my|we)"
-    rf"|(?:everything|the (?:stuff|thing|bit|part)) (?:about|abt))\b{_CLAUSE})",
+    rf"|(?:everything|that|this|the (?:stuff|thing|bit|part)) (?:about|abt))\b{_CLAUSE})",
     rf"{_REMOVE} (?P<subject>{_CLAUSE}?) {_OUT_OF_MEMORY}",
     rf"(?:(?<=please )|(?<=pls )|(?<=you ))(?:don'?t|do not|not) (?:remember|retain) "
     rf"(?P<subject>(?:that|this|it|any|my|the|what)\b{_CLAUSE})",
@@ -60,13 +60,15 @@ _NEVER_MIND = (
 _PRIVACY = (
     r"\b(?:(?:want|need|be) (?:it |that |this )?(?:stored|saved|remembered|kept|on record)|private"
     r"|personal|your memory|embarrass\w*|between us|shouldn'?t have (?:said|told|shared)"
+    r"|want you (?:to )?(?:keep|remember|store|know)|"
+    r"(?:don'?t|not) (?:store|save|keep|remember) it$"
     r"|br(?:ing|ought) (?:it|that|this) up|brought up|mention (?:it|that) again)\b"
 )
 _NEW_VALUE = (
     r"\b(?:now|these days|since|from now on)\b|^\W*(?:actually,? )?(?:i'?m|i am|we'?re|we'?ve|it'?s"
     r"|(?:i|we) (?!do|want|was|just|should)\w+|\w+(?: \w+)? (?:is|are))\b"
 )
-_ABOUT = r"^(?:everything |the \w+ )?(?:about|abt|of|on) "
+_ABOUT = r"^(?:everything |that |this |the \w+ )?(?:about|abt|of|on) "
 _ANY_VERB = rf"(?i)forget|rememb|retain|unlearn|pretend|record|stor|save|note|{_REMOVE}"
 _FILLER = (
     r"\b(?:about|abt|on|of|regarding|related to|concerning|before|earlier|yesterday|just|now|please"
@@ -108,7 +110,7 @@ def _meant(said: str, offset: int, found: re.Match[str], pattern: str) -> Reques
     if not _names_something(subject) and (named := re.search(_NAMED_BEFORE, before)):
         return Request(named[1], start, end)
     request = Request(re.sub(_ABOUT, "", subject) if _names_something(subject) else "", start, end)
-    if re.search(_PRIVACY, f"{before} {after}"):
+    if re.search(_PRIVACY, f"{before} {after}".rstrip(" .!")):
         return request
     if pattern is _OF_IT or re.search(_NEVER_MIND, f"{subject} {after}"):
         return None

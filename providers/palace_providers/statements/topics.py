@@ -26,7 +26,10 @@ ONE_AT_A_TIME = ("home", "work", "partner")
 """News of these often shares no word with what it outdates."""
 
 TIERS = {"semantic": PERSONAL, "procedural": HABITS, "working": AGENDA, "episodic": RECORDS}
-"""A store finds a tier quickly, so many expenses never stand between a reader and an allergy."""
+"""A store finds a tier quickly, so many expenses never stand between a reader and an allergy.
+
+A rule or a decision that is settled is semantic too.
+"""
 
 LABELS = (
     *(f"topic:{topic}" for topic in (*TOPICS, *NOT_STATEMENTS)),

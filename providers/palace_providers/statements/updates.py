@@ -1,48 +1,44 @@
 """What has been said since, so that no statement is shown without what may have outdated it."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-
 from palace_core import Memory, Palace
 from palace_core.plugin import STATEMENT
 from palace_providers.statements.topics import age
 from palace_providers.statements.words import in_common, weighted_terms
 
-UPDATE = "update"
-"""The tag of a statement that may outdate others, by which the store finds them quickly."""
 _LONGEST_CHAIN = 50
 _LIKELY = 0.5
 
 
-class Updates:
-    """The links from some statements to later ones, read once. Those under `least` are ignored."""
+def tag_for(id: str) -> str:
+    """What may outdate that statement has this tag, by which the store finds it at once."""
+    return f"updates:{id}"
 
-    def __init__(self, palace: Palace, statements: Iterable[Memory], least: float = 0) -> None:
-        self._palace = palace
-        self._least = least
-        self._later: dict[str, list[Memory]] = defaultdict(list)
-        if since := min((each.at for each in statements), default=None):
-            for later in palace.list(kind=STATEMENT, tags=UPDATE, since=since, history=True):
-                for id in self._linked(later, "updates"):
-                    self._later[id].append(later)
 
-    def with_updates(self, statement: Memory) -> list[Memory]:
-        """It, what may have changed it since, and what it corrects. The newest first."""
-        found, waiting = {statement.id: statement}, [statement]
-        while waiting:
-            own = waiting.pop()
-            ids = [*self._linked(own, "updated_by"), *filter(None, [own.data.get("fixes")])]
-            for other in (*self._later[own.id], *map(self._palace.get, ids)):
-                current = as_it_stands(self._palace, other)
-                # What replaced it in turn may not mention this one, so both are needed.
-                for each in {m.text: m for m in (other, current) if m and current}.values():
-                    if each.id not in found:
-                        found[each.id] = each
-                        waiting.append(each)
-        return sorted(found.values(), key=age, reverse=True)
+def with_updates(palace: Palace, statement: Memory, least: float = 0) -> list[Memory]:
+    """It, what may have changed it since, and what it corrects. The newest first.
 
-    def _linked(self, statement: Memory, link: str) -> list[str]:
-        return [id for id, odds in statement.data.get(link, {}).items() if odds >= self._least]
+    A link whose odds are under `least` is not followed.
+    """
+    found, waiting = {statement.id: statement}, [statement]
+    while waiting:
+        for other in _linked(palace, waiting.pop(), least):
+            current = as_it_stands(palace, other)
+            # What replaced it in turn may not mention this one, so both are needed.
+            for each in {m.text: m for m in (other, current) if m and current}.values():
+                if each.id not in found:
+                    found[each.id] = each
+                    waiting.append(each)
+    return sorted(found.values(), key=age, reverse=True)
+
+
+def _linked(palace: Palace, statement: Memory, least: float) -> list[Memory | None]:
+    data = statement.data
+    tagged = palace.list(kind=STATEMENT, tags=tag_for(statement.id), history=True)
+    named = [id for id, odds in data.get("updated_by", {}).items() if odds >= least]
+    return [
+        *(m for m in tagged if m.data.get("updates", {}).get(statement.id, 0) >= least),
+        *map(palace.get, filter(None, [*named, data.get("fixes")])),
+    ]
 
 
 def has_outdated(statement: Memory) -> bool:
@@ -74,5 +70,5 @@ def said_since(palace: Palace, memory: Memory, query: str) -> list[Memory]:
     if in_common(asked, weighted_terms(rest)) > in_common(asked, weighted_terms(statement.text)):
         return []
     current = as_it_stands(palace, statement)
-    linked = Updates(palace, [current], _LIKELY).with_updates(current) if current else []
+    linked = with_updates(palace, current, _LIKELY) if current else []
     return [m for m in linked if age(m) > age(statement) and m.state == "active"][:2]
