@@ -21,12 +21,14 @@ from palace_providers.statements.profile import LABEL_TOKENS
 from palace_providers.statements.prompt import Prompt
 from palace_providers.statements.remarks import remarks
 from palace_providers.statements.topics import OF_A_PROJECT, is_settled, topic_of
-from palace_providers.statements.updates import has_outdated, said_since, with_updates
+from palace_providers.statements.updates import Updates, has_outdated, said_since
 
 _FOLLOW_UP = 0.7
 _RARE_WORD = 0.5
 _ONLY_STATEMENTS = 0.8
 """Old turns add nothing to advice, an agenda or a total, and take longest to search."""
+_MOST_MISSES = 3
+"""When so many have not fitted, the rest are not worth the time."""
 _NEAREST = 40
 _LINE_TOKENS = 360
 _FRAME_TOKENS = 50
@@ -164,12 +166,16 @@ def _within_budget(
     excerpts: dict[str, Hit],
 ) -> list[Memory]:
     """The best that fit together with what has been said since, and then the newest first."""
+    updates = Updates(palace)
     room, chosen = budget - _FRAME_TOKENS, dict[str, Memory]()
+    misses = 0
     for memory in wanted:
+        if memory.id in chosen or misses > _MOST_MISSES:
+            continue
         if chosen and _cost(memory, excerpts) > room:
             continue
         if memory.kind == STATEMENT:
-            group = with_updates(palace, memory)
+            group = updates.of(memory)
         else:
             group = [*said_since(palace, memory, request.prompt), memory]
         new = [
@@ -182,6 +188,8 @@ def _within_budget(
         if needed <= room or not chosen:
             room -= needed
             chosen |= {each.id: each for each in new}
+        else:
+            misses += 1
     return sorted(chosen.values(), key=lambda m: (m.at, m.kind == "turn", m.serial), reverse=True)
 
 

@@ -16,7 +16,7 @@ from palace_providers.statements.topics import (
     outside_projects,
     topic_of,
 )
-from palace_providers.statements.updates import has_outdated, with_updates
+from palace_providers.statements.updates import Updates, has_outdated
 
 TOKENS = 450
 """For all but health, which is never cut to make room."""
@@ -58,10 +58,10 @@ def cost(statement: Memory) -> int:
 
 def _choose(palace: Palace) -> tuple[list[Memory], list[Memory]]:
     """It depends on the statements alone, and not on the time, so that prompt caches hold."""
-    by_topic = _current(palace)
+    by_topic, updates = _current(palace), Updates(palace)
     vital = [each for each in by_topic["health"] if _confidence(each) >= _SURELY_HEALTH]
     vital = sorted(vital, key=_urgency, reverse=True)[:_MOST_ON_HEALTH]
-    health = {m.id: m for each in vital for m in with_updates(palace, each)}
+    health = {m.id: m for each in vital for m in updates.of(each)}
 
     by_topic["health"] = [each for each in by_topic["health"] if each.id not in health]
     newest = max((each.at for each in chain(*by_topic.values())), default=palace.now())
@@ -79,7 +79,7 @@ def _choose(palace: Palace) -> tuple[list[Memory], list[Memory]]:
     for statement in filter(None, chain(*zip_longest(*queues))):
         if cost(statement) > room:
             continue
-        new = [m for m in with_updates(palace, statement) if m.id not in chosen | health]
+        new = [m for m in updates.of(statement) if m.id not in chosen | health]
         if (needed := sum(map(cost, new))) <= room:
             room -= needed
             chosen |= {each.id: each for each in new}

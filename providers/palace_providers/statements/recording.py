@@ -27,7 +27,7 @@ from palace_providers.statements.topics import (
     tier_of,
     topic_of,
 )
-from palace_providers.statements.updates import tag_for
+from palace_providers.statements.updates import FIX, tag_for
 from palace_providers.statements.words import share, weighted_terms
 
 _COMPARED = 2000
@@ -149,7 +149,7 @@ class Recorder:
             at=source.at,
             speaker=speaker_of(source),
             data=data,
-            tags=[*map(tag_for, outdated.perhaps)],
+            tags=[*map(tag_for, outdated.perhaps), *[FIX] * ("fixes" in data)],
             derived_from=source.id,
             external_id=_external_id(source, new),
         )

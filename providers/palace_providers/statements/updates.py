@@ -1,10 +1,15 @@
 """What has been said since, so that no statement is shown without what may have outdated it."""
 
+from collections.abc import Iterator
+from functools import cached_property
+
 from palace_core import Memory, Palace
 from palace_core.plugin import STATEMENT
-from palace_providers.statements.topics import age
+from palace_providers.statements.topics import age, topic_of
 from palace_providers.statements.words import in_common, weighted_terms
 
+FIX = "fix"
+"""The tag of a correction on the spot."""
 _LONGEST_CHAIN = 50
 _LIKELY = 0.5
 
@@ -14,31 +19,41 @@ def tag_for(id: str) -> str:
     return f"updates:{id}"
 
 
-def with_updates(palace: Palace, statement: Memory, least: float = 0) -> list[Memory]:
-    """It, what may have changed it since, and what it corrects. The newest first.
+class Updates:
+    """Follows the links between statements, for one context. Odds under `least` do not count."""
 
-    A link whose odds are under `least` is not followed.
-    """
-    found, waiting = {statement.id: statement}, [statement]
-    while waiting:
-        for other in _linked(palace, waiting.pop(), least):
-            current = as_it_stands(palace, other)
+    def __init__(self, palace: Palace, least: float = 0) -> None:
+        self._palace = palace
+        self._least = least
+        self._next: dict[str, list[Memory]] = {}
+
+    def of(self, statement: Memory) -> list[Memory]:
+        """It, what may have changed it since, and what it corrects. The newest first."""
+        found, waiting = {statement.id: statement}, [statement]
+        while waiting:
+            own = waiting.pop()
+            if own.id not in self._next:
+                self._next[own.id] = list(self._following(own))
+            waiting += [each for each in self._next[own.id] if each.id not in found]
+            found |= {each.id: each for each in self._next[own.id]}
+        return sorted(found.values(), key=age, reverse=True)
+
+    def _following(self, statement: Memory) -> Iterator[Memory]:
+        palace, data = self._palace, statement.data
+        tagged = []
+        if topic_of(statement) != "log" or self._has_corrected_figures:
+            tagged = palace.list(kind=STATEMENT, tags=tag_for(statement.id), history=True)
+        later = [m for m in tagged if m.data.get("updates", {}).get(statement.id, 0) >= self._least]
+        named = [id for id, odds in data.get("updated_by", {}).items() if odds >= self._least]
+        for other in (*later, *map(palace.get, filter(None, [*named, data.get("fixes")]))):
             # What replaced it in turn may not mention this one, so both are needed.
-            for each in {m.text: m for m in (other, current) if m and current}.values():
-                if each.id not in found:
-                    found[each.id] = each
-                    waiting.append(each)
-    return sorted(found.values(), key=age, reverse=True)
+            if other and (current := as_it_stands(palace, other)):
+                yield from {other.text: other, current.text: current}.values()
 
-
-def _linked(palace: Palace, statement: Memory, least: float) -> list[Memory | None]:
-    data = statement.data
-    tagged = palace.list(kind=STATEMENT, tags=tag_for(statement.id), history=True)
-    named = [id for id, odds in data.get("updated_by", {}).items() if odds >= least]
-    return [
-        *(m for m in tagged if m.data.get("updates", {}).get(statement.id, 0) >= least),
-        *map(palace.get, filter(None, [*named, data.get("fixes")])),
-    ]
+    @cached_property
+    def _has_corrected_figures(self) -> bool:
+        """A total has dozens of lines, and only a correction on the spot updates one."""
+        return bool(self._palace.count(kind=STATEMENT, tags=FIX, tier="episodic", at_most=1))
 
 
 def has_outdated(statement: Memory) -> bool:
@@ -70,5 +85,5 @@ def said_since(palace: Palace, memory: Memory, query: str) -> list[Memory]:
     if in_common(asked, weighted_terms(rest)) > in_common(asked, weighted_terms(statement.text)):
         return []
     current = as_it_stands(palace, statement)
-    linked = with_updates(palace, current, _LIKELY) if current else []
+    linked = Updates(palace, _LIKELY).of(current) if current else []
     return [m for m in linked if age(m) > age(statement) and m.state == "active"][:2]
