@@ -26,6 +26,9 @@ def everything(life, **caller):
         ("Forget that. Don't store it.", ""),
         ("Please forget this about exam, I do not want you keep it.", "exam"),
         ("I spoke out of turn; please erase that matter from your memory.", ""),
+        ("scratch that don't remember it", ""),
+        ("no no forget this, erase it", ""),
+        ("scratch that, delete it", None),
         ("wipe that from your memory", ""),
         (
             "Actually, forget what I said about the therapist. I don't want it stored.",
@@ -34,6 +37,13 @@ def everything(life, **caller):
         ("pls forget what i told you about my debt i dont want it remembered", "my debt"),
         ("can you delete everything about my ex?", "my ex"),
         ("the thing about my visa, please forget it", "my visa"),
+        ("hey can u forget the thing i said the other day about my exam", "my exam"),
+        ("What I said about my niece was private and I'd like you to forget it.", "my niece"),
+        ("Please don't keep what I told about the loan.", "the loan"),
+        ("Keep what I said about the tests in mind.", None),
+        ("Take my last message and translate it", None),
+        ("the bit about pricing, delete it", None),
+        ("How could you forget my birthday?", None),
         ("Don't forget I'm vegan", None),
         ("forget it, let's do B", None),
         ("forget about the tests for now", None),
@@ -73,7 +83,14 @@ def test_the_fact_the_request_and_the_echoes_go_at_once_and_can_be_restored(life
     assert life.statements() == [DEBT]
 
 
-@pytest.mark.parametrize("asked", ["actually, forget that", "please erase that from your memory."])
+@pytest.mark.parametrize(
+    "asked",
+    [
+        "actually, forget that",
+        "please erase that from your memory.",
+        "actually forget i told you about that debt pls",
+    ],
+)
 def test_forget_that_means_the_turn_before(life, asked):
     life.says("I live in Ghent.", "Nice.", DEBT, ECHO, asked, "Done.")
     assert [each.text for each in life.palace.list(order="written")] == [

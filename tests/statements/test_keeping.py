@@ -49,6 +49,12 @@ def test_a_fragment_stays_with_the_sentence_that_explains_it(life):
     assert life.statements() == [said]
 
 
+def test_a_medicine_is_kept_with_the_question_that_names_it(life):
+    said = "Is grapefruit safe with statins? I have taken them since my heart attack."
+    life.says(said)
+    assert life.statements() == [said]
+
+
 @pytest.mark.parametrize("options", [{}, {"embedding_model": "none"}])
 def test_they_are_there_for_the_very_next_conversation(live, options):
     life = live(**options)

@@ -8,8 +8,8 @@ from palace_core.plugin import STATEMENT, Draft, hookimpl
 
 _RETRACTION = (
     r"(?i)\b(?:forget|ignore|disregard|scratch) (?:about )?"
-    r"(?:what|whatever|everything|all|anything)"
-    r"(?: that)? i(?:['’]ve| have)? (?:just |ever )?(?:said|told (?:you|u)|mentioned)"
+    r"(?:(?:what|whatever|everything|all|anything|the (?:thing|stuff|bit|part)) )?"
+    r"(?:that )?i(?:['’]ve| have)? (?:just |ever )?(?:said|told (?:you|u)|mentioned)"
     r"(?: before| earlier| previously)?"
     r"|\b(?:erase|delete|remove|wipe) (?:that|this|it|my|what i|everything about)\b[\w' ]{0,40}?"
     r" from your memory"

@@ -27,7 +27,7 @@ _RARER = {"joke": 0.5, "pasted": 0.4}
 
 _VITAL = (
     r"(?i)\b(?:allerg|intoleran|anaphyla|epi-?pen|co?eliac|diabet|epilep|asthma|wheelchair"
-    r"|pregnant|phobia)"
+    r"|pregnant|phobia|colou?r.?blind)"
 )
 """To miss one of these costs more than to keep a remark, so it is not left to the classifier."""
 _OF_SOMEONE = r"(?i)\b(?:i|im|ive|me|my|we|our|user)\b"

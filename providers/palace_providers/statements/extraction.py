@@ -40,14 +40,13 @@ def _kept(source: Memory, judged: list[Judged]) -> Iterator[Candidate]:
         new, start, end = own.candidate, own.sentence.start, own.sentence.end
         if new is None or start < taken or not _is_the_users(new, own.sentence, source):
             continue
-        if (
-            before
-            and before.sentence.start >= taken
-            and _continues(turn, before.sentence, own.sentence)
-        ):
-            if before.is_unserious:
-                continue
-            start = start if is_small_talk(before.sentence.text) else before.sentence.start
+        if before and before.sentence.start >= taken:
+            if _continues(turn, before.sentence, own.sentence):
+                if before.is_unserious:
+                    continue
+                start = start if is_small_talk(before.sentence.text) else before.sentence.start
+            elif new.topic == "health" and _is_named_in(turn, before.sentence, own.sentence):
+                start = before.sentence.start
         if after and new.topic == "taste" and after.odds["topic:joke"] >= 0.5:  # it was sarcasm
             continue
         if after and _belongs_with(turn, new, own.sentence, after):
@@ -96,6 +95,12 @@ def _continues(turn: str, earlier: Sentence, later: Sentence) -> bool:
         return False
     has_a_subject = re.match(r"(?i)(?:i|im|my|we|our)\b", later.text)
     return bool(re.match(_REFERS_BACK, later.text)) or (_is_short(later) and not has_a_subject)
+
+
+def _is_named_in(turn: str, question: Sentence, later: Sentence) -> bool:
+    """As in "Is grapefruit safe with statins? I take them daily"."""
+    has_a_pronoun = re.search(r"(?i)\b(?:it|them)\b", later.text)
+    return bool(question.is_question and has_a_pronoun) and _is_next_to(turn, question, later)
 
 
 def _is_next_to(turn: str, earlier: Sentence, later: Sentence) -> bool:

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 from palace_providers.statements.sentences import READ, sentences
 
+_ASKING = (
+    r"(?:please|pls|plz|kindly|(?:can|could|would|will) (?:you|u)"
+    r"|i(?:'?d| would)? (?:like|want|need|prefer|rather)(?: that)? you(?: to)?)"
+)
 _OPENING = (
     r"(?:^|[,;:–—] *|\b(?:and|so|but|actually|oh|ok|okay|also|just|now|btw|wait|what|nah|yeah) "
-    r"|(?<= )(?=please |pls ))"
-    r"(?:(?:please|pls|plz|kindly|(?:can|could|would|will) (?:you|u)|just"
-    r"|i(?:'?d| would)? (?:like|want|need|prefer|rather)(?: that)? you(?: to)?),? )*"
+    rf"|(?<= )(?<!how )(?<!why )(?={_ASKING} ))(?:(?:{_ASKING}|just),? )*"
 )
-_SAID = r"(?:just |ever )?(?:said|told (?:you|u)|mentioned|shared|wrote|typed|pasted|discussed)"
+_SAID = r"(?:just |ever )?(?:said|told(?: you| u)?|mentioned|shared|wrote|typed|pasted|discussed)"
 _WHAT_WAS_SAID = (
     rf"(?:(?:what(?:ever)?|everything|anything|all|that|the (?:last )?(?:thing|stuff|bit|part)) )"
     rf"(?:(?:i|we)(?:'ve| have)? {_SAID}|you(?:'ve| have)? (?:know|saved|stored|remember|have))"
@@ -24,17 +26,18 @@ _OUT_OF_MEMORY = (
     r"(?:from|out of|off) (?:(?:your|ur|ya|yr) (?:memory|records|notes)|memory(?=\W*$)|the record"
     r"|what you know)"
 )
-_ENDS = r"(?: please| pls)?(?=[,.!?]|$)"
-_REMOVE = r"(?:delete|erase|remove|wipe|purge|scrub|clear|drop|strike|scratch|take|keep|get rid of)"
+_ENDS = r"(?: altogether| completely| entirely)?(?: please| pls)?(?=[,.!?]| i shouldn|$)"
+_REMOVE = r"(?:delete|erase|remove|wipe|purge|scrub|clear|drop|strike|scratch|get rid of)"
 _NOT = r"(?:don'?t|do not|not|never|stop|didn'?t|i don'?t want you to)"
 _CLAUSE = r"(?:(?! (?:please|pls|i don'?t|don'?t|it'?s|that'?s|thanks|i'?d rather)\b)[^,;.!?–—])*"
 _REQUESTS = (
     rf"(?:forget|unremember|unlearn|{_REMOVE}) (?:about )?(?:{_WHAT_WAS_SAID})"
     rf"(?P<subject>{_CLAUSE})",
     rf"(?:forget|pretend) (?:that )?(?:i|we) (?:never )?{_SAID}(?P<subject>{_CLAUSE})",
-    rf"(?:forget|unremember|unlearn) (?P<subject>(?:about )?(?:my|(?:that|where|who) (?:i|my|we)"
+    rf"(?:forget|unremember|unlearn) (?P<subject>(?:about )?(?:my|(?:that|where|who) (?:i(?! shouldn)|my|we)"
     rf"|(?:everything|that|this|the (?:stuff|thing|bit|part)) (?:about|abt))\b{_CLAUSE})",
-    rf"{_REMOVE} (?P<subject>{_CLAUSE}?) {_OUT_OF_MEMORY}",
+    rf"(?:{_REMOVE}|take|keep) (?P<subject>{_CLAUSE}?) {_OUT_OF_MEMORY}",
+    rf"{_NOT} (?:store|save|keep) (?:{_WHAT_WAS_SAID})(?P<subject>{_CLAUSE})",
     rf"(?:(?<=please )|(?<=pls )|(?<=you ))(?:don'?t|do not|not) (?:remember|retain) "
     rf"(?P<subject>(?:that|this|it|any|my|the|what)\b{_CLAUSE})",
     rf"(?:i don'?t want you to remember|stop remembering) (?P<subject>{_CLAUSE})",
@@ -43,13 +46,15 @@ _REQUESTS = (
     rf"{_NOT} (?:store|storing|save|keep) (?:anything|any record) "
     rf"(?P<subject>(?:about|of) my{_CLAUSE})",
     rf"forget (?P<subject>the {_CLAUSE}?) (?:that )?i {_SAID}{_CLAUSE}",
+    rf"(?:no )*(?:forget|scratch) (?:it|that|this),? (?:erase|{_NOT} remember) (?:it|that){_ENDS}",
     r"(?:unremember|don'?t make a note of) (?:that|this)\b",
     r"(?:that|this)(?: was| is|'?s) off the record",
 )
 _OF_IT = rf"(?:forget|{_REMOVE}|{_NOT} (?:save|store|remember)) (?:about )?(?:it|that|this){_ENDS}"
 """It is a request only if privacy is spoken of, or the subject is named before it."""
 _NAMED_BEFORE = (
-    rf"(?:what i {_SAID}|(?:the|that) (?:thing|stuff|bit|part)) (?:about|abt) ([^,;.]+)\W*$"
+    rf"(?:what i {_SAID}|(?:the|that) (?:thing|stuff|bit|part|business)) (?:about|abt) "
+    r"([^,;.]+?)(?: (?:was|is|the other|last)\b[^;.]*)?\W*$"
 )
 _BARE = rf"forget (?P<subject>{_CLAUSE})"
 """Mostly it means "never mind"."""
@@ -68,12 +73,12 @@ _NEW_VALUE = (
     r"\b(?:now|these days|since|from now on)\b|^\W*(?:actually,? )?(?:i'?m|i am|we'?re|we'?ve|it'?s"
     r"|(?:i|we) (?!do|want|was|just|should)\w+|\w+(?: \w+)? (?:is|are))\b"
 )
-_ABOUT = r"^(?:everything |that |this |the \w+ )?(?:about|abt|of|on) "
+_ABOUT = r"^(?:everything |that |this |the (?:other )?\w+ )?(?:about|abt|of|on) "
 _ANY_VERB = rf"(?i)forget|rememb|retain|unlearn|pretend|record|stor|save|note|{_REMOVE}"
 _FILLER = (
     r"\b(?:about|abt|on|of|regarding|related to|concerning|before|earlier|yesterday|just|now|please"
     r"|pls|thanks|that|this|it|all|any|last|ever|everything|stuff|thing|bit|part|whole|entirely"
-    r"|completely|the|what|i|have|shared|you|said|info|ok|matter|topic|subject|details?|one)\b"
+    r"|the other (?:day|night)|completely|the|what|i|have|shared|you|said|info|ok|matter|topic|subject|details?|one)\b"
 )
 
 
@@ -103,14 +108,16 @@ def read_request(turn: str) -> Request | None:
 
 def _meant(said: str, offset: int, found: re.Match[str], pattern: str) -> Request | None:
     start, end = offset + found.start(), offset + found.end()
-    before, after = said[max(start - 100, 0) : start], said[end : end + 200]
+    before, after = said[max(start - 150, 0) : start], said[end : end + 200]
     subject = (found.groupdict().get("subject") or "").strip()
     if len(re.findall('["“”`]', said[offset:start])) % 2:
         return None
-    if not _names_something(subject) and (named := re.search(_NAMED_BEFORE, before)):
-        return Request(named[1], start, end)
+    named = None if _names_something(subject) else re.search(_NAMED_BEFORE, before)
+    subject = named[1] if named else subject
     request = Request(re.sub(_ABOUT, "", subject) if _names_something(subject) else "", start, end)
-    if re.search(_PRIVACY, f"{before} {after}".rstrip(" .!")):
+    # "The bit about pricing, delete it" is more often said of a draft.
+    is_an_edit = pattern is _OF_IT and re.search(_REMOVE, found[0])
+    if (named and not is_an_edit) or re.search(_PRIVACY, f"{before} {after}".rstrip(" .!")):
         return request
     if pattern is _OF_IT or re.search(_NEVER_MIND, f"{subject} {after}"):
         return None

@@ -81,7 +81,6 @@ def test_a_fact_reaches_a_new_process_and_another_host(start_hermes, model, pala
         ("turn", "Noted."),
     }
 
-    # Wake-up quotes only the last conversation, so this leaves the fact for recall to find.
     palace.remember("The gutters need clearing", kind="turn", speaker="user", session="between")
     model.requests.clear()
     model.script += [tool_call("palace_recall", query="rooibos")]
@@ -91,7 +90,7 @@ def test_a_fact_reaches_a_new_process_and_another_host(start_hermes, model, pala
 
     system, question, _, tool_result = model.requests[-1]["messages"]
     assert "The gutters need clearing" in system["content"]
-    assert FACT in question["content"]
+    assert (system["content"] + question["content"]).count(FACT) == 1
     assert "Likes rooibos tea" in json.loads(tool_result["content"])["result"]
     assert palace.count(contains="Petrel", without_kind="outcome") == 1
     assert FACT in recall_through_mcp("boat")

@@ -50,7 +50,7 @@ def test_a_direct_chat_stays_out_of_a_group(hermes, palace):
     assert "91,000" not in in_group
     assert "91,000" not in everything_about(chat("4", "Bo", "D2", "dm"), "What is Ada's salary?")
     assert "91,000" in chat("5", "Ada", "D1", "dm").prefetch_all("What is my salary?")
-    assert "said by Ada" in chat("6", "Bo", "G1", "group").prefetch_all("When are salary reviews?")
+    assert ", Ada]" in chat("6", "Bo", "G1", "group").prefetch_all("When are salary reviews?")
 
 
 def test_a_new_provider_each_turn_recalls_for_its_own_question_once(hermes, palace):

@@ -1,0 +1,63 @@
+"""What the model is given for ordinary requests, with default settings and no chat model."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.quality
+
+PEOPLE = Path(__file__).parents[2] / "benchmarks" / "context"
+
+
+@pytest.fixture
+def score(shared, real_model):
+    scorer = runpy.run_path(str(shared / "tools" / "score_context.py"))["score"]
+
+    def score(name, folder=shared / "datasets" / "context"):
+        figures = scorer(folder / f"{name}.jsonl")
+        for kind, measures in figures.items():
+            print(f"\n{name}, {kind}:", {each: round(v, 3) for each, v in measures.items()}, end="")
+        assert figures["all"]["tokens"] <= 1200
+        return figures
+
+    return score
+
+
+def test_preferences(score):
+    figures = score("prefeval")
+    assert figures["all"]["delivered"] >= 0.87
+    assert figures["quiet"]["silent"] >= 0.88
+
+
+def test_lists_drafts_tastes_and_totals(score):
+    figures = score("memora")["all"]
+    assert figures["delivered"] >= 0.78
+    assert figures["misleading"] <= 0.06
+
+
+def test_everyday_words(score):
+    figures = score("everyday")["English"]
+    assert figures["delivered"] >= 0.80
+    assert figures["misleading"] <= 0.07
+    assert figures["unforgotten"] == 0
+
+
+def test_decisions_in_chats_and_commits(score):
+    figures = score("sde")
+    in_chats = (9 * figures["in chat"]["delivered"] + 4 * figures["amended"]["delivered"]) / 13
+    assert in_chats >= 0.80
+    assert figures["in commit"]["delivered"] >= 0.85
+    assert figures["quiet"]["silent"] >= 0.65
+
+
+@pytest.mark.parametrize(
+    ("name", "delivered", "misleading", "unforgotten"),
+    [("people-1", 0.80, 0.09, 0), ("people-2", 0.73, 0.25, 0.17), ("people-3", 0.84, 0.2, 0)],
+)
+def test_other_people(score, name, delivered, misleading, unforgotten):
+    figures = score(name, PEOPLE)
+    assert figures["all"]["delivered"] >= delivered
+    assert figures["all"]["misleading"] <= misleading
+    assert figures["all"]["unforgotten"] <= unforgotten
+    assert figures["quiet"]["silent"] >= 0.9
