@@ -29,6 +29,10 @@ def everything(life, **caller):
         ("scratch that don't remember it", ""),
         ("no no forget this, erase it", ""),
         ("scratch that, delete it", None),
+        ("can you not keep that stuff about my exam, its embarrassing", "my exam"),
+        ("keep this out of your memory", ""),
+        ("don't keep the old files, they are big", None),
+        ("don't store the key in the repo, it is private", None),
         ("wipe that from your memory", ""),
         (
             "Actually, forget what I said about the therapist. I don't want it stored.",

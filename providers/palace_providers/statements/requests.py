@@ -34,7 +34,8 @@ _REQUESTS = (
     rf"(?:forget|unremember|unlearn|{_REMOVE}) (?:about )?(?:{_WHAT_WAS_SAID})"
     rf"(?P<subject>{_CLAUSE})",
     rf"(?:forget|pretend) (?:that )?(?:i|we) (?:never )?{_SAID}(?P<subject>{_CLAUSE})",
-    rf"(?:forget|unremember|unlearn) (?P<subject>(?:about )?(?:my|(?:that|where|who) (?:i(?! shouldn)|my|we)"
+    rf"(?:forget|unremember|unlearn) (?P<subject>(?:about )?"
+    r"(?:my|(?:that|where|who) (?:i(?! shouldn)|my|we)"
     rf"|(?:everything|that|this|the (?:stuff|thing|bit|part)) (?:about|abt))\b{_CLAUSE})",
     rf"(?:{_REMOVE}|take|keep) (?P<subject>{_CLAUSE}?) {_OUT_OF_MEMORY}",
     rf"{_NOT} (?:store|save|keep) (?:{_WHAT_WAS_SAID})(?P<subject>{_CLAUSE})",
@@ -56,6 +57,11 @@ _NAMED_BEFORE = (
     rf"(?:what i {_SAID}|(?:the|that) (?:thing|stuff|bit|part|business)) (?:about|abt) "
     r"([^,;.]+?)(?: (?:was|is|the other|last)\b[^;.]*)?\W*$"
 )
+_NOT_TO_KEEP = (
+    rf"{_NOT} (?:store|save|keep|remember|hold on to) (?P<subject>(?:that|this|the|my)\b"
+    rf"(?![^,;.]* (?:in|to|as|under)\b){_CLAUSE})"
+)
+"""It is a request only if privacy is spoken of."""
 _BARE = rf"forget (?P<subject>{_CLAUSE})"
 """Mostly it means "never mind"."""
 _NEVER_MIND = (
@@ -73,12 +79,13 @@ _NEW_VALUE = (
     r"\b(?:now|these days|since|from now on)\b|^\W*(?:actually,? )?(?:i'?m|i am|we'?re|we'?ve|it'?s"
     r"|(?:i|we) (?!do|want|was|just|should)\w+|\w+(?: \w+)? (?:is|are))\b"
 )
-_ABOUT = r"^(?:everything |that |this |the (?:other )?\w+ )?(?:about|abt|of|on) "
-_ANY_VERB = rf"(?i)forget|rememb|retain|unlearn|pretend|record|stor|save|note|{_REMOVE}"
+_ABOUT = r"^(?:everything |that |this |(?:the other|the|that|this) \w+ )?(?:about|abt|of|on) "
+_ANY_VERB = rf"(?i)forget|rememb|retain|unlearn|pretend|record|stor|save|note|keep|memory|{_REMOVE}"
 _FILLER = (
     r"\b(?:about|abt|on|of|regarding|related to|concerning|before|earlier|yesterday|just|now|please"
     r"|pls|thanks|that|this|it|all|any|last|ever|everything|stuff|thing|bit|part|whole|entirely"
-    r"|the other (?:day|night)|completely|the|what|i|have|shared|you|said|info|ok|matter|topic|subject|details?|one)\b"
+    r"|the other (?:day|night)|completely|the|what|i|have|shared|you|said|info|ok|matter|topic"
+    r"|subject|details?|one)\b"
 )
 
 
@@ -99,7 +106,7 @@ def read_request(turn: str) -> Request | None:
     # Letter by letter, as a few change their length with their case.
     said = "".join(letter.lower()[0] for letter in turn[:READ]).replace("’", "'")
     for sentence in sentences(turn):
-        for pattern in () if sentence.is_pasted else (*_REQUESTS, _OF_IT, _BARE):
+        for pattern in () if sentence.is_pasted else (*_REQUESTS, _OF_IT, _NOT_TO_KEEP, _BARE):
             found = re.search(_OPENING + pattern, said[sentence.start : sentence.end])
             if found and (request := _meant(said, sentence.start, found, pattern)):
                 return request
@@ -119,7 +126,7 @@ def _meant(said: str, offset: int, found: re.Match[str], pattern: str) -> Reques
     is_an_edit = pattern is _OF_IT and re.search(_REMOVE, found[0])
     if (named and not is_an_edit) or re.search(_PRIVACY, f"{before} {after}".rstrip(" .!")):
         return request
-    if pattern is _OF_IT or re.search(_NEVER_MIND, f"{subject} {after}"):
+    if pattern in (_OF_IT, _NOT_TO_KEEP) or re.search(_NEVER_MIND, f"{subject} {after}"):
         return None
     if pattern is _BARE:
         is_alone = not re.search(r"\w", re.sub(r"please|pls|thanks", "", after))
