@@ -60,6 +60,7 @@ def test_the_lifecycle():
     assert "About 900" in ask(
         "recall", caller=later, prompt="What did the buyer price a boiler at?"
     )
+    later["session"] = "s3"  # one that has had no wake-up
     recalled = ask("recall", caller=later, prompt="boiler", unheard_of=True)
     assert "in March" in recalled
     assert "Asked buyer" in recalled

@@ -49,6 +49,12 @@ def test_a_fragment_stays_with_the_sentence_that_explains_it(life):
     assert life.statements() == [said]
 
 
+def test_a_recovery_in_few_words_is_shown_with_the_injury(life):
+    life.says("I've got a stress fracture in my left foot.")
+    life.says("foot's all healed, got cleared to run again!")
+    assert "healed" in life.talk().start()
+
+
 def test_a_medicine_is_kept_with_the_question_that_names_it(life):
     said = "Is grapefruit safe with statins? I have taken them since my heart attack."
     life.says(said)

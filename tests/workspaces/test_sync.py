@@ -161,6 +161,7 @@ def test_a_dry_run_shows_the_lines_and_changes_nothing(palace, claw, hermes, put
     put(claw / "SOUL.md", "Be kind.")
     put(hermes / "memories/USER.md", "Has a dog")
     palace.remember("Invoices go out on the 25th")
+    palace.catch_up()
     before = snapshot(claw), snapshot(hermes), palace.log()
 
     said = run("sync", "--dry-run")

@@ -84,7 +84,7 @@ def sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
     near = prompt.measure([hit.memory for hit in hits])
     concluded = list(conclusions(palace, prompt, near))
     scores = _statements(palace, prompt)
-    if concluded:  # the details of other conversations are those of other documents
+    if concluded and not prompt.is_brief:  # other conversations' details are other documents'
         scores = {m: score for m, score in scores.items() if topic_of(m) != "detail"}
     for memory, score in chain(
         concluded, _notes(prompt, hits, near), remarks(palace, prompt, near)

@@ -19,6 +19,8 @@ from palace_providers.statements.words import in_common, share, weighted_terms
 RELATIONS = ("relation:replaces", "relation:partly", "relation:both")
 _A_TELLING_WORD = 0.35
 _A_NAME = 0.65
+_MAY_END = ("health", "people")
+"""A recovery or a death is often told in few words."""
 _FEW_AT_A_TIME = ("diet", "money", "belongings")
 
 
@@ -73,7 +75,8 @@ def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
         replaces *= not (old.topic == "task" and _differ_in_a_qualifier(old, new))
         has_its_name = max(w for term, w in old.terms.items() if term in new.terms) >= _A_NAME
         is_near = has_its_name or (is_same_topic and share(new.terms, old.terms) > 0.2)
-        return replaces, max(updates, 0.35 * is_near)
+        is_over = is_same_topic and old.topic in _MAY_END and new.odds["news:end"] > 0.8
+        return replaces, max(updates, 0.35 * is_near, 0.4 * is_over)
     if is_news and float(np.sqrt(old.topics * new.topics).sum()) > 0.5:
         return 0, max(
             updates, 0.3 * (is_same_topic and of_the_user and old.topic in _FEW_AT_A_TIME)

@@ -16,6 +16,7 @@ from palace_providers.statements.words import weighted_terms
 _REFERS_BACK = r"(?i)\W*(?:he|she|they|it|its|that|his|her|their|which|but|because|turns out)\b"
 _POINTS = r"(?i)\b(?:those|these|them|that|it|option)\b(?! (?:now|days))"
 _FRAGMENT_WORDS = 4
+_LONG_TURN = 350
 
 
 def extract(palace: Palace, sources: Sequence[Memory]) -> list[list[Candidate]]:
@@ -69,8 +70,16 @@ def _is_the_users(new: Candidate, sentence: Sentence, source: Memory) -> bool:
     if sentence.is_pasted:
         return False
     if new.topic in OF_A_PROJECT:
-        return not sentence.is_question
+        return not sentence.is_question and (
+            new.is_settled(at_work=True) or not _is_a_report(source)
+        )
     return new.confidence >= 0.65 and bool(re.search(r"(?i)\b(?:i|im|ive|me|my)\b", sentence.text))
+
+
+def _is_a_report(turn: Memory) -> bool:
+    """A long account in which nobody speaks is of a fault, which is then fixed."""
+    someone = r"(?i)\b(?:i|me|my|we|us|our|you|let's|please)\b"
+    return len(turn.text) > _LONG_TURN and not re.search(someone, turn.text)
 
 
 def _belongs_with(turn: str, new: Candidate, own: Sentence, after: Judged) -> bool:

@@ -50,7 +50,10 @@ def _lasting(palace: Palace) -> Iterable[Memory]:
 
 
 def _about_the_user(palace: Palace) -> Iterable[Memory]:
-    return [*_owners(palace, kind="preference"), *user_model(palace, _OF_EACH)]
+    """Without what was taken from a note, as the note is among the lasting memories."""
+    noted = {memory.id for memory in _lasting(palace)}
+    profile = [m for m in user_model(palace, _OF_EACH) if noted.isdisjoint(m.derived_from)]
+    return [*_owners(palace, kind="preference"), *profile]
 
 
 def _dreamt(palace: Palace) -> Iterator[Memory]:
