@@ -352,6 +352,25 @@ def test_errors_in_a_log_are_not_the_commands_own(palace, log, command, failed):
     assert ("Jane" in everything(palace)) is failed
 
 
+def test_a_later_fix_is_told_with_its_own_failure(palace, log):
+    session = log().user("Lint it")
+    for name in ("a", "b"):
+        session.run("make", f"{name}.c:1:1: error: no pears", 2).edit(f"{name}.c").run("make")
+    palace.ingest(session.path)
+    (error,) = texts(palace, "error")
+    assert "failed: b.c" in error and error.endswith("changing b.c")
+
+
+def test_a_fault_that_the_user_told_of_comes_with_the_last_reply(palace, log, agent):
+    session = log().user("The ferry timetable shows blank rows at midnight").edit("a.py")
+    session.reply("Dates are now kept in UTC.")
+    for n in range(8):
+        session.user(f"Print the ferry timetable rows for route {n}").reply(f"Route {n} is out.")
+    palace.ingest(session.path)
+    reply = agent().call("palace_recall", {"query": "How did we fix the blank timetable rows?"})
+    assert "Dates are now kept in UTC." in reply.text
+
+
 def test_questions_about_a_branch_a_status_and_a_fix(palace, log, agent):
     session = log("a", "dev/new-fares").user("Raise the ferry prices").run("pytest", MISSING, 1)
     session.edit("a.py").run("pytest").reply("Done.\nThe pear_price key now has a default.")

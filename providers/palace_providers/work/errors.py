@@ -120,7 +120,7 @@ def _test_in(command: str, output: str) -> str:
 def is_gone(palace: Palace, error: OpenError, action: Action, command: str, failed: bool) -> bool:
     """Whether a retry ran what had failed, got at least as far, and did not print the error."""
     known, output = palace.latest(ERROR, error.key), shell.plain(both_ends(action.output))
-    failure = known.data["failure"] if known else ""
+    failure = known.data.get("again", known.data["failure"]) if known else ""
     if failed and not (error.files and _got_as_far(failure, action.command, output)):
         return False
     lines = set(output.splitlines()) if failed or "|" in action.command else ()
@@ -151,19 +151,19 @@ def note(
     """Count one more meeting with this error."""
     known = palace.latest(ERROR, key)
     data = dict(known.data) if known else {}
-    if not data.get("fix"):  # a fix stays with the occasion that it tells of
-        data |= {
-            "failure": f"`{cut(command, 160)}` failed: {' | '.join(lines)}",
-            "session": session,
-        }
-    elif known:
-        at = known.at
+    failure = f"`{cut(command, 160)}` failed: {' | '.join(lines)}"
+    if known and data.get("fix"):  # a fix stays with the occasion that it tells of
+        data, at = data | {"again": failure}, known.at
+    else:
+        data |= {"failure": failure, "session": session}
     _write(palace, key, data | {"times": data.get("times", 0) + 1}, at)
 
 
 def note_fix(palace: Palace, key: str, fix: str, at: datetime, session: str | None) -> None:
     if known := palace.latest(ERROR, key):
-        _write(palace, key, {**known.data, "fix": fix, "session": session}, at)
+        data = {**known.data, "fix": fix, "session": session}
+        data["failure"] = data.pop("again", data["failure"])
+        _write(palace, key, data, at)
 
 
 def _write(palace: Palace, key: str, data: dict[str, object], at: datetime) -> None:

@@ -6,6 +6,7 @@ Talk about a thing resembles a question more than the bare record of it does.
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 
 from palace_core import Hit, Hits, Memory, Palace
 from palace_core.plugin import query_terms, shorten
@@ -15,6 +16,7 @@ from palace_providers.work.records import CHANGE, COMMAND, COMMIT, ERROR, SESSIO
 _FIRST = 2
 _CONSIDERED = 15
 _BRANCHES_READ = 300
+_OF_THE_BEST = 0.6
 _TOKENS = 380
 _ASKS_FOR = {
     CHANGE: re.compile(r"\b(?:which|what) (?:\w+ )?files?\b"),
@@ -23,16 +25,20 @@ _ASKS_FOR = {
     ),
     ERROR: re.compile(r"\b(?:errors?|fail(?:ed|ing|ures?)?|panic\w*|exceptions?|warnings?)\b"),
     COMMIT: re.compile(
-        r"\b(?:(?:which|what) (?:\w+ )?commits?|(?:we|i|you|was|were) commit(?:ted)?"
+        r"\b(?:(?:which|what) (?:\w+ )?commits?|(?:we|i|you) commit|committed"
         r"|commit (?:messages?|hash)|(?:last|latest|recent) commits?)\b"
     ),
     SESSION: re.compile(
         r"\b(?:(?:status|state|progress) (?:of|on|with)|how far|le(?:ave|ft) (?:off|things)"
         r"|where (?:did|do|are|were|was|is|does)\b.*\b(?:stand|stop|leave|left|get to|end up)"
         r"|where (?:are|were|am|was) (?:we|i)|still (?:open|to do)|(?:is|was|'s) left|unfinished"
-        r"|(?:we|i|you) finish|last (?:do|did|done|thing))\b"
+        r"|(?:we|i|you) finish|last (?:do|did|done|thing)|^(?:is|was|are|were)\b.* (?:finished|done)"
+        r"|what (?:was i|were we|did (?:we|i)) work(?:ing)? on)\b"
     ),
 }
+_ASKS_HOW_IT_ENDED = re.compile(r"(?i)\b(?:fix(?:ed)?|(?:re)?solved?|get around|wrong|why)\b")
+_REFUSES = re.compile(r"(?i)\W*(?:no|nope|nah|don'?t|let'?s not)\b")
+_EXCHANGE_READ = 60
 _NO_SUBJECT = frozenset(query_terms("commit committed message made make last latest recent hash"))
 _ASKING = frozenset(query_terms("error fail failure fix fixed get got hit run cause happen"))
 
@@ -45,6 +51,10 @@ def with_records(palace: Palace, query: str, hits: Hits, k: int) -> Hits:
     records = _records(palace, query, hits, kind, branch, k) if kind and k else []
     first = {memory.id for memory in records}
     found = [*map(_as_hit, records), *(hit for hit in hits if hit.memory.id not in first)][:k]
+    if k > 2 * _FIRST and _ASKS_HOW_IT_ENDED.search(query):
+        shown = {hit.memory.id for hit in found}
+        after = [_as_hit(each) for each in _what_followed(palace, hits) if each.id not in shown]
+        found = found[: k - len(after)] + after
     told = (
         _as_hit(errors.explained(palace, hit.memory)) if hit.memory.kind == ERROR else hit
         for hit in found
@@ -66,6 +76,9 @@ def _records(
         return palace.list(kind=COMMIT, limit=k)
     found = [hit.memory for hit in palace.recall(query, _CONSIDERED, kind=kind)]
     if kind == ERROR:
+        # One that the user pasted, or that no command printed, is only in the talk.
+        told = max((len(_on_subject(hit.memory, query)) for hit in hits[:3]), default=0)
+        found = [each for each in found if len(_on_subject(each, query)) >= _OF_THE_BEST * told]
         return _by_subject(found, query)[:most]
     followed = _changes_after(palace, hits) if kind == CHANGE else ()
     return list(dict.fromkeys([*followed, *found]))[:most]
@@ -73,10 +86,26 @@ def _records(
 
 def _by_subject(records: list[Memory], query: str) -> list[Memory]:
     """Errors all resemble each other. A word of the question that few of them have tells most."""
-    subject = set(query_terms(query)) - _ASKING - _NO_SUBJECT
-    shared = {each.id: subject.intersection(query_terms(each.text)) for each in records}
+    shared = {each.id: _on_subject(each, query) for each in records}
     counts = Counter(term for terms in shared.values() for term in terms)
     return sorted(records, key=lambda each: -sum(counts[term] ** -0.5 for term in shared[each.id]))
+
+
+def _on_subject(memory: Memory, query: str) -> set[str]:
+    return {*query_terms(query)}.intersection(query_terms(memory.text)) - _ASKING - _NO_SUBJECT
+
+
+def _what_followed(palace: Palace, hits: Hits) -> list[Memory]:
+    """A question resembles a fault or a proposal. The fix, or the user's refusal, comes after."""
+    turn = next((hit.memory for hit in hits[:3] if hit.memory.kind == "turn"), None)
+    if not (turn and turn.session and palace.count(kind=SESSION, key=key_of(turn.session))):
+        return []
+    turns = palace.list(
+        kind="turn", session=turn.session, since=turn.at, order="oldest", limit=_EXCHANGE_READ
+    )
+    later = [each for each in turns if (each.position or 0) > (turn.position or 0)]
+    replies = list(takewhile(lambda each: each.speaker == "assistant", later))
+    return replies[-1:] or [each for each in later[:1] if _REFUSES.match(each.text)]
 
 
 def _branch_named(palace: Palace, query: str) -> str | None:

@@ -27,8 +27,7 @@ def test_the_manuals_example_carries_a_fact_to_a_new_conversation(openclaw, mode
 
     assert "Halcyon Drift" in outputs[-1]
     assert "Noted." not in model.shown("assistant"), "it was not a new conversation"
-    assert re.search("<palace-memory>.*Halcyon Drift.*</palace-memory>", model.shown("user"))
-    assert re.search("From the last conversation.*Halcyon Drift", model.shown("system"))
+    assert re.search("## Profile.*Halcyon Drift.*</palace-memory>", model.shown("system"))
     assert "Use memory_search" in model.shown("system")
     assert [note.text for note in palace.list(kind="note")] == ["Sails a lot."]
     assert turns(palace) == [
@@ -157,7 +156,7 @@ def test_a_gateway_shares_the_owners_memory_and_keeps_others_apart(openclaw, mod
         call("sessions.reset", key="agent:main:telegram:direct:42")
         say("telegram:direct:42", "Remind me of my salary.", "telegram")
         assert "Noted." not in model.shown("assistant"), "it was not reset"
-        assert re.search("<palace-memory>.*91000", model.shown("user"))
+        assert re.search("## Profile.*91000", model.shown("system"))
 
     assert [(scope, text) for scope, speaker, text in turns(palace) if speaker == "user"] == [
         ("", "And again."),
