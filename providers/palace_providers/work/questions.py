@@ -32,7 +32,8 @@ _ASKS_FOR = {
         r"\b(?:(?:status|state|progress) (?:of|on|with)|how far|le(?:ave|ft) (?:off|things)"
         r"|where (?:did|do|are|were|was|is|does)\b.*\b(?:stand|stop|leave|left|get to|end up)"
         r"|where (?:are|were|am|was) (?:we|i)|still (?:open|to do)|(?:is|was|'s) left|unfinished"
-        r"|(?:we|i|you) finish|last (?:do|did|done|thing)|^(?:is|was|are|were)\b.* (?:finished|done)"
+        r"|(?:we|i|you) finish|last (?:do|did|done|thing)"
+        r"|^(?:is|was|are|were)\b.* (?:finished|done)"
         r"|what (?:was i|were we|did (?:we|i)) work(?:ing)? on)\b"
     ),
 }
