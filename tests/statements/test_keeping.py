@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from palace_core import Message
+from palace_core import Message, Palace
+from palace_core.testing import FakeEmbedder
 from palace_providers.statements.requests import read_request
 from palace_providers.statements.sentences import sentences
 
@@ -119,6 +120,15 @@ def test_another_model_gets_classifiers_of_its_own_once(open_palace, clock, fake
     assert len(list((home / "classifiers").iterdir())) == 2
     palace.conversation().capture([Message("user", "I live in Ghent.")])
     assert [line.text for line in palace.profile()] == ["I live in Ghent."]
+
+
+def test_two_stores_may_give_different_models_one_name(tmp_path):
+    for width in (32, 16):
+        model = {"plugins": [FakeEmbedder(width=width)], "embedding_model": "fake"}
+        with Palace.open(tmp_path / str(width), background=False, **model) as palace:
+            palace.conversation().capture([Message("user", "I live in Ghent.")])
+            assert palace.systems.run("classifiers").report == ("Fitted them to fake.",)
+            assert palace.catch_up()
 
 
 PIECES = [

@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 
 from palace_core import NotAllowedError, Palace, UnavailableError
-from palace_core.plugin import Floats, make_private_folder
+from palace_core.plugin import Embedder, Floats, make_private_folder
 from palace_providers.statements.linear import Classifier, Odds
 
 Task = Literal["sentences", "prompts", "pairs"]
@@ -27,7 +27,8 @@ _MOST_EXAMPLES = 3000
 _AT_ONCE = 64
 _BY_MODEL: tuple[Task, ...] = ("sentences", "prompts")
 
-_fitted: dict[tuple[Task, str], Classifier] = {}
+_fitted: dict[tuple[Task, int], tuple[Embedder, Classifier]] = {}
+"""By the model's `id`, as two stores may give different models one name."""
 
 
 @dataclass(frozen=True)
@@ -99,13 +100,14 @@ def fit_to_model(palace: Palace, keep_alive: Callable[[], None]) -> bool:
 
 
 def _for_model(palace: Palace, task: Task) -> Classifier | None:
-    name = palace.embedder.name if palace.embedder else ""
-    if name == DEFAULT_MODEL:
+    if (model := palace.embedder) is None:
+        return None
+    if model.name == DEFAULT_MODEL:
         return shipped(task, "vectors")
-    if (task, name) not in _fitted:
+    if (key := (task, id(model))) not in _fitted:
         with suppress(FileNotFoundError, NotAllowedError):  # a remote view reads no files
-            _fitted[task, name] = Classifier.load(_cached(palace, task))
-    return _fitted.get((task, name))
+            _fitted[key] = model, Classifier.load(_cached(palace, task))
+    return _fitted[key][1] if key in _fitted else None
 
 
 def _cached(palace: Palace, task: Task) -> Path:
