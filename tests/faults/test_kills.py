@@ -46,9 +46,9 @@ def assert_kept_once(palace, reports):
     memories = palace._view.engine.store.memories(Query())
     by_word = {report["word"]: [] for report in those(reports, "began")}
     for memory in memories:
-        if memory.kind != "tally":
+        if memory.kind not in ("tally", "statement"):
             by_word[memory.text.split()[2]].append(memory)
-    assert [text for text, n in Counter(m.text for m in memories).items() if n > 1] == []
+    assert [each for each, n in Counter((m.kind, m.text) for m in memories).items() if n > 1] == []
 
     for report in those(reports, "acknowledged"):
         act, found = report["acknowledged"], by_word[report["word"]]

@@ -56,6 +56,13 @@ def test_a_recovery_in_few_words_is_shown_with_the_injury(life):
     assert "healed" in life.talk().start()
 
 
+def test_things_with_different_numbers_do_not_outdate_each_other(life):
+    for number in ("A12", "A13"):
+        life.says(f"The parcel {number} has arrived")
+    life.palace.catch_up()
+    assert "A12" in life.palace.recall("A12")[0].memory.text
+
+
 def test_a_medicine_is_kept_with_the_question_that_names_it(life):
     said = "Is grapefruit safe with statins? I have taken them since my heart attack."
     life.says(said)

@@ -125,6 +125,8 @@ def _statements(palace: Palace, prompt: Prompt) -> dict[Memory, float]:
         bonus *= float(data.get("confidence", 1)) ** 0.5
         if data.get("news") == "end" and has_outdated(statement):  # it comes with what it ended
             bonus /= 3
+        if topic in ("diet", "health") and data.get("about") == "other":  # most advice is for one
+            bonus /= 2
         if topic in ("log", "task", "plan"):
             bonus *= 0.7 + 0.3 * 0.5 ** (abs(now - statement.at) / _A_WHILE)
         if (score := nearness + bonus - _DOUBT * (1 - data.get("worth", 1))) >= enough:

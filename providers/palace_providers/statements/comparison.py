@@ -19,6 +19,7 @@ from palace_providers.statements.words import in_common, share, weighted_terms
 RELATIONS = ("relation:replaces", "relation:partly", "relation:both")
 _A_TELLING_WORD = 0.35
 _A_NAME = 0.65
+_NUMBERED = r"((?:[a-z]+ ){1,3})(\S*\d\S*) (?:is|are|has|have|was|were)\b"
 _MAY_END = ("health", "people")
 """A recovery or a death is often told in few words."""
 _FEW_AT_A_TIME = ("diet", "money", "belongings")
@@ -59,6 +60,8 @@ def outdating(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
 
 def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
     """Likeness alone outdates nothing: two facts that both hold can be very alike."""
+    if _are_numbered_apart(old.text, new.text):
+        return 0, 0
     is_news = new.odds["news:plain"] < 0.5
     is_same_topic = old.topic == new.topic
     of_the_user = min(old.odds["about:user"], new.odds["about:user"]) > 0.5
@@ -83,6 +86,12 @@ def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
         )
     is_restated = min(share(old.terms, new.terms), share(new.terms, old.terms)) > 0.25
     return 0, updates * (names_it and is_restated)
+
+
+def _are_numbered_apart(old: str, new: str) -> bool:
+    """As "Ticket 12 is closed" and "Ticket 13 is closed" are. Later in a sentence it is a value."""
+    one, other = (re.match(_NUMBERED, text.lower()) for text in (old, new))
+    return bool(one and other and one[1] == other[1] and one[2] != other[2])
 
 
 def _differ_in_a_qualifier(old: Analysis, new: Analysis) -> bool:
