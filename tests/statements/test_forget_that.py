@@ -33,6 +33,7 @@ def everything(life, **caller):
         ("keep this out of your memory", ""),
         ("don't keep the old files, they are big", None),
         ("don't store the key in the repo, it is private", None),
+        ("erase that from ur memory pls, the visa thing.", "the visa"),
         ("wipe that from your memory", ""),
         (
             "Actually, forget what I said about the therapist. I don't want it stored.",

@@ -57,6 +57,7 @@ _NAMED_BEFORE = (
     rf"(?:what i {_SAID}|(?:the|that) (?:thing|stuff|bit|part|business)) (?:about|abt) "
     r"([^,;.]+?)(?: (?:was|is|the other|last)\b[^;.]*)?\W*$"
 )
+_NAMED_AFTER = r"(?: please| pls)?[,:] (the [\w' ]{1,40}?) (?:thing|stuff|bit|part)(?=[,.!]|$)"
 _NOT_TO_KEEP = (
     rf"{_NOT} (?:store|save|keep|remember|hold on to) (?P<subject>(?:that|this|the|my)\b"
     rf"(?![^,;.]* (?:in|to|as|under)\b){_CLAUSE})"
@@ -119,7 +120,8 @@ def _meant(said: str, offset: int, found: re.Match[str], pattern: str) -> Reques
     subject = (found.groupdict().get("subject") or "").strip()
     if len(re.findall('["“”`]', said[offset:start])) % 2:
         return None
-    named = None if _names_something(subject) else re.search(_NAMED_BEFORE, before)
+    named = re.search(_NAMED_BEFORE, before) or re.match(_NAMED_AFTER, after)
+    named = None if _names_something(subject) else named
     subject = named[1] if named else subject
     request = Request(re.sub(_ABOUT, "", subject) if _names_something(subject) else "", start, end)
     # "The bit about pricing, delete it" is more often said of a draft.
