@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, NewType, TypeVar, get_args
 
 Standing = Literal["advisory", "candidate", "authoritative"]
@@ -19,13 +19,22 @@ ACTORS: tuple[Actor, ...] = get_args(Actor)
 CURRENT: tuple[State, ...] = ("active", "archived")
 RECALLABLE: tuple[State, ...] = (*CURRENT, "superseded")
 
+CLOCK_SKEW = timedelta(minutes=5)
+"""A time that is no further ahead than this is taken for now, by another clock."""
+
 USES = ("used", "useful", "wrong")
 """The types of event that change nothing. `Palace.events` shows them, and `Palace.log` does not."""
 
 APPLICATION_STATE = "application-state"
 """The kind for a program's own values: never altered, and left alone by systems and contexts."""
 
+RECORDS = ("entity", "link", APPLICATION_STATE)
+"""The kinds that say what they say in their `data`, and not in a wording."""
+
 SKILL = "skill"
+
+CORRECTION, REPEAT = "correction", "repeat"
+"""The flags of a memory that says nothing new, though it supersedes another."""
 
 STATEMENT = "statement"
 """The kind for a sentence that was kept from a turn. It is listed only when it is asked for."""
@@ -138,7 +147,13 @@ class Memory:
     @property
     def only_doubts(self) -> bool:
         """It may contradict `conflicts_with`, but was not written to replace it."""
-        return self.conflicts_with is not None and not (self.key or self.supersedes)
+        is_aimed = self.key or (self.supersedes and not self.is_rewording)
+        return self.conflicts_with not in (None, self.supersedes) and not is_aimed
+
+    @property
+    def is_rewording(self) -> bool:
+        """It corrects or repeats what it supersedes, which was therefore not reversed."""
+        return CORRECTION in self.flags or REPEAT in self.flags
 
     @property
     def is_unapproved_skill(self) -> bool:
@@ -148,6 +163,10 @@ class Memory:
     @property
     def belongs_in_indexes(self) -> bool:
         return self.searchable and self.state in RECALLABLE
+
+    def is_ahead_of(self, now: datetime) -> bool:
+        """Whether it was given a date that has yet to come, be the clock right or not."""
+        return self.at - max(now, self.recorded_at) > CLOCK_SKEW
 
     def to_dict(self) -> dict[str, Any]:
         """The memory as JSON values."""

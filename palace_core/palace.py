@@ -221,7 +221,7 @@ class Palace(WritingMethods):
 
     def was_paused(self, folder: str | os.PathLike[str], at: datetime) -> bool:
         """Whether capture was paused in that folder at that moment."""
-        return pauses(self._view.require_local().engine.store, folder)(at)
+        return pauses(self._view.require_local(), folder)(at)
 
     def repositories(self) -> list[Path]:
         """The git checkouts in which hosts have worked on this scope's project, unless paused."""

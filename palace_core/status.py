@@ -9,8 +9,7 @@ from palace_core.loading import boundary
 from palace_core.remote import without_cause
 from palace_core.scopes import EVERYWHERE
 from palace_core.view import View
-from palace_core.write import spool
-from palace_core.write.states import review_queries
+from palace_core.write import review, spool
 
 _HIDDEN = "(hidden)"
 
@@ -76,7 +75,7 @@ def status(view: View) -> Status:
         store=engine.store.location,
         format_version=engine.store.format_version,
         memories=engine.store.tally(view.query(), "state"),
-        to_review=sum(count(query) for query in review_queries(view)),
+        to_review=sum(count(query) for query in review.queries(view)),
         model=engine.vectors.model.name if engine.vectors else None,
         model_installed=installed,
         backlogs=backlogs,

@@ -2,11 +2,13 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from palace_cli.errors import fail
 
@@ -22,12 +24,12 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
     return decorate
 
 
-def _source(given: str) -> str:
+def _source(name: str) -> str:
     """Ingest records a file by its whole path."""
     with suppress(OSError, ValueError):
-        if Path(given).is_file():
-            return str(Path(given).resolve())
-    return given
+        if Path(name).is_file():
+            return str(Path(name).resolve())
+    return name
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -54,6 +56,14 @@ filter_options = together(
     click.option("--known-at", metavar="DATE", help="What Palace knew then."),
     click.option("--history", is_flag=True, help="Include what has been superseded."),
 )
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only list what would go.")
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are on the command line."""
+    source_of = click.get_current_context().get_parameter_source
+    return {n: value for n, value in options.items() if source_of(n) is ParameterSource.COMMANDLINE}
 
 
 def text_of(words: tuple[str, ...]) -> str:

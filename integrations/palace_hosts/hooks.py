@@ -168,7 +168,7 @@ class Hook:
             if result and "user" in said:
                 self._conversation.delegated(said["user"], result, agent=event.agent_type)
 
-    def _stored(self, messages: list[Message], *, just_said: bool = False) -> bool:
+    def _stored(self, messages: list[Message], *, just_said: bool | None = None) -> bool:
         self._conversation.capture(messages, just_said=just_said)
         return "capture" not in self._conversation.failed
 

@@ -109,7 +109,7 @@ def _capture(conversation: Conversation, thread: Sequence[BaseMessage], newest: 
     """A last message with that role is this run's own, even if another run had the same words."""
     said = list(_spoken(thread))
     own = [said.pop()] if said and said[-1].role == newest else []
-    conversation.capture(said)
+    conversation.capture(said, just_said=False)
     if own:
         conversation.capture(own, just_said=True)
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from palace_core import Memory, NotFoundError, Palace
+from palace_providers.features.records import was_reworded
 from palace_providers.features.wings import NOT_DRAWERS
 from palace_providers.systems.forgetting.judging import Judge
 
@@ -96,7 +97,9 @@ def browse(
 def decisions(palace: Palace, page: Page = 1, scope: str | None = None) -> Json:
     filters = {"kind": "decision", "scope": scope, "history": True}
     pager, found = _page(palace, page, PAGE, "newest", filters)
-    return pager | {"memories": list(map(card, found))}
+    shown = [memory for memory in found if not was_reworded(palace, memory)]
+    pager["total"] -= len(found) - len(shown)
+    return pager | {"memories": list(map(card, shown))}
 
 
 def review(palace: Palace, queue: Queue, page: Page = 1) -> Json:

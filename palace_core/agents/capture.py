@@ -2,31 +2,27 @@
 
 import hashlib
 import json
-from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from itertools import count
 from typing import TypeVar
 
 from palace_core import limits
 from palace_core.agents import pausing
 from palace_core.agents.callers import Caller
+from palace_core.agents.repeats import unheard_mark
 from palace_core.checks import When
 from palace_core.context.quoting import without_fences
 from palace_core.errors import StoreError
 from palace_core.loading import boundary
+from palace_core.text import normalise
 from palace_core.view import View
-from palace_core.write import commit, spool
+from palace_core.write import commit, duplicates, spool
 from palace_core.write.draft import Draft
-from palace_core.write.fingerprints import normalise
 from palace_core.write.receipts import Receipt
 
 SPOKEN = ("user", "assistant")
-
-_UNHEARD = "unheard:"
-"""Marks a turn that was said during a pause, so that a later copy of the history is no way in."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +77,7 @@ def record(view: View, caller: Caller, messages: Sequence[Message]) -> None:
     if not any(message.action for message in messages):
         return
     was_paused, palace = (
-        pausing.pauses(view.engine.store, caller.folder),
+        pausing.pauses(view, caller.folder),
         replace(view, actor="system", serves_a_model=False).palace,
     )
     for exchange in exchanges(messages):
@@ -105,7 +101,7 @@ def turns(
     repeats: Counter[str] | None = None,
     more: Mapping[str, object] | None = None,
 ) -> Iterator[Draft | Receipt]:
-    """Hosts give one turn different ids on different paths, or none, so its words identify it.
+    """Numbered as if they were the whole history. For less than that, see `repeats.numbered`.
 
     `repeats` counts what was said before these messages, and is kept up to date.
     """
@@ -124,35 +120,6 @@ def turns(
                 repeats[digest] += 1
                 draft = replace(draft, external_id=f"turn:{digest}:{repeats[digest]}")
             yield draft
-
-
-def repeat(turn: Draft, number: int) -> Draft:
-    """The same words, as said for the `number`th time in their session."""
-    return replace(turn, external_id=f"{str(turn.external_id).rpartition(':')[0]}:{number}")
-
-
-def as_new(view: View, drafts: list[Draft]) -> list[Draft]:
-    """Number each as one more repeat of its words than was stored or passed over."""
-    taken = spool.turn_ids(view.engine)
-
-    def is_free(draft: Draft) -> bool:
-        return not (
-            (draft.scope, draft.external_id) in taken
-            or spool.marks(view.engine, [unheard_mark(draft)])
-            or commit.find_twin(view, draft)
-        )
-
-    def renumbered(draft: Draft) -> Draft:
-        def is_unused(number: int) -> bool:
-            return is_free(repeat(draft, number))
-
-        # By halves, as "OK" may have been said thousands of times.
-        free = next(2**n for n in count() if is_unused(2**n))
-        new = repeat(draft, bisect(range(free), False, free // 2 + 1, key=is_unused))
-        taken.add((new.scope, str(new.external_id)))
-        return new
-
-    return [renumbered(draft) for draft in drafts]
 
 
 def unstored(view: View, drafts: list[Draft]) -> list[Draft]:
@@ -176,18 +143,13 @@ def store(view: View, new: list[Draft]) -> int:
 
 
 def passed_over(view: View, drafts: list[Draft]) -> dict[str, str]:
-    """The marks that keep these out for good."""
-    return dict.fromkeys(map(unheard_mark, unstored(view, drafts)), "")
-
-
-def unheard_mark(draft: Draft) -> str:
-    return (
-        _UNHEARD + hashlib.sha256(f"{draft.scope}\0{draft.external_id}".encode()).hexdigest()[:12]
-    )
+    """The marks that keep these out for good, each with the time at which it was said."""
+    now = view.engine.now()
+    return {unheard_mark(d): str((d.at or now).timestamp()) for d in unstored(view, drafts)}
 
 
 def is_stored(view: View, draft: Draft) -> bool:
-    if commit.find_twin(view, draft):
+    if duplicates.find(view, draft):
         return True
     if draft.at is None:
         return False

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from palace_core import checks, limits
-from palace_core.agents import capture, history, mirroring, outages, pausing
+from palace_core.agents import capture, history, mirroring, outages, pausing, repeats
 from palace_core.agents.callers import Caller, Reach, reach_of, whole_store
 from palace_core.agents.capture import Message
 from palace_core.agents.prompts import prompt_request
@@ -36,10 +36,10 @@ from palace_core.errors import (
 from palace_core.loading import boundary
 from palace_core.model import STATEMENT, Memory
 from palace_core.remote import CALLERS_FAULTS, UNAVAILABLE
+from palace_core.text import normalise
 from palace_core.view import View
-from palace_core.write import commit, spool
+from palace_core.write import duplicates, spool
 from palace_core.write.draft import Draft
-from palace_core.write.fingerprints import normalise
 
 if TYPE_CHECKING:
     from palace_core.configuring.catalogue import Catalogue
@@ -172,10 +172,11 @@ class Conversation:
         view = self._reach.automatic
         return [memory for id in ids if (memory := view.find(id) or view.find_linked(id))]
 
-    def capture(self, messages: Iterable[Message], *, just_said: bool = False) -> int:
+    def capture(self, messages: Iterable[Message], *, just_said: bool | None = None) -> int:
         """Store what is new among these, be they one turn or the whole history.
 
-        A host that hands over each turn exactly once passes `just_said`, to keep a second "yes".
+        What is new is worked out from what the session holds. A host that knows may pass
+        `just_said`: True if they are all new, False if they are the history from its start.
         """
         with self._step("capture", _WRITING_SECONDS):
             if not self._may_capture():
@@ -188,13 +189,12 @@ class Conversation:
                 drafts = [turn for turn in turns if isinstance(turn, Draft)]
                 with spool.patience(self._engine, afresh=True):
                     spool.sort_out(self._engine)  # earlier repeats get their numbers first
-                    if just_said:
-                        drafts = capture.as_new(view, drafts)
+                    drafts = repeats.numbered(view, drafts, just_said)
                     if self._is_paused():
                         if marks := capture.passed_over(view, drafts):
                             spool.put_marks(self._engine, marks)
                         return 0
-                    was_paused = pausing.pauses(self._engine.store, self.caller.folder)
+                    was_paused = pausing.pauses(view, self.caller.folder)
                     new = capture.unstored(view, [d for d in drafts if not was_paused(d.at)])
             except StoreError:
                 outages.put_off(self._base, self.caller, messages, just_said)
@@ -202,7 +202,7 @@ class Conversation:
             with spool.patience(self._engine, afresh=True):
                 stored = capture.store(view, new)
                 if stored:
-                    self._after_capture([m for d in new if (m := commit.find_twin(view, d))])
+                    self._after_capture([m for d in new if (m := duplicates.find(view, d))])
             with spool.patience(self._engine, afresh=True):
                 capture.record(view, self.caller, messages)
             for turn in turns:
@@ -217,7 +217,7 @@ class Conversation:
 
     def before_compaction(self, messages: Iterable[Message] = ()) -> int:
         """Capture what is about to leave the model's view. From now on it can be recalled."""
-        stored = self.capture(messages)
+        stored = self.capture(messages, just_said=False)
         with self._step("compaction", _WRITING_SECONDS / 4):
             self._sight.note_compaction()
         return stored
@@ -225,7 +225,7 @@ class Conversation:
     def delegated(self, task: str, result: str, *, agent: str | None = None) -> int:
         """Capture what a sub-agent was asked, and what it answered."""
         report = f"Asked {agent or 'a sub-agent'}: {task}\n\nIts answer: {result}"
-        return self.capture([Message("assistant", report)])
+        return self.capture([Message("assistant", report)], just_said=False)
 
     def mirror(
         self, text: str | None, *, replaces: str | None = None, about_user: bool = False
@@ -243,7 +243,7 @@ class Conversation:
 
     def end(self, messages: Iterable[Message] = ()) -> int:
         """Capture what is left, and tell the systems that the conversation is over."""
-        stored = self.capture(messages)
+        stored = self.capture(messages, just_said=False)
         with self._step("end", _WRITING_SECONDS / 4):
             self._sight.note_end()
             if session := self.caller.session:
@@ -283,7 +283,7 @@ class Conversation:
 
     def set_history(self, messages: Iterable[Message]) -> None:
         """Capture these, and make them the whole history. Other turns can still be recalled."""
-        self.capture(messages := list(messages))
+        self.capture(messages := list(messages), just_said=False)
         with self._step("history", _READING_SECONDS):
             if session := self.caller.session:
                 view = self._reach.automatic

@@ -9,7 +9,7 @@ from palace_core.agents.capture import Message
 from palace_core.errors import StoreError
 from palace_core.model import CURRENT
 from palace_core.view import View
-from palace_core.write import commit, spool
+from palace_core.write import duplicates, spool
 from palace_core.write.draft import Draft
 
 
@@ -22,6 +22,7 @@ def read(view: View, session: str, mark: str) -> list[Message]:
     query = view.query(scope=view.scope, session=session, kinds=["turn"], states=CURRENT)
     earlier = {turn.serial: turn for turn in store.memories(replace(query, serials=kept))}
     since = store.memories(replace(query, after_serial=last, order="written"))
+    since.sort(key=lambda turn: turn.position or 0)  # a correction stands in its turn's place
     return [
         Message("assistant", turn.text, turn.at)
         if turn.speaker == "assistant"
@@ -35,7 +36,7 @@ def restart(view: View, session: str, mark: str, keeping: Iterable[Draft]) -> No
     store = view.engine.store
     with spool.patience(view.engine):
         spool.drain(view.engine)  # or turns from before would land after
-    kept = [turn.serial for draft in keeping if (turn := commit.find_twin(view, draft))]
+    kept = [turn.serial for draft in keeping if (turn := duplicates.find(view, draft))]
     if last := store.first(view.query(scope=view.scope, session=session, order="position")):
         store.put_marks({mark: json.dumps([kept, last.serial])})
 

@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from palace_core.agents import capture, pausing
+from palace_core.agents import capture, pausing, repeats
 from palace_core.agents.callers import Caller, reach_of
 from palace_core.view import View
 from palace_core.write import commit, spool
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def put_off(
-    base: View, caller: Caller, messages: Iterable[capture.Message], just_said: bool
+    base: View, caller: Caller, messages: Iterable[capture.Message], just_said: bool | None
 ) -> None:
     view = reach_of(base, replace(caller, folder=None)).automatic
     turns = capture.turns(view, caller.session, messages)
@@ -46,10 +46,11 @@ def sorted_out(
     view = reach_of(View(engine, scope=circumstances["scope"]), caller).automatic
     turns = (commit.prepare_item(view, item | {"scope": None}) for item in items)
     drafts = [turn for turn in turns if isinstance(turn, Draft)]
-    if circumstances["just_said"]:
-        drafts = capture.as_new(view, drafts)
-    was_paused = pausing.pauses(engine.store, caller.folder)
-    if was_paused(datetime.fromisoformat(circumstances["heard_at"])):
+    heard_at = datetime.fromisoformat(circumstances["heard_at"])
+    drafts = repeats.numbered(view, drafts, circumstances["just_said"])
+    drafts = [replace(draft, at=draft.at or heard_at) for draft in drafts]
+    was_paused = pausing.pauses(view, caller.folder)
+    if was_paused(heard_at):
         return capture.passed_over(view, drafts)
     return spool.as_items(
         engine, capture.unstored(view, [d for d in drafts if not was_paused(d.at)])

@@ -3,9 +3,11 @@
 import json
 import math
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from palace_core.errors import NotAllowedError
 from palace_core.scopes import EVERYWHERE
@@ -18,6 +20,8 @@ _MARK = "paused"
 _SPANS = "pauses"
 """Each pause's place, start and end, for a transcript that is first read after it."""
 _EVERYWHERE = ""
+_DRIFT, _UNMEASURED = 30, 3600
+"""Seconds."""
 
 
 def paused_places(store: Store) -> list[str]:
@@ -36,9 +40,10 @@ def set_paused(view: View, folder: Folder, paused: bool) -> None:
         now, spans = view.engine.now().timestamp(), json.loads(store.mark(_SPANS) or "[]")
         current = next((span for span in spans if span[0] == place and span[2] is None), None)
         if paused and not current:
-            spans.append([place, now, None])
+            spans.append([place, now, None, time.monotonic()])
         elif current and not paused:
-            current[2] = now
+            spans.remove(current)
+            spans += ([place, *span] for span in _spans_of(current, now))
         store.put_marks({_MARK: json.dumps(sorted(places)), _SPANS: json.dumps(spans)})
 
 
@@ -46,14 +51,29 @@ def is_paused(store: Store, folder: Folder) -> bool:
     return _covers(paused_places(store), folder)
 
 
-def pauses(store: Store, folder: Folder) -> Callable[[datetime | None], bool]:
+def pauses(view: View, folder: Folder) -> Callable[[datetime | None], bool]:
     """Tells whether a moment fell in a pause, be that over or not."""
-    spans = [
-        (start, math.inf if end is None else end)
-        for place, start, end in json.loads(store.mark(_SPANS) or "[]")
-        if _covers([place], folder)
-    ]
+    now = view.engine.now().timestamp()
+    spans: list[Sequence[float]] = []
+    for pause in json.loads(view.engine.store.mark(_SPANS) or "[]"):
+        if not _covers(pause[:1], folder):
+            continue
+        if pause[2] is None:
+            spans.append((_spans_of(pause, now)[0][0], math.inf))
+        else:  # a time that has yet to come was stamped before the clock went back
+            spans.append((pause[1], math.inf if now < pause[1] else pause[2]))
     return lambda at: at is not None and any(start <= at.timestamp() < end for start, end in spans)
+
+
+def _spans_of(pause: Sequence[Any], now: float) -> list[tuple[float, float]]:
+    """What the clock has shown since it began: two stretches, if the clock went back meanwhile."""
+    _, start, _, *ticks = pause
+    lasted = max(time.monotonic() - ticks[0], 0) if ticks else 0  # 0 after a restart
+    if now - start > lasted - _DRIFT:
+        return [(min(start, now), now)]
+    # What was not measured, as the machine slept or restarted, may have been any time.
+    before = max(lasted, _UNMEASURED) if now < start else lasted
+    return [(now - before, now), (start, start + max(lasted, _DRIFT))]
 
 
 def _covers(places: list[str], folder: Folder) -> bool:

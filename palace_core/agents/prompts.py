@@ -11,8 +11,8 @@ from palace_core.linked.reading import merged
 from palace_core.model import APPLICATION_STATE, STATEMENT, Memory
 from palace_core.recall.hits import Hits
 from palace_core.store import Query
+from palace_core.text import normalise
 from palace_core.view import View
-from palace_core.write.fingerprints import normalise
 
 _CANDIDATES = 30
 """Many of the best matches may be only the same question, asked before."""

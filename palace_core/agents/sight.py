@@ -11,9 +11,9 @@ from palace_core.agents.callers import Caller
 from palace_core.clock import hurried
 from palace_core.errors import StoreError
 from palace_core.model import Memory
+from palace_core.text import normalise
 from palace_core.view import View
 from palace_core.write import spool
-from palace_core.write.fingerprints import normalise
 
 _REMEMBERED_IDS = 500
 

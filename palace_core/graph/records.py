@@ -6,12 +6,13 @@ from palace_core import checks, scopes
 from palace_core.agents.callers import CHATS, USERS
 from palace_core.errors import InvalidInputError
 from palace_core.model import Memory
+from palace_core.text import normalise
 from palace_core.view import View
-from palace_core.write import commit, fingerprints
+from palace_core.write import commit
 
 
 def key_of(name: object) -> str:
-    return fingerprints.normalise(checks.name("name", name))
+    return normalise(checks.name("name", name))
 
 
 def write(view: View, text: str, scope: str, **details: object) -> Memory:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from palace_core.model import Memory
-from palace_core.write.copies import likeness, words
+from palace_core.text import likeness, words
 
 _Place = tuple[tuple[str, ...], str | None]
 """A heading path, and the last unchanged piece under it."""

@@ -2,13 +2,11 @@
 
 import hashlib
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
 
 from palace_core import checks
@@ -16,19 +14,16 @@ from palace_core.errors import InvalidInputError, PalaceError
 from palace_core.ingest.edits import successors
 from palace_core.ingest.formats import asking, source_name, stamp_of
 from palace_core.ingest.report import IngestReport, Remark
+from palace_core.ingest.verdicts import FILE_ID, Verdicts, is_ours, was_forgotten_by_ingest
 from palace_core.interfaces import Reading, Source
 from palace_core.model import Memory
 from palace_core.store import Query
 from palace_core.view import View
-from palace_core.write import commit, fingerprints, states
+from palace_core.write import commit, duplicates, fingerprints, forgetting
 from palace_core.write.copies import BECAME
 from palace_core.write.draft import Draft
 from palace_core.write.erasure import DISPOSABLE_MARKS
-from palace_core.write.receipts import Receipt, rejection
-
-_OURS = "file:"
-"""Begins the external id of every memory that ingest made, and so may forget."""
-_OUR_ID = re.compile(rf"{_OURS}[0-9a-f]{{32}}:\d+")
+from palace_core.write.receipts import Receipt
 
 
 class FileSync:
@@ -38,6 +33,7 @@ class FileSync:
         self._store = view.engine.store
         self._tags = tags
         self._report = report
+        self._verdicts = Verdicts(self._view)
 
     def sources_under(self, prefix: str) -> set[str]:
         return set(self._store.tally(self._held(source_prefix=prefix), "source"))
@@ -115,7 +111,7 @@ class FileSync:
             scope=self._view.scope,
             states=states,
             without_kinds=["turn"],
-            external_id_prefix=_OURS,
+            external_id_prefix=FILE_ID,
             **where,
         )
 
@@ -133,7 +129,7 @@ class FileSync:
                 content = [source, draft.headings, draft.text, draft.tags, str(draft.at)]
                 digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:32]
                 seen[digest] += 1
-                external_id = f"{_OURS}{digest}:{seen[digest]}"
+                external_id = f"{FILE_ID}{digest}:{seen[digest]}"
                 draft = replace(draft, external_id=external_id, at=draft.at or modified)
             yield draft
 
@@ -141,45 +137,29 @@ class FileSync:
         if isinstance(item, Receipt):
             return item
         item = fingerprints.without_headings(self._view, item, erased_headings)
-        if hidden := self._would_bring_back(item):
-            return rejection(
-                "forgotten", f"This text was forgotten as {hidden.id}. Restore that to allow it."
-            )
+        twin = duplicates.find(self._view, item)
+        if twin is None or was_forgotten_by_ingest(self._view, twin):
+            item = self._verdicts.without_forgotten(item)
         receipt = commit.commit_item(self._view, item)
         memory = receipt.memory
         if memory is None:
             return receipt
         if receipt.outcome != "duplicate":
             self._report.added += 1
+            self._verdicts.correct_again(memory)
             return receipt
-        if memory.state == "forgotten" and self._was_forgotten_by_ingest(memory):
-            memory = states.bring_back(self._view, memory)
+        if was_forgotten_by_ingest(self._view, memory):
+            for wording in self._verdicts.wordings(memory):
+                if was_forgotten_by_ingest(self._view, wording):
+                    forgetting.bring_back(self._view, wording)
             self._store.put_marks({BECAME + memory.id: None})
             self._report.restored += 1
+            self._verdicts.correct_again(self._view.require(memory.id))
         elif memory.state != "forgotten":
             self._report.unchanged += 1
         if memory.lines != item.lines:
             self._view.change("moved", memory, lines=item.lines)
         return receipt
-
-    @cached_property
-    def _forgotten_on_purpose(self) -> dict[str, Memory]:
-        """The pieces in this scope that someone forgot, by their ids."""
-        forgotten = self._store.memories(Query(scope=self._view.scope, states=["forgotten"]))
-        return {m.id: m for m in forgotten if _is_ours(m) and not self._was_forgotten_by_ingest(m)}
-
-    @cached_property
-    def _unwanted(self) -> dict[str, Memory]:
-        return {memory.text: memory for memory in self._forgotten_on_purpose.values()}
-
-    def _would_bring_back(self, item: Draft) -> Memory | None:
-        """What someone forgot, if this is its text under another file name, tag or date."""
-        if not self._unwanted:
-            return None
-        twin = commit.find_twin(self._view, item)
-        if twin and (twin.state != "forgotten" or twin.id in self._forgotten_on_purpose):
-            return None
-        return self._unwanted.get(fingerprints.enforce(self._view, item).text)
 
     def _last_seen(self, source: str) -> list[Memory]:
         """The file's pieces as they were when it was last read."""
@@ -188,18 +168,15 @@ class FileSync:
         return [
             piece
             for piece in pieces
-            if _is_ours(piece) and BECAME + piece.id not in edited
-            if piece.state != "forgotten" or piece.id in self._forgotten_on_purpose
+            if is_ours(piece) and BECAME + piece.id not in edited
+            if piece.state != "forgotten" or piece.id in self._verdicts.forgotten
         ]
-
-    def _was_forgotten_by_ingest(self, memory: Memory) -> bool:
-        events = self._store.events_of(memory.serial)
-        return [event for event in events if event.type == "forgotten"][-1].actor == "import"
 
     def _forget_except(self, source: str, keep: set[str]) -> None:
         for memory in self._store.memories(self._held(source=source)):
-            if memory.id not in keep and _is_ours(memory):
-                self._view.change("forgotten", memory, state="forgotten")
+            if memory.id not in keep and is_ours(memory):
+                for wording in self._verdicts.wordings(memory):
+                    forgetting.hide(self._view, wording)
                 self._report.forgotten += 1
 
     def _remark_on(self, source: str, item: Draft | Receipt, receipt: Receipt) -> None:
@@ -209,11 +186,6 @@ class FileSync:
         where = f"Lines {lines[0]}-{lines[1]}: " if lines else ""
         messages = dict.fromkeys(finding.message for finding in receipt.findings)
         self._report.notices += [Remark(source, where + message) for message in messages]
-
-
-def _is_ours(memory: Memory) -> bool:
-    """A caller's own external id may begin as ingest's do."""
-    return memory.actor == "import" and bool(_OUR_ID.fullmatch(memory.external_id or ""))
 
 
 def _modified(timestamp: float) -> datetime:

@@ -12,9 +12,10 @@ from pathlib import Path, PureWindowsPath
 from palace_core import checks
 from palace_core.agents import capture, pausing
 from palace_core.agents.callers import Caller, reach_of
+from palace_core.agents.repeats import unheard_mark
 from palace_core.ingest.chats import Chat, LoggedMessage
 from palace_core.view import View
-from palace_core.write import commit
+from palace_core.write import commit, duplicates
 from palace_core.write.draft import Draft
 from palace_core.write.receipts import Receipt
 
@@ -58,7 +59,7 @@ class ChatWriter:
             anywhere = replace(caller, folder=None, project=None)
             self._view = reach_of(replace(base, scope=to.scope), anywhere).automatic
         self._store = base.engine.store
-        self._was_paused = pausing.pauses(self._store, caller.folder)
+        self._was_paused = pausing.pauses(base, caller.folder)
         # A log may not say all that the host knew when it chose a scope.
         held = self._store.tally(base.query(session=self._session, kinds=["turn"]), "scope")
         self._is_known = bool(held)
@@ -113,16 +114,13 @@ class ChatWriter:
         return capture.turns(self._view, session, said, repeats, self._details)
 
     def _is_stored(self, turn: Draft) -> bool:
-        if capture.is_stored(self._view, turn):
-            return True
-        # A host that captured these words has dealt with their repeats, and may have kept none.
-        firsts = (capture.repeat(each, 1) for each in self._as_captured(turn))
-        twins = (commit.find_twin(self._view, first) for first in firsts)
-        return any(twin and twin.actor != "import" for twin in twins)
+        captured = (duplicates.find(self._view, each) for each in self._as_captured(turn))
+        return capture.is_stored(self._view, turn) or any(
+            m and m.actor != "import" for m in captured
+        )
 
     def _was_passed_over(self, turn: Draft) -> bool:
-        marks = [capture.unheard_mark(each) for each in self._as_captured(turn)]
-        return bool(self._store.marks(marks))
+        return bool(self._store.marks([unheard_mark(each) for each in self._as_captured(turn)]))
 
     def _as_captured(self, turn: Draft) -> list[Draft]:
         return [replace(turn, scope=scope) for scope in self._hosts_scopes]

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from palace_core import scopes
 from palace_core.agents.callers import CHATS, USERS
 from palace_core.agents.projects import PROJECTS
 from palace_core.errors import NotAllowedError, UnavailableError
-from palace_core.loading import boundary
 from palace_core.scopes import ROOT
 from palace_core.store import Store
 from palace_core.store.sqlite import SqliteStore
@@ -69,31 +66,3 @@ class LinkedPalace:
             raise UnavailableError(f"its {DATABASE} is missing. Mount it, or put it back.")
         with closing(SqliteStore(self.folder / DATABASE, one_file=True)) as store:
             yield store
-
-
-class Courier:
-    """Runs one errand at a time on a thread that can be left behind, as a folder may hang."""
-
-    def __init__(self) -> None:
-        self._turn = threading.Lock()
-        self._overdue: Future[Any] | None = None
-
-    def run(self, errand: Callable[[], Result], seconds: float | None) -> Result:
-        if self._overdue and not wait([self._overdue], 0.1 if seconds else None).done:
-            raise UnavailableError("it is not answering.")
-        outcome: Future[Result] = Future()
-        threading.Thread(
-            target=self._work, args=(errand, outcome), name="palace-link", daemon=True
-        ).start()
-        if not wait([outcome], seconds).done:
-            self._overdue = outcome
-            raise UnavailableError("it did not answer in time.")
-        return outcome.result()
-
-    def _work(self, errand: Callable[[], Result], outcome: Future[Result]) -> None:
-        with boundary() as fault, self._turn:
-            result = errand()
-        if fault:
-            outcome.set_exception(fault.error)
-        else:
-            outcome.set_result(result)

@@ -15,9 +15,10 @@ from palace_core.errors import PalaceError, UnavailableError
 from palace_core.files import remove_folder
 from palace_core.interfaces import Batch
 from palace_core.linked import copies
-from palace_core.linked.link import Courier, LinkedPalace
+from palace_core.linked.link import LinkedPalace
 from palace_core.model import START, USES, Cursor, Event, Memory
 from palace_core.store import StaleCursorError, Store
+from palace_core.timeouts import Worker
 from palace_core.upkeep.followers import Consumer, Follower
 from palace_core.upkeep.locks import machine_lock
 from palace_core.view import View
@@ -96,7 +97,7 @@ class Partner(Follower):
         super().__init__(engine, f"linked:{link.folder}")
         self.link = link
         self._mark = f"cursor:linked:{link.key}"
-        self._courier = Courier()
+        self._worker = Worker()
         self._replica: Replica | None = None
         self._opening = threading.Lock()
 
@@ -188,4 +189,4 @@ class Partner(Follower):
                     engine.links.record(link)
                 act(store)
 
-        self._courier.run(errand, seconds)
+        self._worker.run(errand, seconds)

@@ -11,8 +11,8 @@ from palace_core.loading import boundary
 from palace_core.model import Memory
 from palace_core.recall.hits import Hit, Hits
 from palace_core.store import Query
+from palace_core.text import normalise
 from palace_core.view import View
-from palace_core.write.fingerprints import normalise
 
 if TYPE_CHECKING:
     from palace_core.linked.links import Partner

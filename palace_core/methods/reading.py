@@ -62,6 +62,7 @@ class ReadingMethods:
             reranking = self._view.engine.reranking
             return deepened(hits, query, most, view.engine, allowed, reranking, tier_weights)
 
+        states.retire_due(self._view)
         hits = reading.merged(self._view, query, k, to_query(self._view, filters), search)
         return Hits(hits, map(without_cause, hits.notes)) if self._view.is_remote else hits
 
@@ -104,6 +105,7 @@ class ReadingMethods:
         """The current revision of a key, in exactly that scope."""
         scope = scopes.join(self.scope, scope)
         head = states.head_of(self._view, scope, checks.name("kind", kind), checks.name("key", key))
+        head = states.holding_now(self._view, head)
         return head if head and head.state in CURRENT else None
 
     def list(
@@ -133,6 +135,7 @@ class ReadingMethods:
         )
 
     def _listed(self, filters: Filters) -> Query:
+        states.retire_due(self._view)
         query = to_query(self._view, filters)
         if query.kinds or query.derived_from is not None:
             return query

@@ -5,17 +5,29 @@ from __future__ import annotations
 import builtins
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, Unpack
+from functools import partial
+from typing import Any, Unpack, overload
 
 from palace_core import checks, scopes
 from palace_core.errors import NotFoundError
+from palace_core.filters import Filters
 from palace_core.methods.reading import ReadingMethods
 from palace_core.model import Memory
 from palace_core.view import View
-from palace_core.write import commit, corrections, erasure, states, uses
+from palace_core.write import (
+    commit,
+    corrections,
+    erasure,
+    forgetting,
+    review,
+    selection,
+    states,
+    uses,
+)
 from palace_core.write.draft import Details
 from palace_core.write.erasure import Erasure
 from palace_core.write.receipts import Finding, Receipt
+from palace_core.write.selection import Ids
 
 
 class WritingMethods(ReadingMethods):
@@ -43,9 +55,22 @@ class WritingMethods(ReadingMethods):
         """Make a memory history, as another that is already stored has taken its place."""
         return self._change(lambda view, m: states.give_way(view, m, view.require(by)), id)
 
-    def forget(self, id: str) -> Memory:
-        """Hide a memory until it is restored. An older revision does not take its place."""
-        return self._change(states.forget, id)
+    @overload
+    def forget(self, id: str) -> Memory: ...  # type: ignore[overload-overlap]
+    @overload
+    def forget(
+        self, id: Ids = None, *, dry_run: bool = False, **filters: Unpack[Filters]
+    ) -> builtins.list[Memory]: ...
+    def forget(
+        self, id: Ids = None, *, dry_run: bool = False, **filters: Unpack[Filters]
+    ) -> Memory | builtins.list[Memory]:
+        """Hide a memory and what was derived from it, until it is restored.
+
+        With several ids, filters or `dry_run`, it returns all that went, or would go.
+        """
+        if isinstance(id, str) and not (filters or dry_run):
+            return self._change(forgetting.forget, id)
+        return selection.forget_all(self._view, id, filters, checks.flag("dry_run", dry_run))
 
     def archive(self, id: str) -> Memory:
         """Leave it out of automatic recall. A search still finds it."""
@@ -53,7 +78,7 @@ class WritingMethods(ReadingMethods):
 
     def restore(self, id: str) -> Memory:
         """Undo forgetting, archiving or being superseded."""
-        return self._change(states.restore, id)
+        return self._change(forgetting.restore, id)
 
     def pin(self, id: str) -> Memory:
         """Keep it from being archived, however long it goes unused."""
@@ -69,21 +94,22 @@ class WritingMethods(ReadingMethods):
     def approve(self, id: str, *, keep_both: bool = False) -> Memory:
         """Release it from quarantine, or else make it authoritative and let it win its conflict."""
         with self.transaction():
-            if checks.flag("keep_both", keep_both):
-                self._change(states.keep_both, id)
-            return self._change(states.approve, id)
+            memory = self._view.require_own(id)
+            self._view.require_trust("approve a memory")
+            review.require_undecided(self._view, memory)
+            return review.approve(self._view, memory, keep_both=checks.flag("keep_both", keep_both))
 
     def dispute(self, id: str, other: str) -> Memory:
         """Put it up for review, as perhaps replacing `other`. Both stay in use."""
-        return self._change(lambda view, m: states.dispute(view, m, view.require_own(other)), id)
+        return self._change(lambda view, m: review.dispute(view, m, view.require_own(other)), id)
 
     def reject(self, id: str) -> Memory:
         """Forget it, and bring back what it superseded."""
-        return self._change(states.reject, id)
+        return self._change(forgetting.reject, id)
 
     def review(self) -> builtins.list[Memory]:
         """What waits to be approved or rejected: quarantine, conflicts, candidates, then skills."""
-        queries = states.review_queries(self._view)
+        queries = review.queries(self._view)
         waiting = (memory for query in queries for memory in self._store.memories(query))
         return [memory for memory in waiting if self._may_show(memory, include_forgotten=False)]
 
@@ -99,13 +125,21 @@ class WritingMethods(ReadingMethods):
                     return self.remember(old.text, kind=kind, key=key, scope=scope, **details)
         raise NotFoundError(f"{key!r:.80} has no revision {revision!r}. See its history.")
 
-    def erase(self, id: str) -> Erasure:
-        """Destroy a memory, its revisions and what was derived from it. This cannot be undone."""
-        return erasure.erase(self._view, id)
+    def erase(
+        self, id: Ids = None, *, dry_run: bool = False, **filters: Unpack[Filters]
+    ) -> Erasure:
+        """Destroy memories, their revisions and what was derived from them. This cannot be undone.
 
-    def erase_scope(self, scope: str) -> Erasure:
+        Give one id, several, or filters. `dry_run` only says what would go.
+        """
+        if id is None and filters.keys() == {"scope"} and filters["scope"]:
+            return self.erase_scope(filters["scope"], dry_run=dry_run)
+        chosen = partial(selection.chosen, self._view, id, filters)
+        return erasure.erase(self._view, chosen, dry_run=checks.flag("dry_run", dry_run))
+
+    def erase_scope(self, scope: str, *, dry_run: bool = False) -> Erasure:
         """Destroy everything in and under a scope. This cannot be undone."""
-        return erasure.erase_scope(self._view, scope)
+        return erasure.erase_scope(self._view, scope, dry_run=checks.flag("dry_run", dry_run))
 
     def _change(self, change: Callable[[View, Memory], Memory], id: str) -> Memory:
         with self.transaction():

@@ -54,7 +54,12 @@ def _age(memory: Memory) -> tuple[object, ...]:
 
 def _may_update(newer: Memory, older: Memory, question: Question) -> bool:
     is_held = newer.conflicts_with and not newer.only_doubts
-    if _age(newer) <= _age(older) or is_held or newer.superseded_by:
+    if (
+        _age(newer) <= _age(older)
+        or is_held
+        or newer.superseded_by
+        or older.superseded_by == newer.id
+    ):
         return False
     if max(len(newer.text), len(older.text)) > _LONGEST_FACT or newer.text.rstrip().endswith("?"):
         return False
@@ -83,12 +88,15 @@ def _on_one_subject(one: Memory, other: Memory, vectors: Vectors | None) -> bool
 def _successors_first(order: list[Memory]) -> list[Memory]:
     """Where history was asked for, each memory comes after the one that superseded it."""
     by_id = {memory.id: memory for memory in order}
+    # One whose successor's date has yet to come is the one that holds.
+    ahead = {m.id: m.superseded_by for m in order if m.state == "superseded"}
+    ahead |= {m.superseded_by: m.id for m in order if m.superseded_by and m.state != "superseded"}
     placed: dict[str, Memory] = {}
     for memory in order:
         chain: dict[str, Memory] = {}
         link: Memory | None = memory
         while link and link.id not in placed and link.id not in chain:
             chain[link.id] = link
-            link = by_id.get(link.superseded_by or "")
+            link = by_id.get(ahead.get(link.id) or "")
         placed |= reversed(chain.items())
     return list(placed.values())

@@ -7,9 +7,10 @@ from palace_core.errors import InvalidInputError
 from palace_core.model import CURRENT, Memory
 from palace_core.scopes import EVERYWHERE
 from palace_core.store import Query
+from palace_core.text import is_same
 from palace_core.transfer.staging import Staged
 from palace_core.view import View
-from palace_core.write import commit, states
+from palace_core.write import commit, duplicates, states
 from palace_core.write.draft import PROSE, Draft, make_draft
 from palace_core.write.guards import screen
 
@@ -36,16 +37,19 @@ def guarded(view: View, memory: Memory) -> Draft | str:
 
 def twin_of(view: View, staged: Staged, memory: Memory, draft: Draft) -> Memory | None:
     """The same thing, written here independently. What the export holds apart stays apart."""
-    query = Query(identity=commit.identity_of(draft))
+    query = Query(identity=duplicates.identity_of(draft))
     if draft.external_id:
         found = view.engine.store.memories(query)
     elif memory.state not in CURRENT or memory.conflicts_with:
         found = []
     elif draft.key:
         head = states.head_of(view, draft.scope, draft.kind, draft.key)
-        found = [head] if head and head.state in CURRENT and commit.same_value(draft, head) else []
+        found = (
+            [head] if head and head.state in CURRENT and duplicates.same_value(draft, head) else []
+        )
     else:
-        found = view.engine.store.memories(replace(query, states=CURRENT))
+        alike = view.engine.store.memories(replace(query, states=CURRENT))
+        found = [each for each in alike if is_same(each.text, draft.text)]
     return next((each for each in found if not staged.has("memories", each.id)), None)
 
 
@@ -67,7 +71,7 @@ def as_stored(view: View, memory: Memory, draft: Draft, restore: bool) -> Memory
     counted = ("redact",) if restore else ("redact", "label", "quarantine")
     found = (each.kind for each in draft.findings if each.action in counted)
     position = memory.position
-    if memory.session is not None:
+    if memory.session is not None and not memory.is_rewording:
         position = max(position or 0, commit.next_position(view, draft) or 0)
     return Memory(
         **{name: getattr(draft, name) for name in (*_DETAILS, *PROSE)},

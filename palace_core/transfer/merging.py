@@ -11,7 +11,7 @@ from palace_core.transfer import aliases, arrivals, changes, marks, records
 from palace_core.transfer.report import ImportReport
 from palace_core.transfer.staging import Staged
 from palace_core.view import View
-from palace_core.write import commit, fingerprints, states
+from palace_core.write import duplicates, fingerprints, states
 from palace_core.write.draft import Draft
 
 _BATCH = 200
@@ -135,7 +135,9 @@ class Merge:
         memory = replace(memory, **first)
         actor = event.actor if self._restore else "import"
         logged = replace(event, scope=memory.scope, actor=actor, changes=first)
-        memory = replace(memory, serial=self._store.add(memory, logged, commit.identity_of(draft)))
+        memory = replace(
+            memory, serial=self._store.add(memory, logged, duplicates.identity_of(draft))
+        )
         self._first_serial = self._first_serial or memory.serial
         self._contest(memory, head, event)
 
@@ -185,7 +187,10 @@ class Merge:
         head = self._number(memory, made)
         where: dict[str, Any] = {"subject": memory.id, "serial": memory.serial}
         self._store.append(replace(event, id=id, scope=memory.scope, changes=made, **where))
-        self._contest(replace(memory, **made), head, event)
+        after = replace(memory, **made)
+        if after.state in CURRENT and after.valid_until:
+            states.schedule(view, after, after.valid_until)
+        self._contest(after, head, event)
         if self._first_serial is None or memory.serial < self._first_serial:
             self._report.added["changes"] += 1
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,15 +13,19 @@ from palace_core.errors import UnavailableError
 from palace_core.files import remove_folder
 from palace_core.loading import boundary, log
 from palace_core.model import new_id
+from palace_core.timeouts import Worker
 from palace_core.upkeep import backups
 from palace_core.upkeep.followers import IndexFollower
 from palace_core.upkeep.ledger import Ledger
 from palace_core.view import View
+from palace_core.write import spool
 
 if TYPE_CHECKING:
     from palace_core.engine import Engine
 
 _OWED = "purge:"
+_TIMEOUT, _RETRY_TIMEOUT = 10, 60
+"""Seconds for a plugin's `purge`."""
 
 _Step = tuple[str, Callable[[], None]]
 _Listener = Callable[[str], None]
@@ -31,6 +36,7 @@ class Purges:
         self._engine = engine
         self._indexes = indexes
         self._ledger = Ledger(engine.store, engine.home)
+        self._workers: dict[str, Worker] = defaultdict(Worker)
 
     def owe(self, ids: Sequence[str]) -> None:
         """Call it in the transaction that deletes them, so that a crash cannot lose the debt."""
@@ -67,10 +73,10 @@ class Purges:
         engine = self._engine
         ids = [each for debt in debts.values() for each in debt["ids"]]
         done = set.intersection(*(set(debt["done"]) for debt in debts.values()))
-        unreached = (
-            [] if engine.store.has_many_homes else self._clear_home(ids, done, deadline, tell)
-        )
-        unreached += _take([*engine.links.purges(ids), ("the store", engine.store.scrub)], done)
+        unreached = _take([("the store", engine.store.scrub)], done)
+        if not engine.store.has_many_homes:
+            unreached += self._clear_home(ids, done, deadline, tell)
+        unreached += _take(engine.links.purges(ids), done)
         engine.store.put_marks(
             {
                 name: json.dumps(debt | {"done": sorted(done)}) if unreached else None
@@ -98,12 +104,16 @@ class Purges:
         for follower in self._indexes:
             yield f"index {follower.index.name}", partial(_empty, follower, deadline)
         yield "indexes not in use", self._remove_unused_indexes
-        palace = View(engine, actor="system").palace
-        for name, hook in engine.plugins.implementations("purge").items():
-            yield f"plugin {name}", partial(_purge, partial(hook, palace=palace, ids=ids), tell)
         if engine.store.has_many_homes:  # the home that visits a link empties only its own
             yield "replicas of linked palaces", engine.links.empty_replicas
         yield "backups", partial(backups.destroy, engine)
+        yield "the spool", partial(spool.remove_unreadable, engine)
+        # Last, and each with a timeout, so that one which hangs keeps no other place uncleared.
+        palace = View(engine, actor="system").palace
+        seconds = _RETRY_TIMEOUT if engine.failures.get("erasure") else _TIMEOUT
+        for name, hook in engine.plugins.implementations("purge").items():
+            purge = partial(_purge, partial(hook, palace=palace, ids=ids), tell)
+            yield f"plugin {name}", partial(self._workers[name].run, purge, seconds)
 
     def _remove_unused_indexes(self) -> None:
         for folder in self._engine.site.folder.glob("*/"):

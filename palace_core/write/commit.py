@@ -1,7 +1,5 @@
 """The one write path: guards, then a commit that settles duplicates, revisions and conflicts."""
 
-import hashlib
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, fields, replace
 from itertools import islice
@@ -10,23 +8,27 @@ from typing import Any
 
 from palace_core.errors import ConflictError, InvalidInputError, PalaceError, StoreError
 from palace_core.model import (
-    APPLICATION_STATE,
     CHANGEABLE,
     CURRENT,
+    RECORDS,
     REMOTE_SOURCE,
+    REPEAT,
     Memory,
+    State,
     assemble,
     new_id,
+    outranks,
 )
-from palace_core.store import Query
 from palace_core.view import View
-from palace_core.write import disputes, fingerprints, states
+from palace_core.write import disputes, duplicates, fingerprints, review, states
 from palace_core.write.draft import Draft, make_draft
 from palace_core.write.guards import screen
 from palace_core.write.receipts import Finding, Receipt, rejection
 
 _BATCH = 500
 """Writes per transaction: enough to be fast, few enough that other writers get their turn."""
+
+_REPEAT = Finding(REPEAT, "It was said before, and now counts from today.", "label")
 
 _BLANK = {each.name: None if each.default is MISSING else each.default for each in fields(Memory)}
 _COPIED = [each.name for each in fields(Draft) if each.name in _BLANK]
@@ -81,7 +83,6 @@ def commit_item(view: View, item: Draft | Receipt) -> Receipt:
 
 def commit(view: View, draft: Draft) -> Receipt:
     """Call it in a transaction. Whatever it refuses, it refuses before changing anything."""
-    store = view.engine.store
     draft, claims = disputes.set_aside(draft)
     if draft.calls_for("reject"):
         return Receipt("rejected", None, draft.findings)
@@ -89,13 +90,11 @@ def commit(view: View, draft: Draft) -> Receipt:
         view.require(origin)
     head = states.head_of(view, draft.scope, draft.kind, draft.key) if draft.key else None
     named = view.require_own(draft.supersedes) if draft.supersedes else None
-    identity = identity_of(draft)
-    # A retry must be recognised before its revision is found to be stale.
-    twin = _twin(view, draft, identity) if draft.external_id else None
-    if twin is None:
-        _check_revision(draft, head)
-    twin = twin or _repeated(view, draft, identity, head)
-    if named and named.superseded_by not in (None, twin and twin.id):
+    holding = states.holding_now(view, head)
+    twin = duplicates.find(view, draft, head if draft.at else holding)
+    if not (twin and draft.external_id):  # a retry's revision is stale, and that is no fault
+        _check_revision(draft, head, holding)
+    if named and named.state not in CURRENT and named.superseded_by not in (None, twin and twin.id):
         raise ConflictError(
             f"{named.id} has already been superseded. Supersede {named.superseded_by} instead."
         )
@@ -104,8 +103,7 @@ def commit(view: View, draft: Draft) -> Receipt:
         if allowed.calls_for("reject"):
             return Receipt("rejected", None, allowed.findings)
         if allowed is not draft:
-            draft, identity = allowed, identity_of(allowed)
-            twin = _repeated(view, draft, identity, head)
+            draft, twin = allowed, duplicates.find(view, allowed, head)
     if (
         twin
         and named
@@ -114,78 +112,27 @@ def commit(view: View, draft: Draft) -> Receipt:
         and not draft.external_id
     ):
         # It repeats only a write that asked for the same review.
-        twins = store.memories(_twins(draft, identity))
-        twin = next((each for each in twins if each.supersedes == named.id), None)
-    if twin:
+        twin = next(
+            (m for m in duplicates.identical(view, draft) if m.supersedes == named.id), None
+        )
+    if twin and not duplicates.is_said_again(view, draft, twin):
         return _duplicate(view, draft, twin, named)
+    identity = duplicates.identity_of(draft)
     draft, replaced, disputed = disputes.settle(view, draft, claims)
+    if twin and not outranks(twin.standing, draft.standing):
+        return _store_again(view, draft, identity, twin, replaced, disputed)
+    if head and _is_earlier(view, draft, head):
+        return _store_earlier(view, draft, identity, head)
     return _store(view, draft, identity, head, named or replaced, disputed)
 
 
-def _check_revision(draft: Draft, head: Memory | None) -> None:
-    current = head.revision if head and head.state in CURRENT else 0
-    if draft.expected_revision not in (None, current):
+def _check_revision(draft: Draft, *heads: Memory | None) -> None:
+    current = [head.revision if head and head.state in CURRENT else 0 for head in heads]
+    if draft.expected_revision not in (None, *current):
         raise ConflictError(
-            f"{draft.key!r:.80} is at revision {current}, not {draft.expected_revision}. "
+            f"{draft.key!r:.80} is at revision {current[0]}, not {draft.expected_revision}. "
             "Read it again, then retry."
         )
-
-
-def identity_of(draft: Draft) -> bytes:
-    if draft.external_id:
-        parts: list[object] = [draft.external_id]
-    elif draft.key:
-        parts = [draft.kind, draft.key, draft.text, draft.data]
-    else:
-        at = draft.at and draft.at.isoformat()
-        parts = [draft.kind, draft.speaker, draft.session, at, fingerprints.normalise(draft.text)]
-    return hashlib.blake2b(json.dumps([draft.scope, *parts]).encode(), digest_size=16).digest()
-
-
-def _is_deliberate(draft: Draft) -> bool:
-    """To say a thing again on purpose brings it back. To import it again does not."""
-    return draft.actor in ("person", "agent") and not draft.external_id
-
-
-def _twins(draft: Draft, identity: bytes, limit: int | None = None) -> Query:
-    if _is_deliberate(draft):
-        return Query(
-            identity=identity, states=(*CURRENT, "quarantined"), in_force=True, limit=limit
-        )
-    return Query(identity=identity, limit=limit)
-
-
-def find_twin(view: View, draft: Draft) -> Memory | None:
-    return _twin(view, draft, identity_of(draft))
-
-
-def _twin(view: View, draft: Draft, identity: bytes) -> Memory | None:
-    store = view.engine.store
-    return store.first(_twins(draft, identity, limit=1)) if store.has_identity(identity) else None
-
-
-def _repeated(view: View, draft: Draft, identity: bytes, head: Memory | None) -> Memory | None:
-    if draft.external_id:
-        return None
-    if draft.key is None:
-        return _twin(view, draft, identity)
-    comes_back = _is_deliberate(draft) or draft.kind == APPLICATION_STATE
-    if head and (head.state in CURRENT or not comes_back) and same_value(draft, head):
-        return head
-    if draft.actor == "person":
-        return None
-    proposals = replace(_twins(draft, identity), revised=False)
-    return view.engine.store.first(proposals)
-
-
-def same_value(draft: Draft, memory: Memory) -> bool:
-    """Exact, as the value of a key may be code or state. In Python, True == 1; in JSON not."""
-    compared = ("text", "tags", "importance", "searchable")
-    return (
-        all(getattr(draft, name) == getattr(memory, name) for name in compared)
-        and draft.at in (None, memory.at)
-        and json.dumps(draft.data) == json.dumps(memory.data)
-    )
 
 
 def _replaces(twin: Memory, named: Memory) -> bool:
@@ -199,11 +146,11 @@ def _is_held(draft: Draft, named: Memory) -> bool:
 def _duplicate(view: View, draft: Draft, twin: Memory, named: Memory | None) -> Receipt:
     if view.actor == "person" and draft.external_id is None and not draft.calls_for("quarantine"):
         if twin.state == "quarantined":
-            twin = states.approve(view, twin)
+            twin = review.approve(view, twin)
         if twin.state == "archived":
             twin = view.change("restored", twin, state="active")
         if draft.standing == "authoritative" and twin.standing != "authoritative":
-            twin = states.approve(view, twin)
+            twin = review.approve(view, twin)
     if named and _replaces(twin, named) and not _is_held(draft, named):
         states.supersede(view, named, twin, since=draft.at or view.engine.now())
     message = f"Already stored as {twin.id}" + (
@@ -217,6 +164,44 @@ def _duplicate(view: View, draft: Draft, twin: Memory, named: Memory | None) -> 
     return Receipt("duplicate", twin, (*draft.findings, repeat))
 
 
+def _store_again(
+    view: View,
+    draft: Draft,
+    identity: bytes,
+    earlier: Memory,
+    replaced: Memory | None,
+    disputed: str | None,
+) -> Receipt:
+    """It counts from today, and takes the place of the earlier saying."""
+    if replaced is None:
+        draft = replace(draft, supersedes=earlier.id).noting(_REPEAT)
+    receipt = _store(view, draft, identity, None, replaced, disputed)
+    assert receipt.memory
+    states.supersede(view, earlier, receipt.memory)
+    return replace(receipt, memory=states.pin(view, receipt.memory)) if earlier.pinned else receipt
+
+
+def _is_earlier(view: View, draft: Draft, head: Memory) -> bool:
+    """Whether it is a value that held before the key's last one."""
+    if head.state not in CURRENT or draft.kind in RECORDS or draft.supersedes:
+        return False
+    is_before = draft.at < head.at if draft.at else head.is_ahead_of(view.engine.now())
+    return is_before and not draft.calls_for("quarantine")
+
+
+def _store_earlier(view: View, draft: Draft, identity: bytes, head: Memory) -> Receipt:
+    """It takes its place among the key's values by its date, and replaces no later one."""
+    before, after = states.neighbours_in_time(view, head, draft.at or view.engine.now())
+    if before and states.senior_to(draft.standing, [before]):
+        return _store(view, draft, identity, None, replace(before, superseded_by=None), None)
+    memory = _add(view, draft, identity)
+    if before and not outranks(before.standing, memory.standing):
+        states.supersede(view, before, memory)
+    states.supersede(view, memory, after)
+    note = Finding("earlier", f"It holds until the date of {after.id}.", memory_id=after.id)
+    return Receipt("stored", view.require(memory.id), (*draft.findings, note))
+
+
 def _store(
     view: View,
     draft: Draft,
@@ -225,11 +210,25 @@ def _store(
     named: Memory | None,
     disputed: str | None,
 ) -> Receipt:
-    store, now = view.engine.store, view.engine.now()
-    quarantined = draft.calls_for("quarantine")
-    replaced = [] if quarantined else states.replaceable(head, named)
-    senior = states.senior_to(draft.standing, replaced)
-    takes_effect = not quarantined and senior is None
+    if draft.calls_for("quarantine"):
+        return Receipt("quarantined", _add(view, draft, identity, "quarantined"), draft.findings)
+    replaced = states.replaceable(head, named)
+    if senior := states.senior_to(draft.standing, replaced):
+        memory = _add(view, draft, identity, conflicts_with=senior.id)
+        message = f"It would replace {senior.id}, which is {senior.standing}, so it awaits review."
+        conflict = Finding("conflict", message, memory_id=senior.id)
+        return Receipt("stored", memory, (*draft.findings, conflict))
+    revision = states.revision_after(head) if draft.key else None
+    memory = _add(view, draft, identity, revision=revision, conflicts_with=disputed)
+    for old in replaced:
+        states.supersede(view, old, memory)
+    if draft.keep_revisions:
+        states.drop_revisions(view, memory, keep=draft.keep_revisions)
+    return Receipt("stored", memory, draft.findings)
+
+
+def _add(view: View, draft: Draft, identity: bytes, state: State = "active", **more: Any) -> Memory:
+    now = view.engine.now()
     flags = [finding.kind for finding in draft.findings if finding.action != "note"]
     if view.is_remote and draft.source:
         flags.append(REMOTE_SOURCE)
@@ -239,25 +238,15 @@ def _store(
         id=new_id(),
         at=draft.at or now,
         recorded_at=now,
-        position=next_position(view, draft),
+        position=next_position(view, draft) if draft.position is None else draft.position,
         flags=tuple(dict.fromkeys(flags)),
-        state="quarantined" if quarantined else "active",
-        revision=states.revision_after(head) if draft.key and takes_effect else None,
-        conflicts_with=senior.id if senior else disputed,
+        state=state,
+        **more,
     )
     memory = assemble(Memory, values)
     first_state = {name: values[name] for name in CHANGEABLE if values[name]}
-    serial = store.add(memory, view.event("stored", memory, **first_state), identity)
-    memory = assemble(Memory, values | {"serial": serial})
-    if takes_effect:
-        for old in replaced:
-            states.supersede(view, old, memory)
-        if draft.keep_revisions:
-            states.drop_revisions(view, memory, keep=draft.keep_revisions)
-    if senior:
-        message = f"It would replace {senior.id}, which is {senior.standing}, so it awaits review."
-        draft = draft.noting(Finding("conflict", message, memory_id=senior.id))
-    return Receipt("quarantined" if quarantined else "stored", memory, draft.findings)
+    serial = view.engine.store.add(memory, view.event("stored", memory, **first_state), identity)
+    return assemble(Memory, values | {"serial": serial})
 
 
 def next_position(view: View, draft: Draft) -> int | None:

@@ -1,26 +1,16 @@
 """Which hidden memories are earlier versions of a text, and so must be erased with it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 from palace_core.model import Memory
+from palace_core.text import likeness, normalise, sentences, words
 from palace_core.write import fingerprints
 
 BECAME = "became:"
 """This prefix and the id of an edited passage name a mark: the id of its next version."""
 
-# Not compiled here: wide ranges take milliseconds, and every command imports this.
-_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"
 _MOSTLY = 0.8
-
-
-def words(text: str) -> set[str]:
-    return set(re.findall(_WORD, text.casefold()))
-
-
-def likeness(some: set[str], others: set[str]) -> float:
-    return 2 * len(some & others) / (len(some) + len(others) or 1)
 
 
 class _Passage:
@@ -28,19 +18,21 @@ class _Passage:
 
     def __init__(self, memory: Memory, boilerplate: set[str]) -> None:
         self.memory = memory
-        self.whole = fingerprints.normalise(memory.text)
-        self.sentences = fingerprints.sentences(fingerprints.body(memory)) - boilerplate
+        self.whole = normalise(memory.text)
+        self.sentences = sentences(fingerprints.body(memory)) - boilerplate
         self.words = words(" ".join(self.sentences))
 
     def is_copy_of(self, other: "_Passage") -> bool:
+        mine, theirs = self.memory, other.memory
+        if (mine.scope, mine.session) != (theirs.scope, theirs.session):
+            return False
         if self.whole == other.whole:
             return True
-        mine, theirs = self.memory, other.memory
-        if mine.actor != "import":
+        if mine.actor != "import" or mine.session or not (mine.source and theirs.source):
             return False
         # An edit can move the cuts in a long section, and a sentence with them.
         is_same_section = (mine.source, mine.headings) == (theirs.source, theirs.headings)
-        if mine.source and is_same_section and self.sentences & other.sentences:
+        if is_same_section and self.sentences & other.sentences:
             return True
         if likeness(self.words, other.words) < 0.5:
             return False
@@ -53,23 +45,26 @@ class _Passage:
 def earlier_versions(
     erased: list[Memory], memories: Iterable[Memory], became: dict[str, str]
 ) -> list[Memory]:
-    """The forgotten among `memories` that were edited into these, or have mostly their text."""
+    """The hidden among `memories` that were edited into these, or have mostly their text."""
     ids = {memory.id for memory in erased}
-    said = {sentence for memory in erased for sentence in fingerprints.sentences(memory.text)}
-    forgotten: list[Memory] = []
+    said = {sentence for memory in erased for sentence in sentences(memory.text)}
+    wholes = {normalise(memory.text) for memory in erased}
+    past: list[Memory] = []
     boilerplate: set[str] = set()
     live_sources: set[str | None] = set()
     for memory in memories:
         if memory.id in ids:
             continue
-        if memory.state == "forgotten":
-            forgotten.append(memory)
+        is_repeated = memory.state == "superseded" and normalise(memory.text) in wholes
+        if memory.state == "forgotten" or (is_repeated and not memory.key):
+            past.append(memory)
         else:
-            boilerplate |= said & fingerprints.sentences(memory.text)
+            boilerplate |= said & sentences(memory.text)
             live_sources.add(memory.source)
+    # A file that is still there was not renamed: its past is its own.
     other_files = live_sources - {None, *(memory.source for memory in erased)}
 
-    hidden = {memory.id: _Passage(memory, boilerplate) for memory in forgotten}
+    hidden = {m.id: _Passage(m, boilerplate) for m in past if m.source not in other_files}
     edited_into: dict[str | None, set[str]] = defaultdict(set)
     for id in hidden:
         edited_into[became.get(BECAME + id)].add(id)
@@ -79,9 +74,6 @@ def earlier_versions(
         later = pending.pop()
         edits = edited_into[later.memory.id]
         for id in [id for id, old in hidden.items() if id in edits or old.is_copy_of(later)]:
-            old = hidden.pop(id)
-            found.append(old.memory)
-            # A file that is still there was not renamed: its past is its own.
-            if old.memory.source not in other_files:
-                pending.append(old)
+            pending.append(hidden.pop(id))
+            found.append(pending[-1].memory)
     return found

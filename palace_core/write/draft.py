@@ -88,6 +88,8 @@ class Draft:
     searchable: bool
     actor: Actor
     validate: bool | None = None
+    position: int | None = None
+    """By default it follows the last turn of its session."""
     findings: tuple[Finding, ...] = ()
 
     @property
@@ -172,6 +174,7 @@ def make_draft(view: View, text: object, details: Mapping[str, Any]) -> Draft:
         searchable=checks.flag("searchable", given.get("searchable", True)),
         actor=view.actor,
         validate=checks.flag("validate", given["validate"]) if "validate" in given else None,
+        position=None,
         findings=tuple(findings),
     )
     return assemble(Draft, values)

@@ -1,17 +1,17 @@
 """Erasure: the text leaves the store, every index, and every plugin's copy."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from palace_core import scopes
 from palace_core.model import STATEMENT, Memory
 from palace_core.store import Query
+from palace_core.text import normalise, sentences
 from palace_core.tokens import revoke_within
 from palace_core.view import View
-from palace_core.write import copies, fingerprints, spool
-from palace_core.write.corrections import with_earlier_wordings
-from palace_core.write.states import lineage
+from palace_core.write import copies, fingerprints, spool, states
+from palace_core.write.corrections import wordings
 
 DISPOSABLE_MARKS = "cache:"
 """Marks under this prefix describe what is stored, and are dropped when some of that is erased."""
@@ -41,46 +41,60 @@ class Erasure:
         return asdict(self)
 
 
-def erase(view: View, memory_id: object) -> Erasure:
+def erase(view: View, chosen: Callable[[], list[Memory]], *, dry_run: bool = False) -> Erasure:
+    """All in one transaction, and so with one rewrite of the store."""
     view.require_trust("erase")
     view.engine.keeper.require_no_transaction("erase")
     spool.drain(view.engine)
+    store = view.engine.store
+    named = [_source_of(view, memory) for memory in chosen()]
     # Reading the whole store for shared sentences must not hold up other writers.
-    named = view.require_own(memory_id)
-    if named.kind == STATEMENT and named.actor == "system":  # its words are its source's
-        source = view.find(named.derived_from[0]) if named.derived_from else None
-        named = source if source and view.can_write(source.scope) else named
-        memory_id = named.id
-    first_look = _with_offspring(view, _revisions(view, named))
-    owner = _owner(named.scope)
+    owners = {_owner(memory.scope) for memory in named}
+    first_look = _with_offspring(view, _with_revisions(view, named))
     versions = copies.earlier_versions(
-        _originals(first_look),
-        _neighbours(view, owner),
-        view.engine.store.marks_under(copies.BECAME),
+        [memory for memory in _originals(first_look) if view.can_write(memory.scope)],
+        _neighbours(view, owners),
+        store.marks_under(copies.BECAME),
     )
-    versions = [m for m in versions if view.can_write(m.scope) and _owner(m.scope) == owner]
-    others, public = _sharing(view, owner, _with_offspring(view, [*first_look, *versions]))
-    with view.engine.store.transaction():
-        versions = view.engine.store.memories(
-            Query(ids=[memory.id for memory in versions], states=["forgotten"])
+    versions = _with_revisions(view, versions)
+    doomed = _with_offspring(view, [*first_look, *versions])
+    others, public = _sharing(view, owners, doomed)
+    if dry_run:
+        return _report(view, doomed, others, [])
+    with store.transaction():
+        versions = store.memories(
+            Query(ids=[memory.id for memory in versions], states=["forgotten", "superseded"])
         )
-        doomed = _with_offspring(view, [*_revisions(view, view.require_own(memory_id)), *versions])
-        predecessors = _delete(view, doomed, _narrowed(view.scope, named), public)
+        named = store.memories(Query(ids=[memory.id for memory in named], order="written"))
+        doomed = _with_offspring(view, [*_with_revisions(view, named), *versions])
+        predecessors = _delete(view, doomed, view.scope, public)
     return _finish(view, doomed, others, predecessors)
 
 
-def erase_scope(view: View, relative: object) -> Erasure:
+def _source_of(view: View, memory: Memory) -> Memory:
+    """A statement's words are its source's, and so are those of what is left of a turn."""
+    while memory.kind in (STATEMENT, "turn") and memory.actor == "system" and memory.derived_from:
+        source = view.find(memory.derived_from[0])
+        if source is None or not view.can_write(source.scope):
+            break
+        memory = source
+    return memory
+
+
+def erase_scope(view: View, relative: object, *, dry_run: bool = False) -> Erasure:
     view.require_trust("erase")
     view.engine.keeper.require_no_transaction("erase")
     scope = scopes.below(view.scope, relative)
     spool.drain(view.engine)
+    inside = Query(areas=view.areas_under(scope))
+    if dry_run:
+        return _report(view, _with_offspring(view, view.engine.store.memories(inside)), [], [])
     with view.engine.store.transaction():
         marks = view.engine.store.marks_under(SCOPE_MARKS + scope)
         owned = (m for m in marks if scopes.contains(scope, m.removeprefix(SCOPE_MARKS)))
         view.engine.store.put_marks(dict.fromkeys(owned))
         revoke_within(view.engine.store, scope)
-        inside = view.engine.store.memories(Query(areas=view.areas_under(scope)))
-        doomed = _with_offspring(view, inside)
+        doomed = _with_offspring(view, view.engine.store.memories(inside))
         predecessors = _delete(view, doomed, scope, public=set())
     return _finish(view, doomed, [], predecessors)
 
@@ -93,7 +107,7 @@ def records_at_stake(view: View, memory: Memory) -> list[Memory]:
 def erase_exactly(view: View, ids: list[str], *, fingerprint: bool) -> Erasure:
     """Repeat another store's erasure, which has chosen the revisions and versions already."""
     store = view.engine.store
-    _, public = _sharing(view, None, _with_offspring(view, store.memories(view.query(ids=ids))))
+    _, public = _sharing(view, {None}, _with_offspring(view, store.memories(view.query(ids=ids))))
     with store.transaction():
         doomed = _with_offspring(view, store.memories(view.query(ids=ids)))
         predecessors = _delete(view, doomed, view.scope if fingerprint else None, public)
@@ -113,16 +127,26 @@ def _narrowed(scope: str, memory: Memory) -> str:
     return owner if owner and scopes.contains(scope, owner) else scope
 
 
-def _neighbours(view: View, owner: str | None) -> Iterator[Memory]:
+def _neighbours(view: View, owners: Collection[str | None]) -> Iterator[Memory]:
     """Everything in the view, except what is another user's."""
     memories = view.engine.store.stream(view.query())
-    return (m for m in memories if owner is None or _owner(m.scope) in (None, owner))
+    return (m for m in memories if None in owners or _owner(m.scope) in (None, *owners))
 
 
 def _revisions(view: View, memory: Memory) -> list[Memory]:
     if memory.key:
-        return lineage(View(view.engine), memory)
-    return with_earlier_wordings(view.engine.store, memory)
+        return states.lineage(View(view.engine), memory)
+    if not memory.is_rewording:
+        return [memory]
+    return [each for each in wordings(view.engine.store, memory) if each.serial <= memory.serial]
+
+
+def _with_revisions(view: View, memories: list[Memory]) -> list[Memory]:
+    found: dict[str, Memory] = {}
+    for memory in memories:
+        if memory.id not in found:
+            found |= {each.id: each for each in _revisions(view, memory)}
+    return list(found.values())
 
 
 def _with_offspring(view: View, memories: list[Memory]) -> list[Memory]:
@@ -152,7 +176,7 @@ def _holding(revisions: list[Memory], erased: dict[str, Memory]) -> Iterator[Mem
     added: set[str] = set()
     texts: set[str] = set()
     for revision in revisions:
-        text = fingerprints.normalise(revision.text)
+        text = normalise(revision.text)
         origins = [erased[id] for id in revision.derived_from if id in erased]
         if origins:
             added |= {part for memory in (revision, *origins) for part in _parts(memory)} - own
@@ -164,22 +188,24 @@ def _holding(revisions: list[Memory], erased: dict[str, Memory]) -> Iterator[Mem
 
 
 def _parts(memory: Memory) -> set[str]:
-    return fingerprints.sentences(fingerprints.body(memory))
+    return sentences(fingerprints.body(memory))
 
 
-def _sharing(view: View, owner: str | None, doomed: list[Memory]) -> tuple[list[Memory], set[str]]:
+def _sharing(
+    view: View, owners: Collection[str | None], doomed: list[Memory]
+) -> tuple[list[Memory], set[str]]:
     """The others with some of their text, and what stays in those: a licence header is public."""
     ids, sources = {memory.id for memory in doomed}, {memory.source for memory in doomed}
     doomed = _originals(doomed)
-    texts = {fingerprints.normalise(memory.text) for memory in doomed}
-    texts |= {sentence for memory in doomed for sentence in fingerprints.sentences(memory.text)}
+    texts = {normalise(memory.text) for memory in doomed}
+    texts |= {sentence for memory in doomed for sentence in sentences(memory.text)}
     headings = {heading for memory in doomed for heading in fingerprints.headings_in(memory)}
     others: list[Memory] = []
     public: set[str] = set()
-    for memory in _neighbours(view, owner):
+    for memory in _neighbours(view, owners):
         if memory.id in ids:
             continue
-        shared = texts & {fingerprints.normalise(memory.text), *fingerprints.sentences(memory.text)}
+        shared = texts & {normalise(memory.text), *sentences(memory.text)}
         public |= shared | (headings & fingerprints.headings_in(memory))
         above = set(map(fingerprints.bare, memory.headings))
         # The other pieces of its own file are about to lose the heading.
@@ -197,7 +223,7 @@ def _delete(view: View, doomed: list[Memory], scope: str | None, public: set[str
         engine.store.append(view.event("erased", memory))
     if scope is not None:
         for memory in _originals(doomed):
-            fingerprints.leave(engine.store, _narrowed(scope, memory), memory, public)
+            fingerprints.leave(view, _narrowed(scope, memory), memory, public)
     engine.store.delete([memory.serial for memory in doomed])
     _drop_headings(view, doomed, public)
     edits = [copies.BECAME + memory.id for memory in doomed]
@@ -225,6 +251,7 @@ def _drop_headings(view: View, doomed: list[Memory], public: set[str]) -> None:
 def _unlink_predecessors(view: View, doomed: list[Memory]) -> list[Memory]:
     """Point each at the next successor that is left, if there is one. None becomes current."""
     successors = {memory.id: memory.superseded_by for memory in doomed}
+    states.call_off(view, successors)
     past = view.engine.store.stream(Query(states=["superseded", "forgotten", "quarantined"]))
     predecessors = [memory for memory in past if memory.superseded_by in successors]
     for memory in predecessors:
@@ -241,14 +268,21 @@ def _finish(
     beyond_reach: list[str] = []
     unreached = view.engine.keeper.purges.settle(patience=60, tell=beyond_reach.append)
     view.engine.keeper.after_commit()
+    report = _report(view, doomed, others, predecessors)
+    return replace(
+        report, unreached=tuple(unreached), beyond_reach=tuple(dict.fromkeys(beyond_reach))
+    )
+
+
+def _report(
+    view: View, doomed: list[Memory], others: list[Memory], predecessors: list[Memory]
+) -> Erasure:
     visible = [memory for memory in doomed if view.can_read(memory.scope)]
     gone = {memory.id for memory in doomed}
     return Erasure(
         ids=tuple(memory.id for memory in visible),
-        unreached=tuple(unreached),
         sources=tuple(dict.fromkeys(memory.source for memory in visible if memory.source)),
         also_in=tuple(other.id for other in others if other.id not in gone),
         predecessors=tuple(memory.id for memory in predecessors if view.can_read(memory.scope)),
         outside=len(doomed) - len(visible),
-        beyond_reach=tuple(dict.fromkeys(beyond_reach)),
     )

@@ -26,6 +26,7 @@ _UNSORTED = ".unsorted.json"
 """Ends the name of a file of turns that could not be compared with the store."""
 _SECONDS = 0.8
 _SECONDS_AGAIN = 0.05
+_WRITTEN_WITHIN = 5
 
 
 def waiting(engine: Engine) -> list[Path]:
@@ -50,7 +51,9 @@ def as_items(engine: Engine, drafts: Sequence[Draft]) -> list[dict[str, Any]]:
 
 
 def keep_unsorted(engine: Engine, drafts: Sequence[Draft], circumstances: object) -> None:
-    _write(engine, {"turns": as_items(engine, drafts), "circumstances": circumstances}, _UNSORTED)
+    pairs = zip(as_items(engine, drafts), drafts, strict=True)
+    items = [item if draft.at else item | {"at": None} for item, draft in pairs]
+    _write(engine, {"turns": items, "circumstances": circumstances}, _UNSORTED)
 
 
 def sort_out(engine: Engine) -> None:
@@ -73,12 +76,20 @@ def sort_out(engine: Engine) -> None:
             path.unlink(missing_ok=True)
 
 
-def turn_ids(engine: Engine) -> set[tuple[str, str]]:
-    """The scope and the external id of each turn that waits."""
-    batches = (batch for _, batch in _read(engine) if isinstance(batch, list))
-    return {
-        (item.get("scope", ""), item.get("external_id", "")) for batch in batches for item in batch
-    }
+def turns(engine: Engine) -> list[dict[str, Any]]:
+    """Those that wait, in order."""
+    return [item for _, batch in _read(engine) if isinstance(batch, list) for item in batch]
+
+
+def remove_unreadable(engine: Engine) -> None:
+    """Damaged and half-written files, which cannot be searched for an erased text."""
+    folder = engine.home / "spool"
+    with explained("clear", folder):
+        for path in folder.glob("*"):
+            with suppress(FileNotFoundError):
+                is_abandoned = time.time() - path.stat().st_mtime > _WRITTEN_WITHIN
+                if path.suffix == ".damaged" or (path.suffix != ".json" and is_abandoned):
+                    path.unlink()
 
 
 def put_marks(engine: Engine, marks: Mapping[str, str | None]) -> None:

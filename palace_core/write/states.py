@@ -1,23 +1,27 @@
 """How a stored memory changes its state and standing. Call these in a transaction."""
 
+import json
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from palace_core.errors import InvalidInputError
+from palace_core.clock import hurried
+from palace_core.errors import InvalidInputError, StoreError
 from palace_core.model import (
     CURRENT,
     RECALLABLE,
-    SKILL,
     Memory,
     Standing,
-    State,
     outranks,
     restates,
 )
 from palace_core.store import Query
 from palace_core.view import View
+
+_DUE = "due"
+"""The mark that lists the current memories whose successors are dated in the future."""
 
 
 def head_of(view: View, scope: str, kind: str, key: str) -> Memory | None:
@@ -31,7 +35,8 @@ def revision_after(head: Memory | None) -> int:
 
 
 def replaceable(*memories: Memory | None) -> list[Memory]:
-    return list({m.id: m for m in memories if m and m.superseded_by is None}.values())
+    standing = (m for m in memories if m and (m.superseded_by is None or m.state in CURRENT))
+    return list({memory.id: memory for memory in standing}.values())
 
 
 def senior_to(standing: Standing, memories: Iterable[Memory]) -> Memory | None:
@@ -41,22 +46,77 @@ def senior_to(standing: Standing, memories: Iterable[Memory]) -> Memory | None:
 
 
 def supersede(view: View, old: Memory, new: Memory, since: datetime | None = None) -> None:
-    """One whose successor was erased gets a new one, and keeps the dates on which it ended."""
+    """If the new one is dated in the future, the old one stays current until then."""
+    now, since = view.engine.now(), since or new.at
+    until = min(old.valid_until or since, since)
+    is_pending = (
+        old.state in CURRENT and until > old.at and until == new.at and new.is_ahead_of(now)
+    )
+    if is_pending:
+        schedule(view, old, until)
     view.change(
         "superseded",
         old,
-        state="superseded" if old.state in CURRENT else old.state,
+        state="superseded" if old.state in CURRENT and not is_pending else old.state,
         superseded_by=new.id,
-        valid_until=old.valid_until or since or new.at,
-        superseded_at=old.superseded_at or view.engine.now(),
+        valid_until=until,
+        superseded_at=old.superseded_at or now,
     )
     for quotation in _quotations(view, old) if old.key is None else ():
         if quotation.searchable and quotation.superseded_by is None:
             supersede(view, quotation, new, since)
 
 
+def schedule(view: View, memory: Memory, until: datetime) -> None:
+    store = view.engine.store
+    due = json.loads(store.mark(_DUE) or "{}") | {memory.id: until.timestamp()}
+    store.put_marks({_DUE: json.dumps(due)})
+
+
+def call_off(view: View, successors: Collection[str]) -> None:
+    """Those that were to give way to these, at a later date, stay."""
+    store = view.engine.store
+    for old in store.memories(Query(ids=[*json.loads(store.mark(_DUE) or "{}")], states=CURRENT)):
+        if old.superseded_by in successors:
+            reinstate(view, old)
+
+
+def retire_due(view: View) -> None:
+    """Make history of those whose successor's date has come. It needs no transaction."""
+    store, system = view.engine.store, View(view.engine, actor="system")
+    due, now = json.loads(store.mark(_DUE) or "{}"), view.engine.now()
+    if min(due.values(), default=math.inf) > now.timestamp():
+        return
+    with suppress(StoreError), hurried(1), store.transaction():
+        due = json.loads(store.mark(_DUE) or "{}")
+        come = [id for id, moment in due.items() if moment <= now.timestamp()]
+        for old in store.memories(Query(ids=come, states=CURRENT)):
+            new = system.find(old.superseded_by) if old.superseded_by else None
+            if new and new.state in RECALLABLE:
+                system.change("superseded", old, state="superseded")
+            elif old.superseded_at:  # the change was called off
+                reinstate(system, old)
+        later = {id: moment for id, moment in due.items() if id not in come}
+        store.put_marks({_DUE: json.dumps(later) if later else None})
+
+
+def neighbours_in_time(view: View, head: Memory, at: datetime) -> tuple[Memory | None, Memory]:
+    """Of a key's values, the one that held at a moment before the head's, and the next."""
+    values = [m for m in lineage(view, head) if m.revision or m.superseded_by]
+    before = max((m for m in reversed(values) if m.at <= at), key=lambda m: m.at, default=None)
+    return before, min((m for m in values if m.at > at), key=lambda m: m.at)
+
+
+def holding_now(view: View, head: Memory | None) -> Memory | None:
+    """The head of a key, unless its date is still to come and another value holds until then."""
+    if head and head.is_ahead_of(view.engine.now()):
+        before, _ = neighbours_in_time(view, head, view.engine.now())
+        return before if before and before.state in CURRENT else head
+    return head
+
+
 def give_way(view: View, old: Memory, new: Memory) -> Memory:
-    _require_standing(view, old, "supersede")
+    require_standing(view, old, "supersede")
     if old.key or old.id == new.id or old.state not in CURRENT or new.state not in RECALLABLE:
         raise InvalidInputError(
             "Only a current memory with no key is superseded, by another that can be recalled."
@@ -83,16 +143,6 @@ def drop_revisions(view: View, head: Memory, keep: int) -> None:
     view.engine.store.delete([old.serial for old in surplus])
 
 
-def forget(view: View, memory: Memory) -> Memory:
-    _require_standing_to_hide(view, memory, "forget")
-    if memory.state == "forgotten":
-        return memory
-    for quotation in _quotations(view, memory):
-        if quotation.state != "forgotten":
-            replace(view, actor="system").change("forgotten", quotation, state="forgotten")
-    return view.change("forgotten", memory, state="forgotten")
-
-
 def _quotations(view: View, source: Memory) -> list[Memory]:
     """What systems took from it word for word, unless someone has approved that or built on it."""
     store = view.engine.store
@@ -104,16 +154,17 @@ def _quotations(view: View, source: Memory) -> list[Memory]:
     return [each for each in derived if restates(each, source) and not is_built_on(each)]
 
 
-def reject(view: View, memory: Memory) -> Memory:
-    view.require_trust("reject a memory")
-    memory, old = forget(view, memory), view.find(memory.supersedes) if memory.supersedes else None
-    if old and old.superseded_by == memory.id and old.state == "superseded" and not old.key:
-        restore(view, view.require_own(old.id))
-    return memory
+def reinstate(view: View, memory: Memory) -> Memory:
+    """Make it active again, with no successor."""
+    no_successor = dict.fromkeys(("superseded_by", "valid_until", "superseded_at"))
+    for quotation in _quotations(view, memory):
+        if quotation.state == "superseded" and quotation.superseded_by == memory.superseded_by:
+            view.change("restored", quotation, state="active", **no_successor)
+    return view.change("restored", memory, state="active", **no_successor)
 
 
 def archive(view: View, memory: Memory) -> Memory:
-    _require_standing_to_hide(view, memory, "archive")
+    require_standing_to_hide(view, memory, "archive")
     if memory.state not in CURRENT:
         raise InvalidInputError(
             f"{memory.id} is {memory.state}. Only active memories are archived."
@@ -140,115 +191,7 @@ def unpin(view: View, memory: Memory) -> Memory:
     return view.change("unpinned", memory, pinned=False)
 
 
-def restore(view: View, memory: Memory) -> Memory:
-    """Undo the last of forgetting, archiving and being superseded."""
-    _require_standing(view, memory, "restore")
-    if memory.state == "active":
-        return memory
-    if memory.state == "quarantined":
-        raise InvalidInputError(f"{memory.id} is in quarantine. Approve it to release it.")
-    changes = [e for e in view.engine.store.events_of(memory.serial) if "state" in e.changes]
-    if changes[-1].actor == "person":
-        view.require_trust("undo what a person did")
-    if memory.state == "forgotten":
-        return bring_back(view, memory)
-    head = head_of(view, memory.scope, memory.kind, memory.key) if memory.key else None
-    if memory.revision and memory != head:
-        raise InvalidInputError(f"{memory.id} is an old revision. Roll back to it instead.")
-    no_successor = dict.fromkeys(("superseded_by", "valid_until", "superseded_at"))
-    for quotation in _quotations(view, memory):
-        if quotation.state == "superseded" and quotation.superseded_by == memory.superseded_by:
-            view.change("restored", quotation, state="active", **no_successor)
-    memory = view.change("restored", memory, state="active", **no_successor)
-    # One that was superseded while in quarantine has yet to become a revision of its key.
-    is_unplaced = memory.key and not memory.revision and not memory.conflicts_with
-    return _take_effect(view, memory) if is_unplaced else memory
-
-
-def bring_back(view: View, memory: Memory) -> Memory:
-    """Give a forgotten memory the state that it had, so that this is no way out of quarantine."""
-    states = [event.changes.get("state") for event in view.engine.store.events_of(memory.serial)]
-    before: State = next(state for state in reversed(states) if state not in (None, "forgotten"))
-    state = "superseded" if memory.superseded_at and before in CURRENT else before
-    memory = view.change("restored", memory, state=state)
-    for quotation in _quotations(view, memory):
-        changes = [e for e in view.engine.store.events_of(quotation.serial) if "state" in e.changes]
-        if quotation.state == "forgotten" and changes[-1].actor == "system":
-            bring_back(replace(view, actor="system"), quotation)
-    return memory
-
-
-def review_queries(view: View) -> list[Query]:
-    """What waits for a person, most pressing first: quarantine, conflicts, then proposals."""
-    return [
-        view.query(states=["quarantined"], order="written"),
-        view.query(states=CURRENT, conflicting=True, order="written"),
-        view.query(states=CURRENT, conflicting=False, standings=["candidate"], order="written"),
-        # What a system or an import writes is advisory, but a skill is used only once approved.
-        view.query(
-            states=CURRENT,
-            conflicting=False,
-            standings=["advisory"],
-            kinds=[SKILL],
-            order="written",
-        ),
-    ]
-
-
-def approve(view: View, memory: Memory) -> Memory:
-    """Release it from quarantine, or else make it authoritative. Then it may replace another."""
-    view.require_trust("approve a memory")
-    if memory.state not in (*CURRENT, "quarantined"):
-        raise InvalidInputError(f"{memory.id} is {memory.state}. Restore it first.")
-    if memory.state == "quarantined":
-        state = "superseded" if memory.superseded_at else "active"
-        return _take_effect(view, view.change("released", memory, state=state))
-    was_held = memory.conflicts_with is not None
-    if memory.standing != "authoritative":
-        memory = view.change("promoted", memory, standing="authoritative")
-    return _take_effect(view, memory) if was_held else memory
-
-
-def keep_both(view: View, memory: Memory) -> Memory:
-    """End its conflict, and replace nothing."""
-    view.require_trust("settle a conflict")
-    if memory.conflicts_with is None or memory.key:
-        raise InvalidInputError(
-            f"{memory.id} is in no conflict of which both sides can stay. Approve or reject it."
-        )
-    return view.change("accepted", memory, conflicts_with=None)
-
-
-def dispute(view: View, memory: Memory, other: Memory) -> Memory:
-    """Ask a person whether it replaces the other. Both stay in use meanwhile."""
-    if view.actor == "agent":
-        _require_standing(view, memory, "dispute")
-    is_free = not (memory.key or memory.supersedes or memory.conflicts_with)
-    if not is_free or memory.id == other.id or not {memory.state, other.state} <= set(CURRENT):
-        raise InvalidInputError(
-            "A dispute needs two current memories, the first with no key, predecessor or conflict."
-        )
-    return view.change("conflicted", memory, conflicts_with=other.id)
-
-
-def _take_effect(view: View, memory: Memory) -> Memory:
-    """Do for a memory that was held back what its write would have done."""
-    if memory.superseded_at:
-        return memory
-    head = head_of(view, memory.scope, memory.kind, memory.key) if memory.key else None
-    doubted = view.find(memory.conflicts_with) if memory.only_doubts else None
-    replaced = replaceable(head, _successor(view, memory.supersedes, stop_at=memory), doubted)
-    if senior := senior_to(memory.standing, replaced):
-        return view.change("conflicted", memory, conflicts_with=senior.id)
-    for old in replaced:
-        supersede(view, old, memory, since=max(memory.at, old.at))
-    if memory.key is None and memory.conflicts_with is None:
-        return memory
-    revision = revision_after(head) if memory.key else None
-    return view.change("accepted", memory, revision=revision, conflicts_with=None)
-
-
-def _successor(view: View, memory_id: str | None, stop_at: Memory) -> Memory | None:
+def successor(view: View, memory_id: str | None, stop_at: Memory) -> Memory | None:
     """What stands in that memory's place today."""
     passed = {stop_at.id}
     while memory_id and memory_id not in passed:
@@ -256,19 +199,19 @@ def _successor(view: View, memory_id: str | None, stop_at: Memory) -> Memory | N
         memory = view.engine.store.first(Query(ids=[memory_id]))
         if memory is None or not view.can_write(memory.scope):
             return None
-        if memory.superseded_by is None:
+        if memory.superseded_by is None or memory.state in CURRENT:
             return memory
         memory_id = memory.superseded_by
     return None
 
 
-def _require_standing_to_hide(view: View, memory: Memory, action: str) -> None:
+def require_standing_to_hide(view: View, memory: Memory, action: str) -> None:
     """Hiding loses nothing, so a system may do it to what an agent wrote."""
     if (view.actor, memory.standing) != ("system", "candidate"):
-        _require_standing(view, memory, action)
+        require_standing(view, memory, action)
 
 
-def _require_standing(view: View, memory: Memory, action: str) -> None:
+def require_standing(view: View, memory: Memory, action: str) -> None:
     if memory.state == "quarantined" and view.actor == "agent":
         view.require_trust(f"{action} a memory that is in quarantine")
     if outranks(memory.standing, view.standing):
@@ -280,7 +223,21 @@ def lineage(view: View, memory: Memory) -> list[Memory]:
     store = view.engine.store
     if memory.key:
         versions = view.query(scope=memory.scope, kinds=[memory.kind], key=memory.key)
-        return sorted(store.memories(versions), key=lambda m: (m.revision or math.inf, m.serial))
+        found = store.memories(versions)
+
+        def place(version: Memory) -> tuple[float, datetime, int]:
+            """A value that was filled in later has no number, and stands by its date."""
+            later = (m.revision - 0.5 for m in found if m.revision and m.at > version.at)
+            number = version.revision or min(
+                later if version.superseded_by else (), default=math.inf
+            )
+            return (
+                number,
+                version.at if version.superseded_by else version.recorded_at,
+                version.serial,
+            )
+
+        return sorted(found, key=place)
     chain = {memory.id: memory}
     found = [memory]
     while found:

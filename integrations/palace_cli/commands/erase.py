@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from palace_cli.errors import fail
 from palace_cli.memories import glimpse, say_card, short_id, shown_path
 from palace_cli.opening import changing, resolve_all
-from palace_cli.options import json_option, yes_option
-from palace_cli.output import Span, already_told, can_ask, confirm, counted, say, say_json
+from palace_cli.options import dry_run_option, filter_options, given, json_option, yes_option
+from palace_cli.output import Span, already_told, can_ask, confirm, counted, note, say, say_json
 
 if TYPE_CHECKING:
     from palace_core import Erasure, Palace
@@ -18,19 +19,40 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@click.option("--scope", metavar="SCOPE", help="Erase everything in and under this scope.")
+@filter_options
+@dry_run_option
 @yes_option
 @json_option
-def erase(ids: tuple[str, ...], scope: str | None, yes: bool, as_json: bool) -> None:
-    """Destroy memories for good.
+def erase(ids: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool, **filters: Any) -> None:
+    """Destroy memories for good: by id, or all that match the filters.
 
-    Their revisions, and whatever was derived from them, go too. A terminal is asked first. With no
-    terminal, ids are erased at once and --scope needs --yes.
+    Their revisions, and whatever was derived from them, go too. A terminal is shown what would go,
+    and is asked first. With no terminal, ids are erased at once and filters need --yes.
     """
-    if bool(ids) == (scope is not None):
-        raise click.UsageError("Give either ids or --scope.")
+    if bool(ids) == bool(filters := given(filters)):
+        raise click.UsageError(
+            "Give either ids or filters, such as --session, --source or --scope."
+        )
     with changing() as palace:
-        erasure = _by_ids(palace, ids, yes) if scope is None else _by_scope(palace, scope, yes)
+        run = partial(palace.erase, resolve_all(palace, ids) if ids else None, **filters)
+        if dry_run or (not yes and (filters or can_ask())):
+            planned = run(dry_run=True)
+            if dry_run and as_json:
+                say_json(planned.to_dict())
+                return
+            for memory in filter(
+                None, (palace.get(i, include_forgotten=True) for i in planned.ids)
+            ):
+                say_card(memory, palace.settings.zone, glimpse(memory.text), err=not dry_run)
+            what = counted(len(planned.ids) + planned.outside)
+            if dry_run:
+                note(f"It would erase {what}. Nothing was changed.")
+                return
+            if not can_ask():
+                fail(f"Nothing was erased. Add --yes to erase {what}.")
+            if not confirm(f"Erase {what}? This cannot be undone."):
+                fail("Nothing was erased.")
+        erasure = run()
         if as_json:
             say_json(erasure.to_dict())
         else:
@@ -38,47 +60,6 @@ def erase(ids: tuple[str, ...], scope: str | None, yes: bool, as_json: bool) -> 
         if erasure.unreached:
             already_told().append("; ".join(erasure.unreached))
             fail("A copy may remain where Palace could not reach. `palace status` says why.")
-
-
-def _by_ids(palace: Palace, prefixes: tuple[str, ...], yes: bool) -> Erasure:
-    from palace_core import Erasure
-
-    ids = resolve_all(palace, prefixes)
-    if not yes and can_ask():
-        for memory in filter(None, (palace.get(id, include_forgotten=True) for id in ids)):
-            say_card(memory, palace.settings.zone, glimpse(memory.text), err=True)
-        _require_consent(f"{counted(len(ids))}, with all revisions and whatever was derived")
-    erasures: list[Erasure] = []
-    gone: dict[str, None] = {}
-    for id in ids:
-        if id not in gone:  # as a revision of an earlier one
-            erasures.append(palace.erase(id))
-            gone |= dict.fromkeys(erasures[-1].ids)
-    return Erasure(
-        ids=tuple(gone),
-        unreached=erasures[-1].unreached,  # each erasure retries what the others left
-        sources=tuple(dict.fromkeys(source for each in erasures for source in each.sources)),
-        also_in=tuple({id: None for each in erasures for id in each.also_in if id not in gone}),
-        predecessors=tuple(id for each in erasures for id in each.predecessors if id not in gone),
-        outside=sum(each.outside for each in erasures),
-        beyond_reach=tuple({place: None for each in erasures for place in each.beyond_reach}),
-    )
-
-
-def _by_scope(palace: Palace, scope: str, yes: bool) -> Erasure:
-    from palace_core.plugin import STATES
-
-    if not yes:
-        what = f"{counted(palace.within(scope).count(state=STATES))} in {scope}"
-        if not can_ask():
-            fail(f"Nothing was erased. Add --yes to erase {what}.")
-        _require_consent(what)
-    return palace.erase_scope(scope)
-
-
-def _require_consent(what: str) -> None:
-    if not confirm(f"Erase {what}? This cannot be undone."):
-        fail("Nothing was erased.")
 
 
 def _say_erasure(palace: Palace, erasure: Erasure) -> None:

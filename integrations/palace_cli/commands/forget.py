@@ -3,53 +3,62 @@
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from palace_cli.memories import say_changed, say_hits
-from palace_cli.opening import change_all, changing, patience
-from palace_cli.options import filter_options, ids_argument, json_option, search_options, yes_option
+from palace_cli.memories import glimpse, say_card, say_changed
+from palace_cli.opening import change_all, changing, patience, resolve_all
+from palace_cli.options import (
+    dry_run_option,
+    filter_options,
+    given,
+    ids_argument,
+    json_option,
+    search_options,
+    yes_option,
+)
 from palace_cli.output import can_ask, confirm, counted, note, say_json
 
 
 @click.command()
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @click.option("--query", help="Forget what recall finds for this, after a preview.")
-@yes_option
 @search_options
 @filter_options
+@dry_run_option
+@yes_option
 @json_option
 def forget(
-    ids: tuple[str, ...], query: str | None, yes: bool, as_json: bool, **search: Any
+    ids: tuple[str, ...], query: str | None, dry_run: bool, yes: bool, as_json: bool, **search: Any
 ) -> None:
-    """Hide memories until they are restored.
+    """Hide memories until they are restored: by id, by a search, or all that match the filters.
 
-    With --query and no terminal, it only previews, unless --yes is given.
+    Whatever was derived from them goes too. A terminal is shown what a search or the filters find,
+    and is asked first. With no terminal they are only listed, unless --yes is given.
     """
-    if bool(ids) == (query is not None):
-        raise click.UsageError("Give either ids or --query.")
-    if query is None:
-        source_of = click.get_current_context().get_parameter_source
-        if any(source_of(name) is ParameterSource.COMMANDLINE for name in search):
-            raise click.UsageError("Filters, -k and --exact go with --query, not with ids.")
-        with changing() as palace:
-            say_changed("Forgot", change_all(palace, palace.forget, ids), as_json)
-        return
-
-    with changing(**patience()) as palace:
-        hits = palace.recall(query, strict=True, **search)
-        hits[:] = [hit for hit in hits if not hit.memory.linked]  # those can only be read
-        if not yes and (can_ask() or not as_json):
-            say_hits(hits, palace.settings.zone, err=can_ask())
-        for message in hits.notes:
-            note(message)
-        if yes or (hits and can_ask() and confirm(f"Forget {counted(len(hits))}?")):
-            found = [hit.memory.id for hit in hits]
-            say_changed("Forgot", change_all(palace, palace.forget, found), as_json)
-            return
-        if as_json:
-            say_json([hit.memory.to_dict() for hit in hits])
-        advice = f" Add --yes to forget {counted(len(hits))}." if hits and not can_ask() else ""
-        note(f"Nothing was forgotten.{advice}")
+    filters = given(search)
+    if bool(ids) == bool(query is not None or filters):
+        raise click.UsageError("Give either ids, or --query or filters such as --session.")
+    if query is None and filters.keys() & {"k", "exact"}:
+        raise click.UsageError("-k and --exact go with --query.")
+    with changing(**(patience() if query else {})) as palace:
+        chosen = resolve_all(palace, ids) if ids else None
+        if query is not None:
+            hits = palace.recall(query, strict=True, **search)
+            # Those of a linked palace can only be read.
+            chosen, filters = [hit.memory.id for hit in hits if not hit.memory.linked], {}
+            for message in hits.notes:
+                note(message)
+        if dry_run or not (ids or yes):
+            planned = palace.forget(chosen, dry_run=True, **filters)
+            asks = can_ask() and not dry_run
+            for memory in planned if asks or not as_json else ():
+                say_card(memory, palace.settings.zone, glimpse(memory.text), err=asks)
+            if not (planned and asks and confirm(f"Forget {counted(len(planned))}?")):
+                if as_json:
+                    say_json([memory.to_dict() for memory in planned])
+                advice = f" Add --yes to forget {counted(len(planned))}."
+                note("Nothing was forgotten." + advice * bool(planned and not (asks or dry_run)))
+                return
+        say_changed("Forgot", palace.forget(chosen, **filters), as_json)
 
 
 @click.command()

@@ -47,10 +47,10 @@ class Identity(Fixtures):
         assert {name: getattr(read, name) for name in details} == details
         assert (read.text, read.recorded_at) == ("  Verbatim\r\n\ttext 🏰 %_\\ ", clock.now)
 
-    def test_the_same_words_later_are_a_duplicate(self, palace: Palace, clock: FakeClock) -> None:
+    def test_a_retried_write_is_a_duplicate(self, palace: Palace, clock: FakeClock) -> None:
         first = keep(palace, "Café opens at nine")
-        clock.advance(days=1)
-        again = palace.remember(" CAFE\u0301  opens at\nnine. ")
+        clock.advance(minutes=1)
+        again = palace.remember(" Cafe\u0301 opens at nine\r\n")
         assert (again.outcome, again.memory) == ("duplicate", first)
         assert (palace.count(), len(palace.events(first.id))) == (1, 1)
 

@@ -99,6 +99,8 @@ def changelog(
                 offset=offset,
             )
             for m in page:
+                if records.was_reworded(personal, m):
+                    continue
                 successor = m.superseded_by or "an erased memory"
                 text = m.text + (f"\n(Superseded by {successor})" if m.superseded_at else "")
                 yield Entry(m.at, kind, _author(m), m.scope, m.id, text)

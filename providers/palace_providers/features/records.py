@@ -60,3 +60,11 @@ def given(**fields: object) -> dict[str, object]:
 def relative(palace: Palace, scope: str) -> str:
     """A memory's scope, as this view names it."""
     return scope.removeprefix(palace.scope).lstrip("/")
+
+
+def was_reworded(palace: Palace, memory: Memory) -> bool:
+    """Whether what took its place only corrects or repeats it, and so has not reversed it."""
+    new = palace.get(memory.superseded_by, include_forgotten=True) if memory.superseded_by else None
+    return new is not None and (
+        new.is_rewording or (memory.is_rewording and memory.supersedes == new.id)
+    )

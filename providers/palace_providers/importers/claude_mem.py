@@ -117,7 +117,7 @@ def _bring_prompts(intake: Intake, sessions: list[Session], prompts: Iterator[Pr
             host = "claude-code" if session.platform_source == "claude" else session.platform_source
             caller = Caller(host=host, session=session.id, project=_project(session.project))
             conversation = intake.palace.conversation(caller)
-            added = conversation.capture(messages)
+            added = conversation.capture(messages, just_said=False)
             intake.report.added += Counter(prompts=added)
             if why := conversation.failed.get("capture"):
                 intake.report.skip("sessions", why)

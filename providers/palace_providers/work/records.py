@@ -20,6 +20,8 @@ def key_of(words: str) -> str:
 
 def put(palace: Palace, kind: str, key: str, text: str, **details: Any) -> Memory | None:
     """A repeat takes the place of what was there, so the record does not grow with it."""
+    if known := palace.latest(kind, key):  # logs are read in any order
+        details["at"] = max(details["at"], known.at)
     receipt = palace.remember(
         text, kind=kind, key=key, keep_revisions=1, tier="episodic", validate=False, **details
     )

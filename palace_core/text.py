@@ -1,0 +1,97 @@
+"""Comparing texts, and taking sentences out of them."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator
+
+# Not compiled here: wide ranges take milliseconds, and every command imports this.
+_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"
+_SHORTEST_SENTENCE = 8
+_SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])"
+# Both, as a line break may end a list item, or only wrap a sentence.
+_BREAKS = (re.compile(rf"{_SENTENCE_END}|\n"), re.compile(rf"{_SENTENCE_END}|\n\s*\n"))
+DECORATION = " #*->_`"
+
+
+def normalise(text: str) -> str:
+    """Without case, spacing and a final full stop: for finding a text, not for telling it apart."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).rstrip(".!。！ ") or text
+
+
+def is_same(text: str, other: str) -> bool:
+    """`ls -r` is not `ls -R`. Only what a keyboard or an editor changes unasked is ignored."""
+    first, second = (
+        [line.rstrip() for line in unicodedata.normalize("NFC", each).strip().splitlines()]
+        for each in (text, other)
+    )
+    return first == second
+
+
+def words(text: str) -> set[str]:
+    return set(re.findall(_WORD, text.casefold()))
+
+
+def likeness(some: set[str], others: set[str]) -> float:
+    return 2 * len(some & others) / (len(some) + len(others) or 1)
+
+
+def sentences(text: str) -> set[str]:
+    """Normalised, and without those that are too short to say anything."""
+    return {sentence for sentence, _, _ in _located(text)}
+
+
+def _located(text: str) -> Iterator[tuple[str, int, int]]:
+    for breaks in _BREAKS if "\n" in text else _BREAKS[:1]:
+        start = 0
+        for end, following in (*(each.span() for each in breaks.finditer(text)), (len(text), 0)):
+            sentence = normalise(text[start:end].strip(DECORATION))
+            if len(sentence.encode()) >= _SHORTEST_SENTENCE and any(map(str.isalnum, sentence)):
+                yield sentence, start, end
+            start = following
+
+
+def without(text: str, unwanted: Collection[str]) -> str:
+    """With these of its `sentences` cut out, and the lines that are left with nothing to say."""
+    cut = "\0"  # no stored text holds one
+    kept, position = [], 0
+    for start, end in sorted(span for sentence, *span in _located(text) if sentence in unwanted):
+        kept += [text[position:start], cut]
+        position = max(position, end)
+    lines = "".join([*kept, text[position:]]).split("\n")
+    return "\n".join(
+        re.sub(f"(?:{cut} *)+", "", line).rstrip() if cut in line else line
+        for line in lines
+        if cut not in line or sentences(line.replace(cut, " "))
+    ).strip()
+
+
+def merge(original: str, corrected: str, edited: str) -> str | None:
+    """`edited` with the correction's changes too. None if it has changed the same sentences."""
+    from difflib import SequenceMatcher
+
+    base, ours, theirs = (
+        re.findall(r"(?s).+?(?:[.!?]\s+|[。！？\n]\s*|\Z)", each)
+        for each in (original, corrected, edited)
+    )
+
+    def compared(other: list[str]) -> SequenceMatcher[str]:
+        return SequenceMatcher(None, [*map(str.strip, base)], [*map(str.strip, other)], False)
+
+    places = {
+        a + n: b + n for a, b, size in compared(theirs).get_matching_blocks() for n in range(size)
+    }
+    is_applied = False
+    for change, start, end, first, last in reversed(compared(ours).get_opcodes()):
+        if change == "insert" and start:  # it stays with the sentence before it
+            start, first = start - 1, first - 1
+        elif change == "insert":
+            end, last = end + 1, last + 1
+        if change == "equal" or not all(n in places for n in range(start, end)):
+            continue
+        ending = theirs[places[end - 1]].removeprefix(theirs[places[end - 1]].rstrip())
+        for n in range(start, end):
+            theirs[places[n]] = ""
+        if replacement := "".join(ours[first:last]).rstrip():
+            theirs[places[start]] = replacement + ending
+        is_applied = True
+    return "".join(theirs).strip() if is_applied else None
