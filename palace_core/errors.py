@@ -27,3 +27,12 @@ class StoreError(PalaceError):
 
 class UnavailableError(PalaceError):
     """An index or a model cannot answer now. Recall carries on without it."""
+
+
+class OutageError(UnavailableError):
+    """A model's service is down, busy or closed to this key, so no text is to blame."""
+
+    def __init__(self, message: str, retry_after: float = 0.0) -> None:
+        """`retry_after` is the seconds for which the service asked to be left alone."""
+        super().__init__(message)
+        self.retry_after = retry_after

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from palace_core.errors import StoreError
 
@@ -40,11 +42,37 @@ def write_atomically(path: Path, content: bytes) -> None:
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        Path(temporary).replace(path)
+            sync_file(file)
+        replace_file(Path(temporary), path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def sync_file(file: IO[bytes]) -> None:
+    """On macOS, fsync alone leaves the bytes in the drive's cache."""
+    file.flush()
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # not every file system can
+            fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(file.fileno())
+
+
+def replace_file(source: Path, target: Path) -> None:
+    """Windows refuses while a reader or a virus scanner has either file open."""
+    try:
+        source.replace(target)
+    except PermissionError:
+        import tenacity  # only now, as every hook replaces a file
+
+        tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(PermissionError),
+            wait=tenacity.wait_exponential(multiplier=0.01, max=0.25),
+            stop=tenacity.stop_after_delay(2),
+            reraise=True,
+        )(source.replace, target)
 
 
 def remove_folder(folder: Path) -> None:

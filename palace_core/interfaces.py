@@ -184,7 +184,11 @@ class Model(ABC):
         return True
 
     def install(self) -> None:  # noqa: B027 - most models have nothing to fetch
-        """Download the model."""
+        """Download the model, or those of its files that are damaged."""
+
+    def damage(self) -> str | None:
+        """Says which file is not as it was published, if any. Such a model is never run."""
+        return None
 
     def coverage(self, text: str) -> float:
         """How well it knows the language of `text`, from 0 to 1."""
@@ -201,7 +205,14 @@ class Embedder(Model):
 
     @abstractmethod
     def embed(self, texts: Sequence[str], *, as_queries: bool) -> Floats:
-        """One row for each text. Called on one thread at a time, and may block."""
+        """One row for each text. Called on one thread at a time, and may block.
+
+        Raise `OutageError` for a failure that is not about the texts, such as a rate limit.
+        """
+
+    def checksum(self) -> str | None:
+        """Of files that have no published one. A store keeps the first, and refuses any other."""
+        return None
 
 
 class Reranker(Model):

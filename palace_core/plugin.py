@@ -14,8 +14,16 @@ from palace_core.context.quoting import quote, quote_name
 from palace_core.context.sections import ContextRequest, Priority, PromptRequest, Section
 from palace_core.context.tokens import count_tokens, shorten
 from palace_core.embedding.vectors import Vectors
+from palace_core.errors import OutageError
 from palace_core.exiting import finished_before_exit
-from palace_core.files import explained, make_private_folder, remove_folder, write_atomically
+from palace_core.files import (
+    explained,
+    make_private_folder,
+    remove_folder,
+    replace_file,
+    sync_file,
+    write_atomically,
+)
 from palace_core.graph.records import owner_of
 from palace_core.hookspecs import hookimpl
 from palace_core.ingest.chats import Chat, LoggedMessage, Visit
@@ -52,6 +60,7 @@ from palace_core.tables import SettingsTable, Tunable, setting
 from palace_core.transfer.archives import unpacked
 from palace_core.upkeep.locks import awaited_lock
 from palace_core.upkeep.repairs import Symptom
+from palace_core.upkeep.scratch import scratch_folder
 from palace_core.write.draft import Draft
 
 if TYPE_CHECKING:
@@ -100,6 +109,7 @@ __all__ = [
     "LoggedMessage",
     "Nominations",
     "OutOfTime",
+    "OutageError",
     "Plan",
     "Pool",
     "Priority",
@@ -144,10 +154,13 @@ __all__ = [
     "quote_name",
     "read_text",
     "remove_folder",
+    "replace_file",
     "repository_of",
     "run_git",
+    "scratch_folder",
     "setting",
     "shorten",
+    "sync_file",
     "terms_of",
     "time_left",
     "unknown_name",

@@ -12,6 +12,7 @@ import click
 
 from palace_cli import completing
 from palace_cli.errors import explained
+from palace_cli.output import use_utf8_in_pipes
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -121,6 +122,7 @@ class _Group(click.Group):
     def main(self, args: Sequence[str] | None = None, *rest: Any, **options: Any) -> Any:
         if args is None:  # the process is ours
             _collect_less_garbage()
+            use_utf8_in_pipes()
         # On Windows, click would expand the * and %NAME% in a memory's text.
         options["windows_expand_args"] = False
         if not self._is_hook(sys.argv[1:] if args is None else args):

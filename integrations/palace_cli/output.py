@@ -1,5 +1,6 @@
 """Everything that is printed: styled in a terminal, plain in a pipe, and only ever as text."""
 
+import io
 import json
 import re
 import sys
@@ -20,6 +21,13 @@ class Span(NamedTuple):
 
 def is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty()
+
+
+def use_utf8_in_pipes() -> None:
+    """Windows would give a pipe or a file its old code page, which lacks most scripts."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def can_ask() -> bool:

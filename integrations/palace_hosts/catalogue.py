@@ -55,7 +55,12 @@ def _claude_desktop() -> list[Part]:
         "darwin": Path.home() / "Library" / "Application Support",
         "win32": _folder("APPDATA", "~/AppData/Roaming"),
     }.get(sys.platform, _folder("XDG_CONFIG_HOME", "~/.config"))
-    return [Server(folder / "Claude" / "claude_desktop_config.json")]
+    places = [folder / "Claude"]
+    if sys.platform == "win32":  # an MSIX package has a folder of its own, and ignores that one
+        local = _folder("LOCALAPPDATA", "~/AppData/Local")
+        newer = sorted(local.glob("Claude-Data/[Cc]laude_*/"))
+        places[:0] = newer or sorted(local.glob("Packages/Claude_*/LocalCache/Roaming/Claude/"))
+    return [Server(places[0] / "claude_desktop_config.json")]
 
 
 def _cursor() -> list[Part]:

@@ -17,19 +17,20 @@ _PAUSE = timedelta(minutes=10)
 
 def install(model: Model, settings: Settings, failures: Failures, command: str) -> None:
     """`command` is one that would download it."""
-    if model.is_installed():
+    damage = model.damage()
+    if model.is_installed() and not damage:
         return failures.clear(DOWNLOAD + model.name)
     if not settings.download_models:
-        raise UnavailableError(
-            f"{model.name} is not downloaded. Run `{command}`, or set download_models to true."
-        )
+        state = damage or f"{model.name} is not downloaded."
+        raise UnavailableError(f"{state} Run `{command}`, or set download_models to true.")
     if recent := failures.within(DOWNLOAD + model.name, _PAUSE):
         raise UnavailableError(recent.message)
     with boundary() as fault:
         model.install()
     if fault:
-        failures.record(DOWNLOAD + model.name, fault)
-        raise UnavailableError(str(fault))
+        message = f"{damage} {fault}" if damage else str(fault)
+        failures.record(DOWNLOAD + model.name, message)
+        raise UnavailableError(message)
     return failures.clear(DOWNLOAD + model.name)
 
 

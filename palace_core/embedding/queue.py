@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from palace_core.errors import UnavailableError
+from palace_core.errors import OutageError, UnavailableError
 from palace_core.loading import Fault, boundary
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ _QUERIES_AT_ONCE = 64
 _IDLE_SECONDS = 5
 _PLAIN_TEXT = "A plain sentence."
 """A model that fails on this too is down, and no text is to blame."""
+_NO_FAULT_OF_THE_TEXT = (OutageError, OSError, MemoryError)
+"""Among them time-outs and broken connections."""
 
 
 class RefusedError(UnavailableError):
@@ -78,13 +80,17 @@ class EmbeddingQueue:
             if not (fault := self._attempt(batch, as_queries)):
                 continue
             is_awaited = as_queries and len(requests) == 1  # its recall has keywords to go on
-            if is_awaited or self._closed or self._attempt([(_PLAIN_TEXT, Future())], as_queries):
-                self._fail(requests, UnavailableError(str(fault)))
-                return
+            if is_awaited or self._closed or isinstance(fault.error, OutageError):
+                return self._fail(requests, fault)
+            if down := self._attempt([(_PLAIN_TEXT, Future())], as_queries):
+                return self._fail(requests, down if isinstance(down.error, OutageError) else fault)
             if half := len(batch) // 2:
                 batches += [batch[half:], batch[:half]]
             elif fault := self._attempt(batch, as_queries):  # the first may have been chance
+                if isinstance(fault.error, _NO_FAULT_OF_THE_TEXT):
+                    return self._fail(requests, fault)
                 batch[0][1].set_exception(RefusedError(str(fault)))
+        return None
 
     def _attempt(self, batch: list[tuple[str, Future[Floats]]], as_queries: bool) -> Fault:
         self._busy_since = time.monotonic()
@@ -96,7 +102,7 @@ class EmbeddingQueue:
                 future.set_result(vector)
         return fault
 
-    def _fail(self, requests: dict[str, Future[Floats]], error: UnavailableError) -> None:
+    def _fail(self, requests: dict[str, Future[Floats]], fault: Fault) -> None:
         """Waiting passages fail too: their batch is lost already, and would only fail again."""
         with self._changed:
             failed = [
@@ -104,8 +110,11 @@ class EmbeddingQueue:
                 *self._waiting[False].values(),
             ]
             self._waiting[False].clear()
+        error = fault.error
         for future in failed:
-            future.set_exception(error)
+            future.set_exception(
+                error if isinstance(error, OutageError) else UnavailableError(str(fault))
+            )
 
     def _next_job(self) -> tuple[bool, dict[str, Future[Floats]]] | None:
         with self._changed:

@@ -53,6 +53,12 @@ class Reranking:
         self._failures.clear(_FAILURE)
         return scores
 
+    def chosen(self) -> Reranker | None:
+        """None if there is none, or it cannot be made."""
+        with boundary():
+            return None if self._settings.rerank_model.lower() == NO_MODEL else self._model
+        return None
+
     def is_outdated(self, failure: Failure) -> bool:
         """With no reranker, no success would ever clear the failure of one that was."""
         return failure.name == _FAILURE and self._settings.rerank_model.lower() == NO_MODEL

@@ -13,7 +13,8 @@ from palace_core.clock import hurried, time_left
 from palace_core.embedding.installing import install
 from palace_core.embedding.passages import passages
 from palace_core.embedding.queue import EmbeddingQueue, RefusedError
-from palace_core.errors import StoreError, UnavailableError
+from palace_core.embedding.rate_limit import RateLimit
+from palace_core.errors import OutageError, StoreError, UnavailableError
 from palace_core.failures import Failure, Failures, log
 from palace_core.interfaces import Embedder, OutOfTime, System, Work
 from palace_core.model import Memory
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 _CENTRE_SAMPLE = 1024
 _CENTRE_DOUBT = 32
 """The centre is shrunk as if this many more vectors were zero: the mean of three is no centre."""
+_LONGEST_WAIT = 65
+"""Seconds. An allowance for each minute is waited for, and one for each day is not."""
 
 
 class Vectors(System):
@@ -43,10 +46,15 @@ class Vectors(System):
         self.model = model
         self.name = f"model:{model.name}"
         self._refusals = f"refused:{model.name!r}:"
+        self._checksum_mark = f"checksum:{self.name}"
         self._store = store
         self._failures = failures
         self._settings = settings
         self._queue = queue or EmbeddingQueue(self._embed, model.batch_size)
+        self.rate_limit = RateLimit(store, model.name)
+        self._may_wait = True
+        """False from a wait for the rate limit until the next vector, so that waiting ends."""
+        self._resume_at = 0.0
         self._installed = self._loaded = False
         self._width: int | None = None
         self._unfinished: dict[str, list[Future[Floats]]] = {}
@@ -95,7 +103,7 @@ class Vectors(System):
     @property
     def is_at_hand(self) -> bool:
         """The model is loaded in this process, and idle."""
-        return self._loaded and not self._queue.busy_for
+        return self._loaded and not self._queue.busy_for and time.monotonic() >= self._resume_at
 
     def ask(self, query: str) -> Future[Floats]:
         if self._queue.busy_for > time_left(self._settings.model_wait):
@@ -148,6 +156,16 @@ class Vectors(System):
         return unit(np.add.reduceat(rows, np.cumsum(counts) - counts))
 
     def run(self, palace: Palace, work: Work) -> None:
+        while True:
+            _sleep_until(self._resume_at, work)
+            try:
+                return self._fill_in(work)
+            except OutageError as error:
+                if not (self._may_wait and 0 < error.retry_after <= _LONGEST_WAIT):
+                    raise
+                self._may_wait, self._resume_at = False, time.monotonic() + error.retry_after
+
+    def _fill_in(self, work: Work) -> None:
         from palace_core.embedding.codec import encode
 
         wanted = {memory.serial: memory for memory in work.memories if memory.belongs_in_indexes}
@@ -164,6 +182,7 @@ class Vectors(System):
             for serial, futures in zip(missing, _in_time(asked.values(), work), strict=True):
                 try:
                     made[serial] = encode([future.result() for future in futures])
+                    self._may_wait = True
                 except RefusedError as error:
                     refused[f"{self._refusals}{serial}"] = wanted[serial].id
                     log.warning("%s failed on %s: %s", self.name, wanted[serial].id, error)
@@ -200,14 +219,30 @@ class Vectors(System):
 
         if not self._installed:
             install(self.model, self._settings, self._failures, "palace reindex")
+            self._require_same_weights()
             self._installed = True
-        vectors = np.asarray(self.model.embed(texts, as_queries=as_queries), dtype=np.float32)
+        with self.rate_limit.honoured():
+            vectors = np.asarray(self.model.embed(texts, as_queries=as_queries), dtype=np.float32)
         is_whole = vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size > 0
         if not is_whole or not np.isfinite(vectors).all():
             raise UnavailableError(f"{self.model.name} did not return one vector for each text.")
         self._require_width(vectors.shape[1])
         self._loaded = True
         return unit(vectors)
+
+    def change_of_weights(self) -> str | None:
+        """Says so, if the model's files are not those that made the stored vectors."""
+        checksum = self.model.checksum()
+        if checksum and self._store.mark(self._checksum_mark) not in (None, checksum):
+            return f"The files of {self.model.name} are damaged, or have been changed."
+        return None
+
+    def _require_same_weights(self) -> None:
+        if change := self.change_of_weights():
+            raise UnavailableError(f"{change} Run `palace doctor`.")
+        if (checksum := self.model.checksum()) and not self._store.mark(self._checksum_mark):
+            with suppress(StoreError), hurried(0):  # or else the next process does
+                self._store.put_marks({self._checksum_mark: checksum})
 
     def _require_width(self, width: int) -> None:
         """A server can put another model behind the same name."""
@@ -221,6 +256,16 @@ class Vectors(System):
                 f"{self.model.name} now gives vectors of {width} numbers, and gave {self._width} "
                 "before. If it is another model, choose it by another name."
             )
+
+
+def _sleep_until(moment: float, work: Work) -> None:
+    renewed = time.monotonic()
+    while (now := time.monotonic()) < moment:
+        if not work.deadline.pause():
+            raise OutOfTime
+        if now - renewed > 10:
+            work.keep_alive()
+            renewed = now
 
 
 def _in_time(asked: Iterable[list[Future[Floats]]], work: Work) -> Iterator[list[Future[Floats]]]:

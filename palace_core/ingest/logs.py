@@ -49,7 +49,7 @@ class LogSync:
         with suppress(OSError):  # it is skipped when its turn comes, with the reason
             if named.is_file() and (_is_zip(named) or (is_tar and is_archive(named))):
                 is_read = self._is_current(named, self._load(named))
-                self._named[named] = None if is_read else self._stack.enter_context(unpacked(named))
+                self._named[named] = None if is_read else self._unpack(named, self._stack)
 
     def is_packed(self, path: Path) -> bool:
         """In a folder, Office documents and the like are not opened to see."""
@@ -78,13 +78,16 @@ class LogSync:
             raise self._no_chats()
         stamp = stamp_of(path)
         with ExitStack() as stack:
-            folder = self._named.get(path) or stack.enter_context(unpacked(path))
+            folder = self._named.get(path) or self._unpack(path, stack)
             tally = self._read_folder(folder, source_name(path))
         if tally is None:
             self._save(path, _Bookmark(stamp))
             raise self._no_chats()
         if not tally.refused:
             self._save(path, _Bookmark(stamp, tally.added + tally.unchanged))
+
+    def _unpack(self, archive: Path, stack: ExitStack) -> Path:
+        return stack.enter_context(unpacked(archive, home=self._engine.home))
 
     def _no_chats(self) -> InvalidInputError:
         return InvalidInputError(

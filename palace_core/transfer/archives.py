@@ -2,7 +2,6 @@
 
 import posixpath
 import stat
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
@@ -11,6 +10,8 @@ from typing import IO
 from palace_core import limits
 from palace_core.errors import InvalidInputError
 from palace_core.files import explained
+from palace_core.settings import find_home
+from palace_core.upkeep.scratch import scratch_folder
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ\0")
@@ -28,8 +29,8 @@ def is_archive(path: Path) -> bool:
 
 
 @contextmanager
-def unpacked(path: Path, limit: int | None = None) -> Iterator[Path]:
-    """A private folder with the archive's files, for the length of the block.
+def unpacked(path: Path, limit: int | None = None, *, home: Path | None = None) -> Iterator[Path]:
+    """A private folder in `home` with the archive's files, for the length of the block.
 
     Raises `InvalidInputError` first if it is damaged or cut short, if a path or a link leaves the
     folder, or if it holds over `limit` bytes. Links that stay inside, and devices, are left out.
@@ -42,8 +43,8 @@ def unpacked(path: Path, limit: int | None = None) -> Iterator[Path]:
     # The last two are zipfile's words for "encrypted" and "compressed in an unknown way".
     damage = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
     unreadable = (*damage, OSError, ValueError, RuntimeError, NotImplementedError)
-    with tempfile.TemporaryDirectory(prefix="palace-") as name:
-        folder = _Folder(path, Path(name), limits.ARCHIVE_BYTES if limit is None else limit)
+    with scratch_folder(home or find_home(None)) as root:
+        folder = _Folder(path, root, limits.ARCHIVE_BYTES if limit is None else limit)
         try:
             with path.open("rb") as file:
                 is_zip = file.read(4) in _ZIP
@@ -54,13 +55,13 @@ def unpacked(path: Path, limit: int | None = None) -> Iterator[Path]:
             if isinstance(error, OSError) and error.errno:
                 raise folder.refusal(
                     f"cannot be unpacked ({error.strerror})",
-                    f"Check that it is readable, and that {Path(name).parent} has room.",
+                    f"Check that it is readable, and that {root.parents[1]} has room.",
                 ) from error
             raise folder.refusal(
                 "is cut short, damaged or encrypted, or is no tar or zip archive",
                 "Copy or export it again.",
             ) from error
-        yield Path(name)
+        yield root
 
 
 class _Folder:

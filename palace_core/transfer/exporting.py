@@ -14,10 +14,12 @@ from pathlib import Path
 from typing import IO
 
 from palace_core.errors import InvalidInputError, NotAllowedError, StoreError
+from palace_core.files import replace_file, sync_file
 from palace_core.model import Memory
 from palace_core.transfer import markdown, marks, records, snapshot
 from palace_core.transfer.report import ExportReport
-from palace_core.transfer.staging import Staged, staging
+from palace_core.transfer.staging import Staged, StagingError, staging
+from palace_core.upkeep.scratch import scratch_folder_in
 from palace_core.view import View
 from palace_core.write import spool
 
@@ -30,22 +32,27 @@ def export(view: View, given: str | os.PathLike[str]) -> ExportReport:
     path = _begin(view, "export", given)
     if path.suffix.lower() in _OTHER_FORMATS:
         raise InvalidInputError(f"An export is not a {path.suffix} file. Name it .tar.gz or .md.")
-    with _beside(path) as draft, staging() as staged:
+    with _beside(path, view.engine.home) as draft:
         if path.exists() and not _is_replaceable(path):
             raise InvalidInputError(
                 f"{path} exists, and is not an earlier export. Name a new file, as palace.tar.gz."
             )
+        try:
+            return _write(view, path, draft, in_memory=False)
+        except StagingError:  # the way off a full disk must not need room on it
+            return _write(view, path, draft, in_memory=True)
+
+
+def _write(view: View, path: Path, draft: Path, in_memory: bool) -> ExportReport:
+    draft.touch(mode=0o600)
+    with staging(in_memory=in_memory) as staged, draft.open("wb") as file:
         snapshot.take(view, staged)
-        draft.touch(mode=0o600)
-        with draft.open("wb") as file:
-            if path.suffix.lower() in _MARKDOWN:
-                report = ExportReport(path, "markdown", _write_page(view, staged, file), 0)
-            else:
-                _write_archive(staged, file, view.engine.now())
-                counts = staged.count("memories"), staged.count("events")
-                report = ExportReport(path, "archive", *counts)
-            file.flush()
-            os.fsync(file.fileno())
+        if path.suffix.lower() in _MARKDOWN:
+            report = ExportReport(path, "markdown", _write_page(view, staged, file), 0)
+        else:
+            _write_archive(staged, file, view.engine.now(), draft.parent)
+            report = ExportReport(path, "archive", staged.count("memories"), staged.count("events"))
+        sync_file(file)
     return report
 
 
@@ -53,7 +60,7 @@ def back_up(view: View, given: str | os.PathLike[str]) -> Path:
     if not marks.reaches_everything(view):
         raise NotAllowedError("A backup is of the whole store. Export this view instead.")
     folder, engine = _begin(view, "back up", given), view.engine
-    with _beside(folder) as draft:
+    with _beside(folder, engine.home) as draft:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InvalidInputError(f"{folder} exists, and is not an empty folder. Name a new one.")
         draft.mkdir(mode=0o700)
@@ -63,7 +70,7 @@ def back_up(view: View, given: str | os.PathLike[str]) -> Path:
                 "Export it, or use its database's own backup."
             )
         with (draft / "palace.db").open("rb+") as file:
-            os.fsync(file.fileno())
+            sync_file(file)
         with suppress(FileNotFoundError):
             shutil.copy(engine.home / "config.toml", draft)
         with suppress(FileNotFoundError):
@@ -82,13 +89,13 @@ def _begin(view: View, action: str, given: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def _beside(path: Path) -> Iterator[Path]:
+def _beside(path: Path, home: Path) -> Iterator[Path]:
     """A private place to write, which becomes `path` if the block ends well."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".palace-") as folder:
-            yield (draft := Path(folder, "unfinished"))
-            draft.replace(path)
+        with scratch_folder_in(path.parent, home) as folder:
+            yield (draft := folder / "unfinished")
+            replace_file(draft, path)
     except OSError as error:
         raise StoreError(
             f"Cannot write {path}: {error.strerror or error}. "
@@ -121,7 +128,7 @@ def _write_page(view: View, staged: Staged, file: IO[bytes]) -> int:
     return shown
 
 
-def _write_archive(staged: Staged, file: IO[bytes], now: datetime) -> None:
+def _write_archive(staged: Staged, file: IO[bytes], now: datetime, folder: Path) -> None:
     manifest = {"format": records.FORMAT, "version": records.VERSION, "created_at": now.isoformat()}
     manifest |= {table: staged.count(table) for table in records.TABLES}
     with tarfile.open("palace-export.tar", "w:gz", file, compresslevel=6) as archive:
@@ -135,6 +142,7 @@ def _write_archive(staged: Staged, file: IO[bytes], now: datetime) -> None:
 
         add(_FIRST_MEMBER, io.BytesIO(f"{json.dumps(manifest, indent=2)}\n".encode()))
         for table in records.TABLES:
-            with tempfile.TemporaryFile() as content:  # tar states a size before the content
+            # tar states a size before the content.
+            with tempfile.TemporaryFile(dir=folder) as content:
                 content.writelines(f"{line}\n".encode() for line in staged.lines(table))
                 add(f"{records.FORMAT}/{table}.jsonl", content)

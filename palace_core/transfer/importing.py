@@ -29,7 +29,7 @@ def import_from(view: View, given: str | os.PathLike[str], restore: bool) -> Imp
         *engine.plugins.registered("register_importers", config=engine.config).values()
     ]
     with ExitStack() as stack:
-        for place in _places(path, stack):
+        for place in _places(path, engine.home, stack):
             if reading.is_export(place):
                 return native.bring(view, _writer(view, restore), place, restore)
             for importer in importers:
@@ -42,11 +42,11 @@ def import_from(view: View, given: str | os.PathLike[str], restore: bool) -> Imp
     )
 
 
-def _places(path: Path, stack: ExitStack) -> Iterator[Path]:
+def _places(path: Path, home: Path, stack: ExitStack) -> Iterator[Path]:
     """The path, then what it unpacks to, then the one thing that is in there."""
     yield path
     if is_archive(path):
-        yield (folder := stack.enter_context(unpacked(path)))
+        yield (folder := stack.enter_context(unpacked(path, home=home)))
         while folder.is_dir():
             inside = [each for each in folder.iterdir() if not each.name.startswith(_MAC_LITTER)]
             if len(inside) != 1:

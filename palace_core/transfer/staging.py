@@ -19,15 +19,21 @@ _SCHEMA = """
 """
 
 
+class StagingError(StoreError):
+    """The scratch file cannot be written."""
+
+
 @contextmanager
-def staging() -> Iterator["Staged"]:
+def staging(*, in_memory: bool = False) -> Iterator["Staged"]:
     """A scratch file that has no name, and so is gone however the process ends."""
     try:
-        with closing(sqlite3.connect("")) as connection:
+        with closing(sqlite3.connect(":memory:" if in_memory else "")) as connection:
+            if in_memory:
+                connection.execute("PRAGMA temp_store = MEMORY")
             connection.executescript(_SCHEMA)
             yield Staged(connection)
     except sqlite3.Error as error:
-        raise StoreError(
+        raise StagingError(
             f"Cannot use a temporary file: {error}. Free some space, or set TMPDIR."
         ) from error
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from palace_core.files import explained, make_private_folder, remove_folder
+from palace_core.files import explained, make_private_folder, remove_folder, replace_file
 from palace_core.upkeep.locks import awaited_lock
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def take(engine: Engine) -> Path | None:
             earlier = sorted(folder.glob(f"{'[0-9]' * 6}-*.db"))
             number = int(earlier[-1].name[:6]) + 1 if earlier else 1
             path = folder / f"{number:06}-{engine.now():%Y-%m-%d}.db"
-            (unfinished / "palace.db").replace(path)
+            replace_file(unfinished / "palace.db", path)
         finally:
             remove_folder(unfinished)
         for old in [*earlier, path][:-_KEPT]:

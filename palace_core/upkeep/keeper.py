@@ -15,6 +15,7 @@ from palace_core.errors import InvalidInputError, StoreError
 from palace_core.interfaces import System, Work
 from palace_core.loading import boundary
 from palace_core.model import USES
+from palace_core.upkeep import scratch
 from palace_core.upkeep.batches import Batches
 from palace_core.upkeep.followers import Follower, IndexFollower, SystemFollower
 from palace_core.upkeep.purges import Purges
@@ -108,6 +109,8 @@ class Keeper:
         deadline = self.deadline(timeout)
         with suppress(StoreError), hurried(timeout or 60):
             spool.drain(self._engine)
+        with suppress(StoreError):
+            scratch.remove_abandoned(self._engine.home)
         self.purges.settle(patience=timeout or 60)
         followers = self.followers(embed=embed)
         with self.batches.shared():
@@ -116,6 +119,10 @@ class Keeper:
     def reset_indexes(self) -> None:
         self.require_no_transaction("reindex")
         retry_downloads(self._engine.failures)
+        if self.embedding and (vectors := self._engine.vectors):
+            vectors.rate_limit.clear()
+            if vectors.refused():
+                self.embedding.rewind()
         for follower in self.indexes:
             with boundary() as fault:
                 follower.reset(self.deadline(None))

@@ -12,7 +12,7 @@ from palace_core.errors import UnavailableError
 from palace_core.files import remove_folder
 from palace_core.loading import boundary, log
 from palace_core.model import new_id
-from palace_core.upkeep import backups
+from palace_core.upkeep import backups, scratch
 from palace_core.upkeep.followers import IndexFollower
 from palace_core.upkeep.ledger import Ledger
 from palace_core.view import View
@@ -103,6 +103,7 @@ class Purges:
             yield f"plugin {name}", partial(_purge, partial(hook, palace=palace, ids=ids), tell)
         if engine.store.has_many_homes:  # the home that visits a link empties only its own
             yield "replicas of linked palaces", engine.links.empty_replicas
+        yield "temporary files", partial(scratch.remove_abandoned, engine.home)
         yield "backups", partial(backups.destroy, engine)
 
     def _remove_unused_indexes(self) -> None:

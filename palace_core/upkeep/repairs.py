@@ -102,6 +102,7 @@ class Repairs:
             cure = "replays the log"
             yield Symptom.repairable("log drift", message, cure, is_problem=True), self._replay
         yield from self._leftovers()
+        yield from self._models()
         yield from self._vectors()
         for follower in self._keeper.indexes:
             yield from self._index(follower)
@@ -138,6 +139,17 @@ class Repairs:
         for name in names:
             with store_lease(self._store, self._engine.now, self._engine.home, name):
                 pass  # taking it and letting go leaves alone one that has come back to life
+
+    def _models(self) -> Iterator[_Case]:
+        vectors = self._engine.vectors
+        for model in (vectors.model if vectors else None, self._engine.reranking.chosen()):
+            if model and (damage := model.damage()):
+                cure = "downloads it again"
+                symptom = Symptom.repairable("damaged model", damage, cure, is_problem=True)
+                yield symptom, model.install
+        if vectors and (change := vectors.change_of_weights()):
+            remedy = "Restore them. If it is another model, rename its folder."
+            yield Symptom("damaged model", change, remedy, is_problem=True), _done_anyway
 
     def _vectors(self) -> Iterator[_Case]:
         embedding, vectors = self._keeper.embedding, self._engine.vectors

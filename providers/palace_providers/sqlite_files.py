@@ -1,13 +1,13 @@
 """Reads another program's SQLite database. It changes nothing, and creates nothing beside it."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from palace_core import InvalidInputError
+from palace_core.plugin import scratch_folder
 
 if TYPE_CHECKING:
     import sqlite3
@@ -54,10 +54,10 @@ def opened(path: Path) -> Iterator[Database]:
 
 
 @contextmanager
-def copied(path: Path) -> Iterator[Database]:
+def copied(path: Path, home: Path) -> Iterator[Database]:
     """A scratch copy, for a database that a crash may have left in need of recovery."""
-    with tempfile.TemporaryDirectory(prefix="palace-import-") as folder:
-        copy = Path(folder, "copy").absolute()
+    with scratch_folder(home) as folder:
+        copy = (folder / "copy").absolute()
         _copy_at_rest(path, copy)
         with _connected(copy.as_uri(), "Restore it from a backup.") as database:
             yield database

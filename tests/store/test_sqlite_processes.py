@@ -201,35 +201,65 @@ def test_a_store_that_had_no_room_to_be_created_is_created_later(start, open_pal
 
 @posix
 def test_a_read_only_store_is_read_and_refuses_writes(start):
+    if os.geteuid() == 0 and sys.platform != "linux":
+        pytest.skip("Root may write anywhere, and can give that up only on Linux.")
     script = """
-        import logging, pathlib, shutil, tempfile
+        import ctypes, logging, pathlib
         logging.disable()  # an index warns that it cannot lock its files
 
-        # Root may write anywhere, and nobody else may enter pytest's folders.
-        folder = pathlib.Path(tempfile.mkdtemp())
-        with open_palace(folder) as palace:
+        # Root gives up CAP_DAC_OVERRIDE. As another user, it might not reach Palace's own code.
+        if os.geteuid() == 0:
+            libc, header = ctypes.CDLL(None), (ctypes.c_uint32 * 2)(0x20080522, 0)
+            capabilities = (ctypes.c_uint32 * 6)()
+            assert libc.capget(header, capabilities) == 0
+            for effective_or_permitted in (0, 1):
+                capabilities[effective_or_permitted] &= ~0b10
+            assert libc.capset(header, capabilities) == 0
+
+        folder = pathlib.Path(home)
+        with open_palace() as palace:
             first = palace.remember("A walrus").memory
-            palace.recall("walrus"), palace.catch_up(), palace.recall("walrus"), palace.status()
+            palace.catch_up()
             palace.remember("A heron")
         paths = [folder, *folder.rglob("*")]
         before = {path: path.read_bytes() for path in paths if path.is_file()}
-        user = os.geteuid()
         try:
             for path in paths:
                 path.chmod(0o555)
-            if user == 0:
-                os.setresuid(65534, 65534, 0)
-            with open_palace(folder) as palace:
+            with open_palace() as palace:
                 assert [len(palace.recall(word)) for word in ("walrus", "heron")] == [1, 1]
                 assert palace.status().memories == {"active": 2}
                 assert "read-only" in refusal(lambda: palace.remember("An otter"))
                 refusal(lambda: palace.erase(first.id))
+                assert palace.export(folder.parent / "all.tar.gz").memories == 2
             assert "PALACE_HOME" in refusal(lambda: open_palace(folder / "new"))
             assert before == {p: p.read_bytes() for p in folder.rglob("*") if p.is_file()}
         finally:
-            os.seteuid(user)
             for path in paths:
                 path.chmod(0o700)
-            shutil.rmtree(folder)
     """
     finish(start(script))
+
+
+@posix
+@pytest.mark.parametrize("was_killed", [False, True])
+def test_a_store_opens_on_a_full_disk_and_is_written_once_there_is_room(start, was_killed):
+    ending = "os._exit(0)" if was_killed else "palace.close()"  # which leaves it in the WAL
+    finish(start(f"palace = open_palace(); palace.remember('A walrus'); {ending}"))
+    script = """
+        import logging
+        logging.disable()
+        limit_files(0)
+        palace = open_palace()
+        assert [hit.memory.text for hit in palace.recall("walrus")] == ["A walrus"]
+        assert "Free some space" in refusal(lambda: palace.remember("An otter"))
+        print(flush=True), input()
+        assert [memory.text for memory in palace.list(order="written")] == ["A walrus", "A heron"]
+        limit_files()
+        assert palace.remember("An otter").outcome == "stored"
+    """
+    reader = start(script, setup=LIMIT_FILES)
+    reader.stdout.readline()
+    finish(start("open_palace().remember('A heron')"))
+    reader.stdin.write("\n")
+    finish(reader)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import click
 from click.exceptions import Exit
 
-from palace_cli.opening import held_warnings
+from palace_cli.opening import held_warnings, home_folder
 from palace_cli.output import note
 
 _CANNOT_RUN, _NOT_FOUND = 126, 127
@@ -26,9 +27,9 @@ def run(ctx: click.Context, program: str, arguments: tuple[str, ...]) -> None:
     PALACE_CONTEXT_FILE names, and is not captured.
     """
     import shutil
-    import tempfile
 
     from palace_core import Caller
+    from palace_core.plugin import scratch_folder
     from palace_hosts import running
     from palace_hosts.hooks import MOST_TOKENS, WOKEN, Hook, open_store
     from palace_hosts.hooks_detached import detach
@@ -47,9 +48,13 @@ def run(ctx: click.Context, program: str, arguments: tuple[str, ...]) -> None:
         variables["PALACE_HOME"] = str(palace.home)
 
     before = agent.sizes() if agent else {}
-    with tempfile.TemporaryDirectory(prefix="palace-") as folder:
-        file = Path(folder, "context.md")
-        file.write_text(context, encoding="utf-8")
+    with ExitStack() as stack:
+        file, waking, context = Path(os.devnull), context, ""
+        if waking:
+            with _carrying_on("It starts without memory"):
+                written = stack.enter_context(scratch_folder(home_folder())) / "context.md"
+                written.write_text(waking, encoding="utf-8")
+                file, context = written, waking
         variables[running.CONTEXT_FILE] = str(file)
         added: list[str] = []
         if agent and context and any(agent.context_option in each for each in arguments):

@@ -44,12 +44,15 @@ def reindex(as_json: bool) -> None:
     with opened(download_models=True) as palace:
         palace.reindex(wait=False)
         finished = catch_up(palace, "Indexing")
+        refused = [each for each in palace.repairs.symptoms() if each.name == "refused texts"]
         if as_json:
             say_json(palace.status().to_dict())
         elif finished:
             say(f"Indexed {counted(palace.count(history=True))}.")
         if not finished:
             fail("Indexing is not complete. Mend what failed, then run it again.")
+        if refused:
+            fail(f"{refused[0].message} `palace doctor` lists them.")
 
 
 def _summary(status: Status) -> list[tuple[str, str]]:

@@ -24,6 +24,7 @@ _NO_SPACE = "The disk is full or failing. Free some space, then try again."
 _NOT_WRITABLE = "It is read-only or out of reach. Check its permissions, or set PALACE_HOME."
 _DAMAGED = f"The file is damaged. {RESTORE}"
 _ROLLED_BACK = "An earlier fault rolled back this whole transaction. Start it again."
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 _REMEDIES = {
     sqlite3.SQLITE_FULL: _NO_SPACE,
     sqlite3.SQLITE_IOERR: _NO_SPACE,
@@ -64,6 +65,8 @@ class Connections:
         # Threads queue here, which is fairer and quicker than SQLite's sleeping and retrying.
         self._writer = threading.Lock()
         self._writing: sqlite3.Connection | None = None
+        self._stopgaps: set[sqlite3.Connection] = set()
+        """These only read, as the disk was full. Each is lent once, since room may be made."""
         self._closed = False
         self.is_damaged = False
         """Once that is known, nothing is written, not even to the pages that are whole."""
@@ -101,6 +104,8 @@ class Connections:
                     yield connection
             elif connection is self._writing:
                 raise StoreError(_ROLLED_BACK)
+            elif connection in self._stopgaps:
+                raise StoreError(f"Cannot write to {self._path}. {_NO_SPACE}")
             elif self._is_unsound(connection):
                 raise self.damaged()
             else:
@@ -171,7 +176,11 @@ class Connections:
 
     def _take_back(self, thread: int) -> None:
         with self._returned:
-            if connection := self._lent.pop(thread, None):
+            connection = self._lent.pop(thread, None)
+            if connection in self._stopgaps:
+                self._stopgaps.remove(connection)
+                connection.close()
+            elif connection:
                 self._idle.append(connection)
             if self._closed:
                 self._close_idle()
@@ -183,18 +192,32 @@ class Connections:
 
     def _connect(self) -> sqlite3.Connection:
         # A reader of a WAL file makes files beside it, unless it is told that nobody writes.
-        frozen = (
-            not os.access(self._path.parent, os.W_OK) and not Path(f"{self._path}-wal").exists()
-        )
+        wal = Path(f"{self._path}-wal")
+        if not os.access(self._path.parent, os.W_OK) and not wal.exists():
+            return self._open("immutable=1")
+        if not self._stopgaps:  # a process maps the WAL's index once, for all its connections
+            try:
+                return self._open()
+            except sqlite3.OperationalError as error:
+                if _code(error) not in _NO_ROOM or not self._path.is_file():
+                    raise
+        # There is no room for that index, so SQLite is told to keep one in memory.
+        connection = self._open("mode=ro&readonly_shm=1" if wal.exists() else "immutable=1")
+        connection.execute("PRAGMA temp_store = MEMORY")
+        self._stopgaps.add(connection)
+        return connection
+
+    def _open(self, options: str = "") -> sqlite3.Connection:
         connection = sqlite3.connect(
-            f"{self._path.as_uri()}?immutable=1" if frozen else self._path,
-            uri=frozen,
+            f"{self._path.as_uri()}?{options}" if options else self._path,
+            uri=bool(options),
             timeout=PATIENCE,
             isolation_level=None,
             check_same_thread=False,
         )
         try:
             connection.execute("PRAGMA synchronous = FULL")
+            connection.execute("PRAGMA fullfsync = ON")  # without it, macOS does not wait
             connection.execute("PRAGMA secure_delete = ON")
             connection.execute(f"PRAGMA journal_size_limit = {4 * 2**20}")
             register_functions(connection)

@@ -11,7 +11,6 @@ from pydantic import AliasChoices, BeforeValidator, Field
 from pydantic_core import from_json
 
 from palace_core import Caller, Message, scope_of
-from palace_providers.importers.databases import read_table
 from palace_providers.importers.intake import Intake, Names, Record, Utc
 from palace_providers.sources.transcripts import claude_code
 
@@ -73,7 +72,7 @@ class Summary(Written):
 
 def bring(intake: Intake, database: Path) -> None:
     def rows(table: str) -> Iterator[object]:
-        return intake.read(database, read_table, table)
+        return intake.table(database, table)
 
     sessions = list(intake.checked("sessions", Session, rows("sdk_sessions")))
     observed = {session.observer: session.id for session in sessions}

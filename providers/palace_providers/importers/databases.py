@@ -18,16 +18,16 @@ _CHROMA_ROWS = """
 """
 
 
-def read_table(path: Path, name: str) -> Iterator[Row]:
+def read_table(path: Path, home: Path, name: str) -> Iterator[Row]:
     """Its rows, in the order of writing. A table that is absent has none."""
-    with copied(path) as database:
+    with copied(path, home) as database:
         if database.has(name):
             yield from database.rows(f'SELECT * FROM "{name}" ORDER BY rowid')
 
 
-def read_chroma(path: Path) -> Iterator[Row]:
+def read_chroma(path: Path, home: Path) -> Iterator[Row]:
     """Each row's metadata, with "collection", "id" and "document". Vectors are not read."""
-    with copied(path) as database:
+    with copied(path, home) as database:
         owner = itemgetter("number", "embedding_id", "collection")
         for (_, id, collection), cells in groupby(database.rows(_CHROMA_ROWS), owner):
             row = {cell["key"]: _value(cell) for cell in cells if cell["key"]}

@@ -16,7 +16,6 @@ from pydantic_core import from_json
 from palace_core import Memory
 from palace_providers.features.records import given
 from palace_providers.importers import files
-from palace_providers.importers.databases import read_chroma, read_table
 from palace_providers.importers.graphs import GraphIntake
 from palace_providers.importers.intake import Intake, Names, Record, Utc
 from palace_providers.systems.skills.skill import name_from
@@ -115,13 +114,13 @@ def bring(intake: Intake, path: Path) -> None:
     _bring_chunks(intake, _own_rows(intake, path / "chroma" / "chroma.sqlite3"))
     _bring_blocks(intake, path / "blocks.db")
     _bring_graph(intake, path / "graph.db")
-    rows = intake.read(path / "quarantine.db", read_table, "quarantine")
+    rows = intake.table(path / "quarantine.db", "quarantine")
     scans = intake.checked("flagged texts", Scan, rows)
     intake.each("flagged texts", scans, partial(_bring_scan, intake))
 
 
 def _own_rows(intake: Intake, database: Path) -> Iterator[object]:
-    for row in intake.read(database, read_chroma):
+    for row in intake.chroma(database):
         if row["collection"].startswith("duckbot_"):
             yield row
         else:
@@ -210,10 +209,10 @@ def _as_memory(chunk: Chunk) -> tuple[str, dict[str, Any]]:
 
 
 def _bring_blocks(intake: Intake, database: Path) -> None:
-    rows = intake.read(database, read_table, "blocks")
+    rows = intake.table(database, "blocks")
     blocks = {block.name: block for block in intake.checked("blocks", Block, rows)}
     histories: dict[str, list[BlockChange]] = {name: [] for name in blocks}
-    rows = intake.read(database, read_table, "block_history")
+    rows = intake.table(database, "block_history")
     for change in intake.checked("block revisions", BlockChange, rows):
         histories.setdefault(change.name, []).append(change)
 
@@ -246,7 +245,7 @@ def _bring_blocks(intake: Intake, database: Path) -> None:
 
 def _bring_graph(intake: Intake, database: Path) -> None:
     graph, aliases = GraphIntake(intake), defaultdict(list)
-    rows = intake.read(database, read_table, "entity_aliases")
+    rows = intake.table(database, "entity_aliases")
     for row in intake.checked("aliases", Alias, rows):
         aliases[row.entity_id].append(row.alias)
 
@@ -263,9 +262,9 @@ def _bring_graph(intake: Intake, database: Path) -> None:
                 edge.source_id, edge.label, edge.target_id, edge.valid_from, edge.valid_until
             )
 
-    rows = intake.read(database, read_table, "entities")
+    rows = intake.table(database, "entities")
     intake.each("entities", intake.checked("entities", Entity, rows), bring_entity)
-    edges = intake.checked("links", Edge, intake.read(database, read_table, "relationships"))
+    edges = intake.checked("links", Edge, intake.table(database, "relationships"))
     intake.each("links", sorted(edges, key=lambda edge: edge.valid_from), bring_edge)
 
 

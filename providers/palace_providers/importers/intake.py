@@ -27,7 +27,9 @@ from palace_core import (
     NotFoundError,
     Palace,
 )
+from palace_providers.importers.databases import read_chroma, read_table
 from palace_providers.importers.files import Damage
+from palace_providers.sqlite_files import Row
 
 _BATCH = 100
 """Records in a transaction: enough to be fast, few enough that other writers get their turn."""
@@ -75,7 +77,7 @@ class Intake:
     """The ids of the memories that this import has added."""
 
     def read(
-        self, path: Path, reader: Callable[..., Iterable[Item]], *arguments: str
+        self, path: Path, reader: Callable[..., Iterable[Item]], *arguments: object
     ) -> Iterator[Item]:
         """As much as can be read of a file, which need not exist."""
         try:
@@ -85,6 +87,12 @@ class Intake:
             why = f"{path.name}: {getattr(error, 'strerror', None) or error}"
             if why not in self.report.skipped["files"]:  # each of its tables fails alike
                 self.report.skip("files", why)
+
+    def table(self, database: Path, name: str) -> Iterator[Row]:
+        return self.read(database, read_table, self.palace.home, name)
+
+    def chroma(self, database: Path) -> Iterator[Row]:
+        return self.read(database, read_chroma, self.palace.home)
 
     def checked(self, what: str, shape: type[Shape], values: Iterable[object]) -> Iterator[Shape]:
         """The values that have this shape. The others are counted."""

@@ -15,7 +15,7 @@ from palace_core import InvalidInputError, Palace, scope_of
 from palace_providers.features import components
 from palace_providers.features.records import given
 from palace_providers.importers import files
-from palace_providers.importers.databases import read_chroma, read_lance, read_table
+from palace_providers.importers.databases import read_lance
 from palace_providers.importers.graphs import GraphIntake
 from palace_providers.importers.intake import Intake, Record, Utc
 
@@ -109,7 +109,7 @@ def _folders(folder: Path) -> list[Path]:
 def _rows(intake: Intake, folder: Path, drawers: str) -> Iterator[object]:
     for table in sorted(folder.glob("lancedb/*.lance")):
         yield from intake.read(table, read_lance)
-    for row in intake.read(folder / "chroma.sqlite3", read_chroma):
+    for row in intake.chroma(folder / "chroma.sqlite3"):
         name = row["collection"]
         if name.endswith(("_closets", "_compressed")):
             intake.report.skip("closets", "They are derived from the drawers.")
@@ -192,9 +192,9 @@ def _bring_graph(intake: Intake, database: Path) -> None:
         since = moment(triple.valid_from) or min(known, default=None)
         graph.link(triple.subject, triple.predicate, triple.object, since, until)
 
-    rows = intake.read(database, read_table, "entities")
+    rows = intake.table(database, "entities")
     intake.each("entities", intake.checked("entities", Entity, rows), bring_entity)
-    rows = intake.read(database, read_table, "triples")
+    rows = intake.table(database, "triples")
     intake.each("links", intake.checked("links", Triple, rows), bring_triple)
 
 

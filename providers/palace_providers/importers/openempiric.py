@@ -3,7 +3,6 @@
 # ruff: noqa: RUF012 - pydantic copies a default list
 
 import re
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -105,9 +104,8 @@ def _bring_project(intake: Intake, folder: Path) -> None:
 
 def _project_name(intake: Intake, folder: Path) -> str:
     project = folder.resolve().parent if folder.name == ".oem" else folder.resolve()
-    is_unpacked = project.parent == Path(tempfile.gettempdir()).resolve()
-    if is_unpacked and project.name.startswith("palace-"):
-        name = "openempiric"  # the folder's name is another each time
+    if project.parent.parent == (intake.palace.home / "tmp").resolve():
+        name = "openempiric"  # an archive was unpacked here, so the folder's name says nothing
     else:
         name = project.name or "openempiric"
     # A project may have a manifest.json of its own, for a browser say.

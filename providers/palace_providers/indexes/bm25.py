@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import zlib
 from collections import Counter
@@ -27,18 +26,12 @@ from palace_core.plugin import (
     hookimpl,
     terms_of,
 )
-from palace_providers.indexes.generations import Generations, Manifest
+from palace_providers.indexes.generations import Generations, Manifest, may_be_damage
 
 if TYPE_CHECKING:
     import tantivy
 
 _WRITER_MEMORY = 32 * 2**20
-_DISK_FAULT = re.compile(
-    # Whole phrases, since a message also holds a path, such as /workspace.
-    "no space left|not enough space|quota exceeded|permission ?denied|access is denied"
-    "|read-only file system|file too large",
-    re.IGNORECASE,
-)
 
 
 def _number(scope: str) -> int:
@@ -168,8 +161,7 @@ class Bm25Index(Index):
             yield self._open(manifest)
         if fault:
             self._opened = None
-            # Building it again mends damage, but not a disk that is full or read-only.
-            if not _DISK_FAULT.search(str(fault)):
+            if may_be_damage(fault.error):
                 self._generations.abandon(manifest)
             raise UnavailableError(f"Its files could not be used. {fault}")
 

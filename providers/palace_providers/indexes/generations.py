@@ -3,14 +3,29 @@
 Starting again makes a new generation, so a process that is still reading the old one is safe.
 """
 
+import errno
 import json
+import re
 import secrets
+import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from palace_core.plugin import START, Cursor, make_private_folder, remove_folder, write_atomically
+
+_OS_ERROR = re.compile(r"\(os error (\d+)\)|\bOs \{ code: (\d+)")
+"""How a Rust library gives the system's number. The words beside it are in the user's language."""
+_MISSING = (2, 3) if sys.platform == "win32" else (errno.ENOENT, errno.ENOTDIR, errno.EISDIR)
+
+
+def may_be_damage(error: BaseException | None) -> bool:
+    """Building an index again mends damage, but not a full disk, a lock or a lack of memory."""
+    if isinstance(error, OSError | MemoryError):
+        return isinstance(error, FileNotFoundError | NotADirectoryError | IsADirectoryError)
+    codes = [int(shown or debugged) for shown, debugged in _OS_ERROR.findall(str(error))]
+    return all(code in _MISSING for code in codes) and "LockBusy" not in str(error)
 
 
 @dataclass(frozen=True)

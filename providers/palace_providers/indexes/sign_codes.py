@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from palace_core.plugin import Floats, Integers
+from palace_core.plugin import Floats, Integers, sync_file
 from palace_providers.indexes.generations import Manifest
 from palace_providers.parallel import side_by_side
 
@@ -137,8 +137,7 @@ def append(folder: Path, manifest: Manifest, centre: Floats, records: Words) -> 
             raise ValueError("The file is shorter than its manifest says.")
         file.seek(manifest.size)
         file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+        sync_file(file)
         return replace(manifest, size=file.tell(), checksum=zlib.crc32(content, manifest.checksum))
 
 

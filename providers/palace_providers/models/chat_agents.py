@@ -18,6 +18,7 @@ from palace_core.plugin import (
     SettingsTable,
     awaited_lock,
     hookimpl,
+    scratch_folder,
     setting,
     time_left,
     write_atomically,
@@ -66,8 +67,11 @@ class _Agent(ChatModel):
             raise UnavailableError(f"`{self.program}` is not on PATH. Install it, and log in.")
         self._count_call()
         # An empty folder, so that it reads no project's instructions.
-        with tempfile.TemporaryDirectory(prefix="palace-chat-", ignore_cleanup_errors=True) as name:
-            (file := Path(name, "instructions.txt")).write_text(instructions, "utf-8", "replace")
+        with (
+            tempfile.TemporaryDirectory(prefix="palace-chat-", ignore_cleanup_errors=True) as name,
+            scratch_folder(self._home) as scratch,
+        ):
+            (file := scratch / "instructions.txt").write_text(instructions, "utf-8", "replace")
             command = [program, *self._options(file.parent, file), "--model", self._model]
             seconds = time_left(self._settings.timeout)
             # With a first line of its own, no prompt is taken for a slash command.

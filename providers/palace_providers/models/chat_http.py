@@ -3,7 +3,6 @@
 import ipaddress
 import json
 import queue
-import random
 import threading
 import time
 from collections.abc import Mapping
@@ -16,12 +15,16 @@ from typing import Any
 from urllib import request
 from urllib.parse import urlsplit
 
+import tenacity
+
 from palace_core import UnavailableError
-from palace_core.plugin import time_left
+from palace_core.plugin import OutageError, time_left
 
 TRIES = 3
-FIRST_WAIT = 0.5
 MOST_BYTES = 4_000_000
+_BACKOFF = tenacity.wait_exponential(multiplier=0.375) + tenacity.wait_random(0, 0.125)
+_MAY_BE_THE_TEXT = (400, 413, 422, 500)
+"""Ollama and llama.cpp answer 500 to a text that their model cannot take."""
 _OUT_OF_CREDIT = (
     "insufficient_quota",
     "credit_balance_exhausted",
@@ -30,6 +33,10 @@ _OUT_OF_CREDIT = (
     "enforced_spend_limit_reached",
 )
 """These come as 429, like a rate limit, but no wait helps."""
+
+
+class _TimedOutError(UnavailableError, TimeoutError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -48,25 +55,33 @@ def post(
     `table` names the settings that hold the URL and the time-out.
     """
     headers = {**headers, "Content-Type": "application/json", "User-Agent": "palace-memory"}
-    end = time.monotonic() + time_left(timeout)
-    for tried in range(TRIES):
-        call = request.Request(url, json.dumps(body).encode(), headers)
-        response = _send(call, max(end - time.monotonic(), 0.001), table)
-        if response.status == 200:
-            return _parse(response.body, table)
-        wait = _asked_wait(response.headers) or FIRST_WAIT * 2**tried * random.uniform(0.75, 1)
-        if tried + 1 == TRIES or not _may_pass(response) or time.monotonic() + wait >= end:
-            break
-        time.sleep(wait)
+    content, seconds = json.dumps(body).encode(), time_left(timeout)
+    end = time.monotonic() + seconds
+    response = tenacity.Retrying(
+        retry=tenacity.retry_if_result(_may_pass),
+        wait=_wait,
+        stop=tenacity.stop_after_attempt(TRIES) | tenacity.stop_before_delay(seconds),
+        retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+    )(lambda: _send(request.Request(url, content, headers), end, table))
+    if response.status == 200:
+        return _parse(response.body, table)
     said = _complaint(response, table)
     said = " ".join((said.replace(secret, "[key]") if secret else said).split())[:300]
     what = f"answered {response.status}" if response.status else "could not be reached"
-    raise UnavailableError(f"{url} {what}: {said}")
+    asked = _asked_wait(response.headers)
+    if response.status in _MAY_BE_THE_TEXT and not asked:
+        raise UnavailableError(f"{url} {what}: {said}")
+    raise OutageError(f"{url} {what}: {said}", asked)
 
 
-def _send(call: request.Request, seconds: float, table: str) -> _Response:
+def _wait(state: tenacity.RetryCallState) -> float:
+    return (state.outcome and _asked_wait(state.outcome.result().headers)) or _BACKOFF(state)
+
+
+def _send(call: request.Request, end: float, table: str) -> _Response:
     """On a thread, as a socket's time-out bounds neither a name look-up nor a trickled reply."""
     done: queue.SimpleQueue[_Response] = queue.SimpleQueue()
+    seconds = max(end - time.monotonic(), 0.001)
 
     def exchange() -> None:
         try:
@@ -82,7 +97,7 @@ def _send(call: request.Request, seconds: float, table: str) -> _Response:
     try:
         return done.get(timeout=seconds)
     except queue.Empty:
-        raise UnavailableError(
+        raise _TimedOutError(
             f"{call.full_url} did not answer in time. If it is slow, raise {table}.timeout."
         ) from None
 
@@ -115,7 +130,7 @@ def _may_pass(response: _Response) -> bool:
         return False
     if response.status == 429:
         return not any(code in response.body for code in _OUT_OF_CREDIT)
-    return response.status == 0 or response.status >= 500
+    return response.status in (0, 408, 409) or response.status >= 500
 
 
 def _asked_wait(headers: Message) -> float:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from palace_core import InvalidInputError, UnavailableError
-from palace_core.plugin import Config, Embedder, Reranker, hookimpl
+from palace_core.plugin import Config, Embedder, OutageError, Reranker, hookimpl
 from palace_providers.models.api import Api, endpoint
 from palace_providers.models.profiles import Profile
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _TEXTS_A_REQUEST = 32
 """So that the widest vectors, written out as JSON, stay within the limit on a reply."""
 _LEAST_CHANCE = 1e-9
+_MINIMAX_BAD_INPUT = (1026, 1027, 1042, 2013)
+"""Sensitive content, invisible characters and invalid parameters."""
 
 
 class _Embeddings(Embedder):
@@ -72,7 +74,8 @@ class _MiniMaxEmbeddings(_Embeddings):
             # It reports a failure with the status 200.
             case {"base_resp": {"status_code": int(code), "status_msg": str(said)}} if code:
                 said = said.replace(self._endpoint.key, "[key]") if self._endpoint.key else said
-                raise UnavailableError(f"MiniMax answered {code}: {said[:300]}")
+                kind = UnavailableError if code in _MINIMAX_BAD_INPUT else OutageError
+                raise kind(f"MiniMax answered {code}: {said[:300]}")
             case {"vectors": list(vectors)} if len(vectors) == len(texts):
                 return vectors
         raise UnavailableError("Its reply did not hold one vector for each text.")

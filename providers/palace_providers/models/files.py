@@ -4,13 +4,14 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from palace_core import InvalidInputError, UnavailableError
 from palace_core.plugin import boundary
+from palace_providers.models.checksums import PINS, Pin, checksum, is_damaged
 
 TOKENIZER = "tokenizer.json"
 CONFIG = "config.json"
@@ -28,6 +29,7 @@ class ModelFiles:
         self.name = name
         self._weights = weights
         self._extras = extras
+        self._pin = PINS.get(name, Pin("main", {}))
         path = Path(os.path.expanduser(name))  # noqa: PTH111 - which never raises
         self._own_folder = path if path.is_absolute() else None
         if self._own_folder is None and not _REPOSITORY.fullmatch(name):
@@ -61,8 +63,34 @@ class ModelFiles:
         return f"Delete {self._repository}, then run `palace reindex` to download them again."
 
     def find(self, file: str) -> Path | None:
-        folder = self._own_folder or self._repository / "snapshots" / self._commit()
-        return folder / file if (folder / file).is_file() else None
+        folders = [self._own_folder] if self._own_folder else [self._snapshot(self._pin.revision)]
+        if file in self._pin.checksums:  # the same bytes may be here from another revision
+            folders.append(self._snapshot("main"))
+        return next((folder / file for folder in folders if (folder / file).is_file()), None)
+
+    def damage(self, files: Sequence[str] = ()) -> str | None:
+        """Names the first file that is not as published, among `files` or else those in use."""
+        if self._own_folder:
+            return None
+        for file in files or self._in_use():
+            if self._is_damaged(file):
+                return f"The file {file} of {self.name} is damaged."
+        return None
+
+    def checksum(self) -> str | None:
+        """Of a folder, for which nobody has published one."""
+        if self._own_folder is None:
+            return None
+        return " ".join(checksum(path) for path in (self.weights(), self.find(TOKENIZER)) if path)
+
+    def _in_use(self) -> Iterator[str]:
+        yield from (TOKENIZER, *self._extras)  # first, as the choice of weights reads one of these
+        if weights := next(filter(self.find, self._choices()), None):
+            yield from (weights, f"{weights}_data")
+
+    def _is_damaged(self, file: str) -> bool:
+        path = self.find(file)
+        return path is not None and is_damaged(path, self._pin.checksums.get(file))
 
     def weights(self) -> Path | None:
         return next(filter(None, map(self.find, self._choices())), None)
@@ -82,11 +110,15 @@ class ModelFiles:
         """It is here, or the model has none. Another program may have fetched only some files."""
         return bool(self._own_folder or self.find(file) or self._absence(file).exists())
 
-    def download(self) -> None:
+    def download(self, files: Sequence[str] = ()) -> None:
+        """`files`, or else all that are needed. One that is here and sound is not fetched again."""
         if self._own_folder:
             raise UnavailableError(f"The model's files are missing. {self.remedy}")
         with boundary() as fault:  # the errors depend on which HTTP client the hub uses
-            self._download()
+            for file in files:
+                self._fetch(file)
+            if not files:
+                self._download()
         if isinstance(fault.error, UnavailableError):
             raise fault.error
         if fault:
@@ -97,6 +129,8 @@ class ModelFiles:
                 f"{self.name} could not be downloaded from Hugging Face ({cause}). "
                 "Run `palace reindex` to try again."
             ) from fault.error
+        if damage := self.damage(files):
+            raise UnavailableError(f"{damage} It arrived so. {self.remedy}")
 
     def _download(self) -> None:
         if not self._fetch(TOKENIZER):
@@ -120,13 +154,17 @@ class ModelFiles:
 
         # One quick question first, as a download retries an unreachable hub for minutes.
         patience = float(os.environ.get("HF_HUB_ETAG_TIMEOUT") or _HUB_PATIENCE)
+        revision = self._pin.revision
         try:
-            get_hf_file_metadata(hf_hub_url(self.name, file), timeout=patience)
+            get_hf_file_metadata(hf_hub_url(self.name, file, revision=revision), timeout=patience)
         except HfHubHTTPError as error:
             if _status(error) == 404:
                 return False
             raise
-        hf_hub_download(self.name, file, cache_dir=_cache())
+        again = self._is_damaged(file)
+        hf_hub_download(
+            self.name, file, revision=revision, cache_dir=_cache(), force_download=again
+        )
         return True
 
     def _choices(self) -> Sequence[str]:
@@ -147,13 +185,16 @@ class ModelFiles:
     def _repository(self) -> Path:
         return _cache() / f"models--{self.name.replace('/', '--')}"
 
-    def _commit(self) -> str:
+    def _commit(self, revision: str) -> str:
         with suppress(OSError, ValueError):
-            return (self._repository / "refs" / "main").read_text(encoding="ascii").strip()
-        return "main"
+            return (self._repository / "refs" / revision).read_text(encoding="ascii").strip()
+        return revision
+
+    def _snapshot(self, revision: str) -> Path:
+        return self._repository / "snapshots" / self._commit(revision)
 
     def _absence(self, file: str) -> Path:
-        return self._repository / ".no_exist" / self._commit() / file
+        return self._repository / ".no_exist" / self._commit(self._pin.revision) / file
 
 
 def _cache() -> Path:

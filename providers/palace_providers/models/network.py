@@ -60,6 +60,8 @@ _loaded = lru_cache(maxsize=2)(Network)  # an embedder and a reranker
 
 
 def load(files: ModelFiles, most_tokens: int) -> Network:
+    if damage := files.damage():
+        raise UnavailableError(f"{damage} {files.remedy}")
     weights, vocabulary = files.weights(), files.find(TOKENIZER)
     if weights is None or vocabulary is None:
         raise UnavailableError(f"The model's files are missing. {files.remedy}")

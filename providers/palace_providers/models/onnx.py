@@ -52,6 +52,12 @@ class OnnxEmbedder(Embedder):
     def install(self) -> None:
         self.files.download()
 
+    def damage(self) -> str | None:
+        return self.files.damage()
+
+    def checksum(self) -> str | None:
+        return self.files.checksum()
+
     def embed(self, texts: Sequence[str], *, as_queries: bool) -> Floats:
         import numpy as np
 
@@ -116,6 +122,9 @@ class OnnxReranker(Reranker):
 
     def install(self) -> None:
         self.files.download()
+
+    def damage(self) -> str | None:
+        return self.files.damage()
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
         from palace_providers.models.network import load

@@ -18,16 +18,17 @@ _LATIN_WORD = r"[A-Za-z\u00c0-\u024f\u1e00-\u1eff]+"
 _OTHER_WORD = r"[\u3040-\u9fff]{1,2}|[^\W\d_\x00-\u024f\u1e00-\u1eff\u3040-\u9fff]+"
 
 _SEARCH = "Represent this sentence for searching relevant passages: "
+_START = r"^(text-embedding-)?"  # LM Studio puts this before a model's own name
 _FAMILIES: dict[str, dict[str, Any]] = {
-    r"^(all-minilm|all-mpnet|multi-qa-|ms-?marco-|e5-)|-en\b": {"english_only": True},
+    rf"{_START}(all-minilm|all-mpnet|multi-qa-|ms-?marco-|e5-)|-en\b": {"english_only": True},
     r"(^|-)e5-(small|base|large)(?!.*instruct)": {
         "query_prefix": "query: ",
         "document_prefix": "passage: ",
         "floor": 0.78,
     },
     r"^bge-(small|base|large|m3)": {"pooling": "cls"},
-    r"^bge-.*-en\b|^mxbai-embed-large": {"query_prefix": _SEARCH},
-    r"^nomic-embed-text": {
+    rf"{_START}(bge-.*-en\b|mxbai-embed-large)": {"query_prefix": _SEARCH},
+    rf"{_START}nomic-embed-text": {
         "query_prefix": "search_query: ",
         "document_prefix": "search_document: ",
     },
@@ -62,7 +63,9 @@ class Profile(SettingsTable):
     def label(self, name: str, model: str) -> str:
         """The name to keep vectors under. It changes with any setting that changes them."""
         used = self.of(model)._shaping()
-        if used == Profile().of(model)._shaping():
+        # Under that id's bare name, stores hold vectors that were made with no prefix.
+        is_bare = "text-embedding-nomic" in model.lower()
+        if used == (Profile() if is_bare else Profile().of(model))._shaping():
             return name
         return f"{name}#{hashlib.sha256(used.encode()).hexdigest()[:8]}"
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from palace_core.plugin import Floats
 
 _PROVIDER = "sentence-transformers"
+_CHECKED = ("tokenizer.json", "model.safetensors", "pytorch_model.bin")
 
 
 class TorchEmbedder(Embedder):
@@ -41,7 +42,14 @@ class TorchEmbedder(Embedder):
         return any(map(self._files.find, weights)) and all(settled)
 
     def install(self) -> None:
+        if damaged := [file for file in _CHECKED if self._files.damage([file])]:
+            self._files.download(damaged)
         self._load(offline=False)
+        if damage := self.damage():
+            raise UnavailableError(f"{damage} {self._files.remedy}")
+
+    def damage(self) -> str | None:
+        return self._files.damage(_CHECKED)
 
     @finished_before_exit()
     def embed(self, texts: Sequence[str], *, as_queries: bool) -> Floats:

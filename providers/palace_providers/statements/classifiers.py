@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 
 from palace_core import NotAllowedError, Palace, UnavailableError
-from palace_core.plugin import Embedder, Floats, make_private_folder
+from palace_core.plugin import Embedder, Floats, make_private_folder, replace_file
 from palace_providers.statements.linear import Classifier, Odds
 
 Task = Literal["sentences", "prompts", "pairs"]
@@ -95,7 +95,7 @@ def fit_to_model(palace: Palace, keep_alive: Callable[[], None]) -> bool:
         path = _cached(palace, task)
         make_private_folder(path.parent)
         classifier.save(unfinished := path.with_suffix(".new.npz"))
-        unfinished.replace(path)
+        replace_file(unfinished, path)
     return bool(missing)
 
 

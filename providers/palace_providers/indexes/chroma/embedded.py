@@ -28,7 +28,7 @@ from palace_core.plugin import (
 )
 from palace_providers.indexes.chroma import NAME
 from palace_providers.indexes.chroma.collection import Client, Passages
-from palace_providers.indexes.generations import Generations, Manifest
+from palace_providers.indexes.generations import Generations, Manifest, may_be_damage
 
 _COLLECTION = "passages"
 
@@ -137,6 +137,8 @@ class EmbeddedChroma(Index):
             raise fault.error
         if fault:
             self._let_go()
+            if not may_be_damage(fault.error):
+                raise UnavailableError(f"Its files could not be used. {fault}")
             self._generations.abandon(manifest)
             raise UnavailableError(f"Its files could not be used, and will be rebuilt. {fault}")
 

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import psycopg
 from psycopg.pq import TransactionStatus
@@ -45,12 +45,27 @@ class Connections:
     def __init__(self, address: Address) -> None:
         self._location = address.location
         self._pool = Pool(address)
+        self._is_prepared = False
         self._lent: dict[tuple[int, int], Session] = {}
         # Threads queue here, by process, so that those who wait leave the connections to readers.
         self._writers: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
+    def prepare(self) -> None:
+        """Check the format and migrate, the first time that the server can be reached."""
+        if self._is_prepared or _borrower() in self._lent:
+            return
+        with self._loan() as session:
+            if migrations.version_of(session, self._location) != len(migrations.MIGRATIONS):
+                with self.transaction(migrating=True):
+                    migrations.migrate(session, self._location)
+        self._is_prepared = True
+
+    def borrow(self) -> AbstractContextManager[Session]:
+        self.prepare()
+        return self._loan()
+
     @contextmanager
-    def borrow(self) -> Iterator[Session]:
+    def _loan(self) -> Iterator[Session]:
         held = session = self._lent.get(borrower := _borrower())
         try:
             session = self._lent[borrower] = held or Session(self._pool.take())
@@ -70,6 +85,7 @@ class Connections:
                 with _ending(session, "RELEASE step", "ROLLBACK TO step; RELEASE step"):
                     yield session
             return
+        self.prepare()  # which may need the turn itself
         with self._turn_to_write(), self.borrow() as session:
             session.is_writing = True
             try:

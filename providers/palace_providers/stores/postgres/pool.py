@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import Any, Self
 
 import psycopg
+from psycopg import pq
+from psycopg.conninfo import make_conninfo
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from palace_core import StoreError
@@ -38,6 +40,10 @@ logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 Connection = psycopg.Connection[Row]
 
 
+class ServerDownError(StoreError):
+    """Nothing answers, or the server is starting or stopping. A refused login is not this."""
+
+
 class Pool:
     def __init__(self, address: Address) -> None:
         self._address = address
@@ -61,8 +67,11 @@ class Pool:
                 continue
             for moment, error in self._refusals:
                 if moment >= began:
-                    raise self._unreachable(" ".join(str(error).split()).rstrip(".")) from error
-        raise self._unreachable("no connection came free in time")
+                    cause = self._unreachable(" ".join(str(error).split()).rstrip("."))
+                    raise (ServerDownError if self._is_down(error) else StoreError)(
+                        cause
+                    ) from error
+        raise ServerDownError(self._unreachable("no connection came free in time"))
 
     def give_back(self, connection: Connection) -> None:
         self._pools[os.getpid()].putconn(connection)
@@ -72,8 +81,15 @@ class Pool:
         if pool := self._pools.get(os.getpid()):
             pool.close(timeout=1)
 
-    def _unreachable(self, cause: str) -> StoreError:
-        return StoreError(
+    def _is_down(self, error: psycopg.Error) -> bool:
+        """A failure to connect has no code, and its words are in the server's language."""
+        if isinstance(error, psycopg.errors.ConnectionTimeout):
+            return True
+        options = make_conninfo(**self._address.options | {"connect_timeout": 2})
+        return pq.PGconn.ping(options.encode()) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT)
+
+    def _unreachable(self, cause: str) -> str:
+        return (
             f"Cannot connect to {self._address.location}: {cause}. "
             "Check that the server is running, and that PALACE_DATABASE_URL is right."
         )

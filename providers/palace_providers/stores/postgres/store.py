@@ -1,15 +1,17 @@
 """The `Store` interface on PostgreSQL."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from palace_core import Event, Memory, StoreError
+from palace_core import Event, Memory
 from palace_core.plugin import Query, SqlStore
 from palace_providers.stores.postgres import migrations
 from palace_providers.stores.postgres.address import read_address
 from palace_providers.stores.postgres.connections import Connections
 from palace_providers.stores.postgres.dialect import PostgresDialect
+from palace_providers.stores.postgres.pool import ServerDownError
 
 _HOLDING_WORDS = "memories, tags, scopes, vectors, marks"
 
@@ -25,28 +27,12 @@ class PostgresStore(SqlStore):
         self.format_version = len(migrations.MIGRATIONS)
         self._connections = Connections(address)
         try:
-            self._connect()
-            self._prepare()
+            # It opens while the server is down, so that turns can wait in the spool.
+            with suppress(ServerDownError):
+                self._connections.prepare()
         except BaseException:
             self.close()
             raise
-
-    def _connect(self) -> None:
-        try:
-            with self._connections.borrow():
-                pass
-        except StoreError as error:
-            raise StoreError(
-                f"{error} Until the palace has opened, nothing is stored and nothing waits in "
-                "the spool."
-            ) from error
-
-    def _prepare(self) -> None:
-        with self._connections.borrow() as session:
-            if migrations.version_of(session, self.location) == self.format_version:
-                return
-        with self._connections.transaction(migrating=True) as session:
-            migrations.migrate(session, self.location)
 
     def memories(self, query: Query) -> list[Memory]:
         """A changed row moves, so without an order the answer would shuffle as time passes."""
