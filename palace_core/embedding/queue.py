@@ -10,7 +10,7 @@ from concurrent.futures import Future
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from palace_core.errors import OutageError, UnavailableError
+from palace_core.errors import OutageError, StoreError, UnavailableError
 from palace_core.loading import Fault, boundary
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _QUERIES_AT_ONCE = 64
 _IDLE_SECONDS = 5
 _PLAIN_TEXT = "A plain sentence."
 """A model that fails on this too is down, and no text is to blame."""
-_NO_FAULT_OF_THE_TEXT = (OutageError, OSError, MemoryError)
+_NO_FAULT_OF_THE_TEXT = (OutageError, StoreError, OSError, MemoryError)
 """Among them time-outs and broken connections."""
 
 

@@ -72,7 +72,7 @@ def test_a_narrow_locale(spawn, encoding):
     env = {"PYTHONIOENCODING": encoding, "LC_ALL": "C", "PYTHONUTF8": "0"}
     assert spawn("remember", "-", input="Café 東京".encode(), env=env).returncode == 0
     shown = spawn("list", env=env).stdout
-    assert "Café 東京".encode(encoding, "backslashreplace") in shown
+    assert "Café 東京".encode() in shown
     (hit,) = json.loads(spawn("recall", "東京", "--json", env=env).stdout)
     assert hit["text"] == "Café 東京"
 

@@ -15,10 +15,12 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.seen.append((self.path, self.headers["Authorization"], body))
-        status, reply = self.server.answer(body)
+        status, reply, *headers = self.server.answer(body)
         data = json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(data)))
+        for header in headers:
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(data)
 
@@ -28,7 +30,7 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def api():
-    """Set `answer` to a function from a request's body to a status and a reply."""
+    """Set `answer` to a function from a request's body to a status, a reply and any headers."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.seen = []
         server.settings = {"url": f"http://127.0.0.1:{server.server_port}/v1", "key": "sesame-42"}

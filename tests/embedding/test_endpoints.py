@@ -1,7 +1,12 @@
 """Embedding models behind an API, against a scripted server."""
 
-import pytest
+from types import SimpleNamespace
 
+import pytest
+import tenacity
+from click.testing import CliRunner
+
+from palace_cli import main
 from palace_core.testing import FakeEmbedder
 from palace_providers.models.api import VENDORS
 
@@ -130,3 +135,84 @@ def test_a_key_and_an_address_alone_send_nothing(api, open_palace, fake_model, m
         palace.catch_up()
         assert len(palace.recall("boiler", deep=True)) == 1
     assert api.seen == []
+
+
+@pytest.fixture
+def no_backoff(monkeypatch):
+    monkeypatch.setattr(tenacity.nap, "time", SimpleNamespace(sleep=lambda _: None))
+
+
+def refusing(reply, answer=openai):
+    """Only the notes are refused, as when an allowance has room for a tiny text."""
+    return lambda body: reply if "parcel" in str(body) else answer(body)
+
+
+def parcels(palace, count=40):
+    palace.remember_many({"text": f"The parcel numbered {n}"} for n in range(count))
+    return palace
+
+
+def symptoms(palace):
+    return [each.name for each in palace.repairs.symptoms()]
+
+
+@pytest.mark.parametrize(
+    ("vendor", "reply"),
+    [
+        *(("openai", (status, {})) for status in (402, 408, 409, 429, 503, 529)),
+        ("minimax", (200, {"base_resp": {"status_code": 1002, "status_msg": "rate limit"}})),
+    ],
+)
+def test_a_busy_service_is_not_blamed_on_the_text(serve, api, no_backoff, vendor, reply):
+    answer = minimax if vendor == "minimax" else openai
+    palace = parcels(serve(f"{vendor}:m", refusing(reply, answer)), 1)
+    assert not palace.catch_up()
+    assert (symptoms(palace), len(api.seen) <= 3) == ([], True)
+    api.answer = answer
+    assert palace.catch_up()
+    assert symptoms(palace) == []
+
+
+def test_retry_after_holds_for_every_process_until_a_reindex(serve, api):
+    assert not parcels(serve("openai:m", lambda _: (429, {}, ("Retry-After", "900")))).catch_up()
+    other = serve("openai:m")
+    assert not other.catch_up()
+    assert "900 seconds" in other.recall("parcel").notes[0]
+    assert len(api.seen) == 1
+    assert other.reindex()
+
+
+def test_a_short_rate_limit_is_waited_for_while_there_is_progress(serve, api, no_backoff):
+    limit = 429, {}, ("retry-after-ms", "20")
+    palace = serve("openai:m", lambda body: limit if len(api.seen) % 4 else openai(body))
+    assert parcels(palace, 100).catch_up()
+    assert symptoms(palace) == []
+    api.answer = lambda _: limit
+    palace.remember("One more")
+    assert not palace.catch_up()
+
+
+def test_reindex_tries_refused_texts_again_and_fails_if_any_is_left(serve, api, monkeypatch):
+    palace = parcels(serve("openai:m", refusing((400, {}))), 1)
+    assert palace.catch_up()
+    monkeypatch.setenv("PALACE_EMBEDDING_MODEL", "openai:m")
+    monkeypatch.setenv("PALACE_EMBEDDING_API_URL", api.settings["url"])
+    reindex = ["--home", str(palace.home), "reindex"]
+    result = CliRunner().invoke(main, reindex)
+    assert (result.exit_code, "found only by keywords: 1" in result.stderr) == (1, True)
+    api.answer = openai
+    assert CliRunner().invoke(main, reindex).exit_code == 0
+    assert symptoms(palace) == []
+
+
+def test_lm_studios_ids_get_their_familys_prefixes(serve, api):
+    model = "lmstudio:text-embedding-nomic-embed-text-v1.5"
+    palace = serve(model)
+    palace.remember("dog")
+    palace.catch_up()
+    palace.recall("puppy")
+    serve("lmstudio:text-embedding-mxbai-embed-large-v1").recall("puppy")
+    sent = [text for *_, body in api.seen for text in body["input"]]
+    assert sent[:2] == ["search_document: dog", "search_query: puppy"]
+    assert sent[2].startswith("Represent this sentence")
+    assert palace.status().model.startswith(f"{model}#")  # apart from vectors with no prefix

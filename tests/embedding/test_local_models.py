@@ -123,3 +123,16 @@ def test_texts_are_worked_on_side_by_side_and_a_fault_reaches_the_caller(monkeyp
     assert sorted(parallel.side_by_side(lambda text: both.wait(), ["a", "bb"])) == [0, 1]
     with pytest.raises(ValueError, match="two"):
         parallel.side_by_side(int, ["1", "two", "3"])
+
+
+def test_a_folder_whose_weights_are_damaged_later_makes_no_more_vectors(open_palace, folder):
+    with open_palace(embedding_model=str(folder), model_wait=120) as palace:
+        palace.remember("I walked the dog")
+        assert palace.catch_up()
+    with (folder / "model.onnx").open("r+b") as file:
+        file.seek(2_000_000)  # between the samples that name it
+        file.write(bytes(1000))
+    palace = open_palace(embedding_model=str(folder), model_wait=120)
+    palace.remember("I bled the boiler")
+    assert not palace.catch_up()
+    assert [each.name for each in palace.repairs.symptoms() if each.is_problem] == ["damaged model"]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 
 from palace_core.embedding.passages import passages
+from palace_providers.models.checksums import PINS
 from palace_providers.models.onnx import MINILM, OnnxEmbedder
 
 
@@ -62,7 +64,7 @@ class Hub(BaseHTTPRequestHandler):
             return None
         content = self.server.files[self.path.rpartition("/")[2]]
         self.send_response(200)
-        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("X-Repo-Commit", self.path.partition("/resolve/")[2][:40])
         self.send_header("ETag", hashlib.sha256(content).hexdigest())
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
@@ -194,3 +196,60 @@ def test_a_damaged_model_file_names_the_folder_to_delete(run, stocked_hub, tmp_p
     stocked_hub.files[file] = stocked_hub.files[file][:10_000]
     folder = tmp_path / "cache" / "hub" / f"models--{MINILM.replace('/', '--')}"
     assert_keywords_only(run(stocked_hub.server_port), f"Delete {folder},")
+
+
+def spoil(path):
+    """So that the model still loads."""
+    content = bytearray(path.read_bytes())
+    content[len(content) // 10] ^= 1
+    path.write_bytes(content)
+
+
+@pytest.fixture
+def cache(tmp_path, real_model, monkeypatch):
+    """A copy of the default model's folder in the hub's cache."""
+    own = OnnxEmbedder(MINILM).files.weights().parents[3]
+    copy = shutil.copytree(own, tmp_path / "cache" / "hub" / own.name, symlinks=True)
+    monkeypatch.setenv("HF_HUB_CACHE", str(copy.parent))
+    return copy
+
+
+def test_a_damaged_model_makes_no_vector_and_is_fetched_again(
+    run, stocked_hub, cache, open_palace, real_model
+):
+    spoil(next(cache.glob("snapshots/*/onnx/model_quantized.onnx")))
+    palace = open_palace(**real_model, download_models=False)
+    palace.remember("I walked the dog")
+    assert not palace.catch_up()
+    assert "is damaged" in palace.recall("dog").notes[0]
+    assert palace._view.engine.store.embedded() == {}
+    assert [each.name for each in palace.repairs.symptoms() if each.is_problem] == ["damaged model"]
+
+    mended = run(stocked_hub.server_port)
+    assert (mended["notes"], mended["caught_up"]) == ("", True)
+    assert stocked_hub.requests.count("GET") == 1
+
+
+def test_the_default_model_is_fetched_at_its_revision(run, stocked_hub, tmp_path):
+    run(stocked_hub.server_port)
+    snapshots = (tmp_path / "cache" / "hub").glob("*/snapshots/*")
+    assert [each.name for each in snapshots] == [PINS[MINILM].revision]
+
+
+def test_the_same_files_from_another_revision_are_not_fetched_again(run, hub, cache):
+    next(cache.glob("snapshots/*")).rename(cache / "snapshots" / ("b" * 40))
+    (cache / "refs").mkdir(exist_ok=True)
+    (cache / "refs" / "main").write_text("b" * 40, encoding="ascii")
+    result = run(hub.server_port)
+    assert (result["notes"], result["offline"]) == ("", True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The hub's cache may have no links there.")
+def test_another_model_is_checked_against_the_name_of_its_blob(cache):
+    other = cache.rename(cache.with_name("models--acme--mini"))
+    (other / "refs").mkdir(exist_ok=True)
+    (other / "refs" / "main").write_text(next(other.glob("snapshots/*")).name, encoding="ascii")
+    model = OnnxEmbedder("acme/mini")
+    assert model.damage() is None
+    spoil(model.files.weights())
+    assert model.damage() == "The file onnx/model_quantized.onnx of acme/mini is damaged."

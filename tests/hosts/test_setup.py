@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -16,7 +17,7 @@ from click.testing import CliRunner
 from palace_cli import main
 from palace_cli.commands import setup
 from palace_core import Palace
-from palace_hosts import changes, clients
+from palace_hosts import catalogue, changes, clients
 from palace_hosts.configs import jsonc
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="It needs POSIX modes, links and shell.")
@@ -281,6 +282,19 @@ def test_a_skill_that_the_user_took_over_is_left_alone(user):
     run("setup", "cursor")
     run("setup", "cursor", "--remove")
     assert skill.read_text("utf-8") == "My own."
+
+
+def test_claude_desktop_on_windows_is_set_up_where_its_package_reads(user, monkeypatch):
+    monkeypatch.setattr(catalogue, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.delenv("LOCALAPPDATA", raising=False)
+    for place in (
+        "Roaming/Claude",
+        "Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude",
+        "Local/Claude-Data/claude_pzs8sxrjxfjjc",
+    ):
+        (folder := user / "AppData" / place).mkdir(parents=True)
+        run("setup", "claude-desktop")
+        assert "palace" in (folder / "claude_desktop_config.json").read_text("utf-8")
 
 
 def test_an_unknown_host_gets_the_known_names():

@@ -11,6 +11,7 @@ from palace_core.embedding.codec import unit
 from palace_core.testing.contracts import IndexContract
 from palace_core.testing.contracts.index import NOTES, Bench
 from palace_providers.indexes import sign_codes
+from palace_providers.indexes.bm25 import Bm25Index
 from palace_providers.indexes.sign_codes import SignCodes
 
 
@@ -130,3 +131,25 @@ def test_a_scan_in_blocks_and_threads_counts_every_differing_bit(monkeypatch, wi
     query, *_ = coded = SignCodes(np.zeros(width, np.float32)).encode(vectors)
     expected = ((vectors[1:] > 0) != (vectors[0] > 0)).sum(axis=1)
     assert sign_codes._distances(coded[1:].T, query).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("error", "is_kept"),
+    [
+        (ValueError("An IO error occurred: 'Zugriff verweigert (os error 5)'"), True),
+        (ValueError('IoError { io_error: Os { code: 24, message: "Trop de fichiers" } }'), True),
+        (OSError(28, "磁盘空间不足"), True),
+        (MemoryError(), True),
+        (ValueError("Datei nicht gefunden (os error 2)"), False),
+        (ValueError("Data corrupted: 'no space left.idx'"), False),
+    ],
+)
+def test_only_damage_discards_an_index(palace, open_palace, home, monkeypatch, error, is_kept):
+    def fail(*_):
+        raise error
+
+    palace.remember("A walrus")
+    palace.catch_up()
+    monkeypatch.setattr(Bm25Index, "_open", fail)
+    assert texts(open_palace().recall("walrus")) == ["A walrus"]
+    assert (home / "indexes" / "bm25" / "manifest.json").exists() == is_kept

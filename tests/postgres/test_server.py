@@ -177,10 +177,28 @@ def test_a_conversation_outlasts_the_server(node, postgres_server):
     assert palace.count(kind="turn") == 1
 
 
-def test_a_start_while_it_is_down_says_that_nothing_is_kept(node, postgres_server):
+def test_turns_wait_if_it_is_down_from_the_start(node, postgres_server):
     postgres_server.stop()
-    with pytest.raises(StoreError, match=r"server is running.*nothing waits in the spool"):
-        node("a")
+    with node("a") as palace:
+        palace.conversation(Caller(session="s")).capture([Message("user", "Hello")])
+    palace = node("a")
+    with pytest.raises(StoreError, match="server is running"):
+        palace.remember("Refused")
+    postgres_server.start()
+    assert palace.remember("Later").outcome == "stored"  # which also makes the tables
+    assert palace.catch_up()
+    assert sorted(memory.text for memory in palace.list()) == ["Hello", "Later"]
+    assert palace.status().failures == []
+
+
+def test_a_newer_format_is_refused_when_the_server_comes_up(node, postgres_server):
+    node("a").close()
+    postgres_server.sql("UPDATE palace.format SET version = 99", "palace")
+    postgres_server.stop()
+    palace = node("a")
+    postgres_server.start()
+    with pytest.raises(StoreError, match="Upgrade Palace"):
+        palace.list()
 
 
 def test_more_threads_than_connections(node):

@@ -10,10 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
+import tenacity
 
 from palace_core import UnavailableError
 from palace_core.plugin import hurried
-from palace_providers.models import chat_http
 from palace_providers.models.api import VENDORS
 
 KEY = "made-up-key-for-tests"
@@ -54,8 +54,7 @@ def server():
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
     waits = []
-    clock = SimpleNamespace(sleep=waits.append, monotonic=time.monotonic, time=time.time)
-    monkeypatch.setattr(chat_http, "time", clock)
+    monkeypatch.setattr(tenacity.nap, "time", SimpleNamespace(sleep=waits.append))
     return waits
 
 
@@ -97,6 +96,10 @@ def test_chat_completions(serve, server, provider, limit):
     assert (path, headers["Authorization"]) == ("/chat/completions", f"Bearer {KEY}")
     turns = [{"role": "system", "content": "Greet."}, {"role": "user", "content": "Zoë"}]
     assert body == {"model": "m:1b", "messages": turns, limit: 50}
+
+
+def test_reasoning_whose_opening_tag_was_in_the_prompt_is_dropped(serve):
+    assert serve("ollama", completion("Hm, a greeting.</think>\n\nHi.")).ask("a", "b") == "Hi."
 
 
 def test_messages(serve, server):
@@ -144,6 +147,8 @@ def test_what_no_retry_would_mend_fails_at_once(serve, server, provider, reply, 
         (error(429, {"Retry-After": "7"}), 7, 7),
         (error(503, {"retry-after-ms": "20", "Retry-After": "1"}), 0.02, 0.02),
         (error(529, {"Retry-After": "soon"}), 0.375, 0.5),
+        (error(408), 0.375, 0.5),
+        (error(409), 0.375, 0.5),
         ("close", 0.375, 0.5),
         ((200, b'{"cho', {"Content-Length": "99"}), 0.375, 0.5),
     ],

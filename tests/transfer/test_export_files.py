@@ -14,7 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from palace_core import InvalidInputError, NotFoundError, StoreError, limits
-from palace_core.transfer import exporting
+from palace_core.transfer import exporting, staging
 
 
 @pytest.fixture
@@ -244,3 +244,19 @@ def test_a_newer_incomplete_or_unknown_format_is_refused(filled, ours, unpacked,
     refused(filled.export(tmp_path / "page.md").path, "The known ones: palace")
     with pytest.raises(NotFoundError):
         ours.import_from(tmp_path / "nothing")
+
+
+@pytest.mark.parametrize("name", ["palace.tar.gz", "palace.md"])
+def test_an_export_needs_no_room_in_the_temporary_folder(filled, tmp_path, monkeypatch, name):
+    whole = filled.export(tmp_path / name)
+    connect = staging.sqlite3.connect
+
+    def cramped(path, **options):
+        connection = connect(path, **options)
+        if path == "":
+            connection.execute("PRAGMA max_page_count = 1")
+        return connection
+
+    monkeypatch.setattr(staging.sqlite3, "connect", cramped)
+    monkeypatch.setattr(exporting.tempfile, "tempdir", str(tmp_path / "absent"))
+    assert filled.export(tmp_path / name) == whole
