@@ -18,7 +18,7 @@ _PAUSE = timedelta(minutes=10)
 def install(model: Model, settings: Settings, failures: Failures, command: str) -> None:
     """`command` is one that would download it."""
     damage = model.damage()
-    if model.is_installed() and not damage:
+    if not damage and model.is_installed():
         return failures.clear(DOWNLOAD + model.name)
     if not settings.download_models:
         state = damage or f"{model.name} is not downloaded."

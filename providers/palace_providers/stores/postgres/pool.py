@@ -85,7 +85,7 @@ class Pool:
         """A failure to connect has no code, and its words are in the server's language."""
         if isinstance(error, psycopg.errors.ConnectionTimeout):
             return True
-        options = make_conninfo(**self._address.options | {"connect_timeout": 2})
+        options = make_conninfo("", **self._address.options | {"connect_timeout": 2})
         return pq.PGconn.ping(options.encode()) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT)
 
     def _unreachable(self, cause: str) -> str:
