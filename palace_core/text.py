@@ -19,12 +19,16 @@ def normalise(text: str) -> str:
 
 
 def is_same(text: str, other: str) -> bool:
-    """`ls -r` is not `ls -R`. Only what a keyboard or an editor changes unasked is ignored."""
-    first, second = (
-        [line.rstrip() for line in unicodedata.normalize("NFC", each).strip().splitlines()]
-        for each in (text, other)
-    )
-    return first == second
+    """Only how a sentence was typed is ignored. `ls -r` is not `ls -R`, nor 10 Mb 10 MB."""
+    plain, typed = sorted(map(_as_typed, (text, other)), reverse=True)
+    if plain.islower() and typed[:1].isupper():  # one of them was typed with no capitals at all
+        typed = re.sub(r"^\w(?![A-Z])|(?<= )\w(?=[a-z]{2})", lambda m: m[0].lower(), typed)
+    return plain == typed
+
+
+def _as_typed(text: str) -> str:
+    lines = unicodedata.normalize("NFC", text).strip().splitlines()
+    return re.sub(r"(?<=\w)[.。]\Z", "", "\n".join(map(str.rstrip, lines)))
 
 
 def words(text: str) -> set[str]:

@@ -88,11 +88,13 @@ class _Session:
         if not any(times):
             return turns
         end = self._end(len(turns))
-        withheld = {
-            n: _as(turn, times[n])
-            for n, turn in enumerate(turns)
-            if times[n] and self._is_withheld(_as(turn, times[n]), is_one_exchange)
-        }
+        withheld, answers_new_words = {}, False
+        for n, turn in enumerate(turns):
+            if turn.speaker != "assistant":
+                answers_new_words = not times[n]
+            last = _as(turn, times[n])
+            if times[n] and not answers_new_words and self._is_withheld(last, is_one_exchange):
+                withheld[n] = last
         rest = [n for n in range(len(turns)) if n not in withheld]
         overlap = _overlap(end, [turns[n] for n in rest])
         result = []

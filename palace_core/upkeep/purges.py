@@ -14,7 +14,7 @@ from palace_core.files import remove_folder
 from palace_core.loading import boundary, log
 from palace_core.model import new_id
 from palace_core.timeouts import Worker
-from palace_core.upkeep import backups
+from palace_core.upkeep import backups, scratch
 from palace_core.upkeep.followers import IndexFollower
 from palace_core.upkeep.ledger import Ledger
 from palace_core.view import View
@@ -106,6 +106,7 @@ class Purges:
         yield "indexes not in use", self._remove_unused_indexes
         if engine.store.has_many_homes:  # the home that visits a link empties only its own
             yield "replicas of linked palaces", engine.links.empty_replicas
+        yield "temporary files", partial(scratch.remove_abandoned, engine.home)
         yield "backups", partial(backups.destroy, engine)
         yield "the spool", partial(spool.remove_unreadable, engine)
         # Last, and each with a timeout, so that one which hangs keeps no other place uncleared.

@@ -19,7 +19,7 @@ def forget(view: View, memory: Memory) -> Memory:
     for source in _quoted_turns(view, memory) if view.is_trusted else ():
         _cut_from(view, source, memory)
     hidden = hide(view, memory)
-    if memory.conflicts_with:
+    if memory.only_doubts:
         review.update_conflicts(view, memory.scope)
     return hidden
 

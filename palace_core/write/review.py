@@ -83,7 +83,8 @@ def take_effect(view: View, memory: Memory) -> Memory:
     if memory.key or memory.conflicts_with:
         revision = states.revision_after(head) if memory.key else None
         memory = view.change("accepted", memory, revision=revision, conflicts_with=None)
-    update_conflicts(view, memory.scope)
+    if replaced and not memory.key:
+        update_conflicts(view, memory.scope)
     return memory
 
 
@@ -93,7 +94,7 @@ def _rivals(view: View, memory: Memory) -> Iterator[Memory]:
     while (found := states.successor(view, rival.conflicts_with, memory)) and found.id not in seen:
         seen.add(found.id)
         yield (rival := found)
-    for other in _conflicts(view, memory.scope) if len(seen) > 1 else ():
+    for other in _conflicts(view, memory.scope) if len(seen) > 1 and not memory.key else ():
         if other.serial < memory.serial and other.conflicts_with in seen - {memory.id}:
             seen.add(other.id)
             yield other
@@ -101,7 +102,7 @@ def _rivals(view: View, memory: Memory) -> Iterator[Memory]:
 
 def update_conflicts(view: View, scope: str) -> None:
     """Have each open conflict name what stands now on its other side."""
-    for memory in _conflicts(view, scope):
+    for memory in _conflicts(view, scope) if view.is_trusted else ():
         rival = states.successor(view, memory.conflicts_with, memory)
         if rival and rival.state == "forgotten" and rival.conflicts_with:
             rival = states.successor(view, rival.conflicts_with, memory)

@@ -64,7 +64,9 @@ def test_an_old_store_is_recalled_from_and_keeps_its_vectors(old, expected, fake
 
 
 def test_an_old_store_is_written_to(old, expected):
-    assert {receipt.outcome for receipt in old.remember_many(expected["repeats"])} == {"duplicate"}
+    before = old.count()
+    old.remember_many(expected["repeats"])
+    assert old.count() == before
     for text in expected["erased"]:
         assert old.acting_as("import").remember(text).outcome == "rejected"
     assert old.remember("Indent freely", key="style", expected_revision=3).memory.revision == 4

@@ -34,7 +34,14 @@ def test_a_retried_write_or_batch_is_stored_once(palace):
 
 
 @pytest.mark.parametrize(
-    "pair", [("10 Mb", "10 MB"), ("ls -r", "ls -R"), ("cd ..", "cd ."), ("a\n  b", "a\nb")]
+    "pair",
+    [
+        ("10 Mb", "10 MB"),
+        ("ls -r", "ls -R"),
+        ("cd ..", "cd ."),
+        ("cd Docs", "cd docs"),
+        ("a\n  b", "a\nb"),
+    ],
 )
 def test_texts_that_differ_at_all_are_both_kept(palace, pair):
     for text in pair:

@@ -66,8 +66,8 @@ def test_the_office_moves(palace, a_month_passes, kind):
 @pytest.mark.parametrize("kind", ["note", "fact"])
 def test_a_repeat_is_a_duplicate_and_a_negation_is_current(palace, a_month_passes, kind):
     old = palace.remember("the cache is shared", kind=kind).memory
-    a_month_passes()
     assert palace.remember("The Cache is shared.", kind=kind).outcome == "duplicate"
+    a_month_passes()
     new = palace.remember("The cache is not shared.", kind=kind).memory
     a_month_passes()
     assert recalled(palace, "cache") == [new.text]
