@@ -97,10 +97,14 @@ class _Session:
                 withheld[n] = last
         rest = [n for n in range(len(turns)) if n not in withheld]
         overlap = _overlap(end, [turns[n] for n in rest])
+        if not is_one_exchange and (
+            withheld or all(t.speaker == "assistant" for t in turns[:overlap])
+        ):
+            overlap = 0  # too little to go by, so it is taken for the whole history
         result = []
         for n, turn in enumerate(turns):
             if n in withheld or (n in rest[:overlap] and times[n]):
-                result.append(withheld.get(n) or _as(turn, times[n]))
+                result.append(_as(turn, times[n]))
             elif self._is_later(_as(turn, times[n])) if turn.at else overlap or is_one_exchange:
                 result.append(self.as_new(turn, times[n]))
             else:

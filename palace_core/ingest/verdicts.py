@@ -25,10 +25,7 @@ def is_ours(memory: Memory) -> bool:
 
 
 def was_forgotten_by_ingest(view: View, memory: Memory) -> bool:
-    if memory.state != "forgotten":
-        return False
-    events = view.engine.store.events_of(memory.serial)
-    return [event for event in events if event.type == "forgotten"][-1].actor == "import"
+    return memory.state == "forgotten" and states.last_changed_by(view, memory) == "import"
 
 
 class Verdicts:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from palace_core.model import Memory
 from palace_core.text import likeness, normalise, sentences, words
-from palace_core.write import fingerprints
+from palace_core.view import View
+from palace_core.write import fingerprints, states
 
 BECAME = "became:"
 """This prefix and the id of an edited passage name a mark: the id of its next version."""
@@ -22,13 +23,15 @@ class _Passage:
         self.sentences = sentences(fingerprints.body(memory)) - boilerplate
         self.words = words(" ".join(self.sentences))
 
-    def is_copy_of(self, other: "_Passage") -> bool:
+    def is_copy_of(self, other: "_Passage", view: View) -> bool:
         mine, theirs = self.memory, other.memory
         if (mine.scope, mine.session) != (theirs.scope, theirs.session):
             return False
         if self.whole == other.whole:
             return True
         if mine.actor != "import" or mine.session or not (mine.source and theirs.source):
+            return False
+        if states.last_changed_by(view, mine) != "import":  # so it is still in its file
             return False
         # An edit can move the cuts in a long section, and a sentence with them.
         is_same_section = (mine.source, mine.headings) == (theirs.source, theirs.headings)
@@ -42,9 +45,7 @@ class _Passage:
         return alike > len(self.sentences) / 2
 
 
-def earlier_versions(
-    erased: list[Memory], memories: Iterable[Memory], became: dict[str, str]
-) -> list[Memory]:
+def earlier_versions(view: View, erased: list[Memory], memories: Iterable[Memory]) -> list[Memory]:
     """The hidden among `memories` that were edited into these, or have mostly their text."""
     ids = {memory.id for memory in erased}
     said = {sentence for memory in erased for sentence in sentences(memory.text)}
@@ -65,6 +66,7 @@ def earlier_versions(
     other_files = live_sources - {None, *(memory.source for memory in erased)}
 
     hidden = {m.id: _Passage(m, boilerplate) for m in past if m.source not in other_files}
+    became = view.engine.store.marks_under(BECAME)
     edited_into: dict[str | None, set[str]] = defaultdict(set)
     for id in hidden:
         edited_into[became.get(BECAME + id)].add(id)
@@ -73,7 +75,7 @@ def earlier_versions(
     while pending:
         later = pending.pop()
         edits = edited_into[later.memory.id]
-        for id in [id for id, old in hidden.items() if id in edits or old.is_copy_of(later)]:
+        for id in [id for id, old in hidden.items() if id in edits or old.is_copy_of(later, view)]:
             pending.append(hidden.pop(id))
             found.append(pending[-1].memory)
     return found

@@ -52,9 +52,9 @@ def erase(view: View, chosen: Callable[[], list[Memory]], *, dry_run: bool = Fal
     owners = {_owner(memory.scope) for memory in named}
     first_look = _with_offspring(view, _with_revisions(view, named))
     versions = copies.earlier_versions(
+        view,
         [memory for memory in _originals(first_look) if view.can_write(memory.scope)],
         _neighbours(view, owners),
-        store.marks_under(copies.BECAME),
     )
     versions = _with_revisions(view, versions)
     doomed = _with_offspring(view, [*first_look, *versions])

@@ -128,7 +128,7 @@ def restore(view: View, memory: Memory) -> Memory:
         return memory
     if memory.state == "quarantined":
         raise InvalidInputError(f"{memory.id} is in quarantine. Approve it to release it.")
-    if _last_changed_by(view, memory) == "person":
+    if states.last_changed_by(view, memory) == "person":
         view.require_trust("undo what a person did")
     if memory.state == "forgotten":
         return bring_back(view, memory)
@@ -167,7 +167,7 @@ def bring_back(view: View, memory: Memory) -> Memory:
 
 
 def _went_with_its_source(view: View, memory: Memory) -> bool:
-    if memory.state != "forgotten" or _last_changed_by(view, memory) != "system":
+    if memory.state != "forgotten" or states.last_changed_by(view, memory) != "system":
         return False
     return not view.engine.store.count(Query(ids=memory.derived_from, states=["forgotten"]))
 
@@ -180,15 +180,11 @@ def _uncut(view: View, quotation: Memory) -> None:
         was_cut = any(
             e.type == "forgotten" and e.actor != "system" for e in store.events_of(quotation.serial)
         )
-        is_free = all(_last_changed_by(view, each) == "system" for each in others)
+        is_free = all(states.last_changed_by(view, each) == "system" for each in others)
         if (
             was_cut
             and is_free
             and restates(quotation, turn)
-            and _last_changed_by(view, turn) == "system"
+            and states.last_changed_by(view, turn) == "system"
         ):
             bring_back(replace(view, actor="system"), turn)
-
-
-def _last_changed_by(view: View, memory: Memory) -> str:
-    return [e for e in view.engine.store.events_of(memory.serial) if "state" in e.changes][-1].actor

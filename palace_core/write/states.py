@@ -12,6 +12,7 @@ from palace_core.errors import InvalidInputError, StoreError
 from palace_core.model import (
     CURRENT,
     RECALLABLE,
+    Actor,
     Memory,
     Standing,
     outranks,
@@ -161,6 +162,11 @@ def reinstate(view: View, memory: Memory) -> Memory:
         if quotation.state == "superseded" and quotation.superseded_by == memory.superseded_by:
             view.change("restored", quotation, state="active", **no_successor)
     return view.change("restored", memory, state="active", **no_successor)
+
+
+def last_changed_by(view: View, memory: Memory) -> Actor:
+    """Who gave it its state."""
+    return [e for e in view.engine.store.events_of(memory.serial) if "state" in e.changes][-1].actor
 
 
 def archive(view: View, memory: Memory) -> Memory:

@@ -70,7 +70,7 @@ def test_an_old_store_is_written_to(old, expected):
     for text in expected["erased"]:
         assert old.acting_as("import").remember(text).outcome == "rejected"
     assert old.remember("Indent freely", key="style", expected_revision=3).memory.revision == 4
-    assert old.remember("A new pelican", session="s1").memory.position == 2
+    assert old.remember("A new pelican", session="s1").memory.position == 3
     assert old.catch_up()
     assert old.recall("pelican")[0].memory.text == "A new pelican"
     erasure = old.erase(old.recall("billing")[0].memory.id)
