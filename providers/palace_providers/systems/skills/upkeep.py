@@ -46,15 +46,10 @@ class Filer(System):
     batch_size = 2000
 
     def run(self, palace: Palace, work: Work) -> None:
-        forgotten = [memory.id for memory in work.memories if memory.state == "forgotten"]
-        if not forgotten and not any(memory.kind == "skill" for memory in work.memories):
+        if not any(memory.kind == "skill" for memory in work.memories):
             return
         # The write lock keeps an approval or an erasure from passing between reading and writing.
         with work.commit():
-            if forgotten:
-                for quoting in palace.list(kind="skill", derived_from=forgotten):
-                    if (quoting.actor, quoting.standing) == ("system", "advisory"):
-                        palace.forget(quoting.id)
             if not work.dry_run:
                 approved = palace.list(kind="skill", standing="authoritative", order="written")
                 Shelf(palace).match(list(map(Skill, approved)))
