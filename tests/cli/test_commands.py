@@ -333,12 +333,12 @@ def test_eval_uses_the_settings_but_not_the_store(run, data, tmp_path, home, mon
     assert {each.name for each in home.iterdir()} == {"config.toml", "evaluations.jsonl"}
 
 
-@pytest.mark.parametrize("command", ["forget", "erase"])
-def test_a_session_is_listed_and_then_taken_away(cli, palace, command):
+@pytest.mark.parametrize("verb", ["forget", "erase"])
+def test_a_session_is_listed_and_then_taken_away(run, palace, verb):
     for text, session in (("A walrus", "a"), ("A heron", "a"), ("A quokka", "b")):
         palace.remember(text, session=session)
-    listed = cli(command, "--session", "a", "--dry-run").stdout
+    listed = run(verb, "--session", "a", "--dry-run").stdout
     assert ("walrus" in listed, "heron" in listed, "quokka" in listed) == (True, True, False)
     assert palace.count() == 3
-    cli(command, "--session", "a", "--yes")
+    run(verb, "--session", "a", "--yes")
     assert [memory.text for memory in palace.list()] == ["A quokka"]
