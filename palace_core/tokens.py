@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 from dataclasses import asdict, dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from palace_core import checks, scopes
@@ -14,8 +14,9 @@ from palace_core.store import Store
 from palace_core.view import View
 
 _MARK = "token:"
-_EVER_MADE = "tokens"
 _PREFIX = "palace_"
+_TIMES = ("created_at", "expires_at")
+_LONGEST_LIFE = timedelta(days=36_500)
 _SECRET = re.compile(_PREFIX + "[0-9a-f]{64}")
 _NAME = re.compile(r"\w[\w.@-]{0,63}")
 
@@ -27,9 +28,14 @@ class Token:
     """With "", it reaches what the owner's agents do: everything but users and chats."""
     read_only: bool
     created_at: datetime
+    expires_at: datetime | None = None
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and now >= self.expires_at
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"created_at": self.created_at.isoformat()}
+        fields = asdict(self)
+        return fields | {name: fields[name] and fields[name].isoformat() for name in _TIMES}
 
 
 class Tokens:
@@ -39,19 +45,29 @@ class Tokens:
         self._engine = view.engine
         self._store = view.engine.store
 
-    def create(self, name: str, scope: str | None, *, read_only: bool = False) -> str:
+    def create(
+        self,
+        name: str,
+        scope: str | None,
+        *,
+        read_only: bool = False,
+        expires: timedelta | checks.When | None = None,
+    ) -> str:
         """Return the secret, which is not kept. With no scope, the token is the owner's."""
         if not _NAME.fullmatch(checks.name("token's name", name)):
             raise InvalidInputError(
                 f"{name!r:.80} cannot name a token. Use up to 64 letters, digits and . @ _ -."
             )
         place = scopes.ROOT if scope is None else scopes.below(scopes.ROOT, scope)
-        token = Token(name, place, checks.flag("read_only", read_only), self._engine.now())
+        now = self._engine.now()
+        token = Token(
+            name, place, checks.flag("read_only", read_only), now, self._end(expires, now)
+        )
         secret = _PREFIX + secrets.token_hex(32)
         with self._store.transaction():
             if any(each.name == name for each in self.all()):
                 raise ConflictError(f"A token is called {name}. Revoke it, or use another name.")
-            self._store.put_marks({_mark(secret): json.dumps(token.to_dict()), _EVER_MADE: "yes"})
+            self._store.put_marks({_mark(secret): json.dumps(token.to_dict())})
         return secret
 
     def all(self) -> list[Token]:
@@ -69,11 +85,17 @@ class Tokens:
     def verify(self, secret: str) -> Token | None:
         """It asks the store every time, so that a revocation holds at once."""
         saved = self._store.mark(_mark(secret)) if _SECRET.fullmatch(secret) else None
-        return _decode(saved) if saved else None
+        token = _decode(saved) if saved else None
+        return None if token and token.has_expired(self._engine.now()) else token
 
-    def are_required(self) -> bool:
-        """From the first token on, for good: revoking the last one must not open the door."""
-        return self._store.mark(_EVER_MADE) is not None
+    def _end(self, expires: timedelta | checks.When | None, now: datetime) -> datetime | None:
+        if expires is None:
+            return None
+        if not isinstance(expires, timedelta):
+            expires = checks.moment("expires", expires, self._engine.settings.zone) - now
+        if not timedelta(0) < expires <= _LONGEST_LIFE:
+            raise InvalidInputError("A token must expire in the future, and within 100 years.")
+        return now + expires
 
 
 def revoke_within(store: Store, scope: str) -> None:
@@ -93,4 +115,5 @@ def _saved(store: Store) -> dict[str, Token]:
 
 def _decode(saved: str) -> Token:
     fields = json.loads(saved)
-    return Token(**fields | {"created_at": datetime.fromisoformat(fields["created_at"])})
+    times = {name: datetime.fromisoformat(fields[name]) for name in _TIMES if fields.get(name)}
+    return Token(**fields | times)

@@ -28,7 +28,6 @@ from palace_mcp.server import Seat, build_shared_server
 
 _BODY_SECONDS = 30
 _STORE_SECONDS = 5
-_FORWARDED = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip", "via")
 _HOLDER = "palace.holder"
 _SESSION = "mcp-session-id"
 _SESSIONS_OF_A_TOKEN = 256
@@ -53,7 +52,7 @@ class Gate:
     def __init__(self, palace: Palace, caller: Caller, sets: Sequence[str], limits: Limits) -> None:
         self._palace, self._caller, self._sets, self._limits = palace, caller, sets, limits
         self._tools = palace.conversation().tools(sets)
-        self._holders: dict[Token | None, _Holder] = {}
+        self._holders: dict[Token, _Holder] = {}
         # Threads of their own, so that slow tools do not make a node look dead.
         self._checking = anyio.CapacityLimiter(2)
         hosts = limits.host_headers()
@@ -107,7 +106,7 @@ class Gate:
         def can_read_the_store() -> bool:
             try:
                 with hurried(_STORE_SECONDS):
-                    self._palace.tokens.are_required()
+                    self._palace.tokens.all()
             except StoreError:
                 return False
             return True
@@ -133,22 +132,18 @@ class Gate:
         await self._token_of(request)  # it may have been revoked while the body was on its way
         return body
 
-    async def _token_of(self, request: Request) -> Token | None:
-        """None for the owner of a private server whose store has never had a token."""
+    async def _token_of(self, request: Request) -> Token:
         given = request.headers.get("authorization")
         scheme, _, secret = (given or "").partition(" ")
-        is_local = self._limits.is_private and not any(h in request.headers for h in _FORWARDED)
 
-        def check() -> Token | None:
+        def check() -> Token:
             tokens = self._palace.tokens
             with hurried(_STORE_SECONDS):
                 if scheme.lower() == "bearer" and (token := tokens.verify(secret.strip())):
                     return token
-                if given is None and is_local and not tokens.are_required():
-                    return None
             raise _RefusedError(
                 401,
-                "Send a valid token, as Authorization: Bearer TOKEN. "
+                "Send a token that is neither revoked nor expired, as Authorization: Bearer TOKEN. "
                 "The server's owner makes one with `palace token create`.",
                 {"WWW-Authenticate": "Bearer" + (' error="invalid_token"' if given else "")},
             )
@@ -159,19 +154,19 @@ class Gate:
             message = "The store is unavailable. Nothing was changed. Try again later."
             raise _RefusedError(503, message, {"Retry-After": "5"}) from None
 
-    def _holder_of(self, token: Token | None) -> _Holder:
+    def _holder_of(self, token: Token) -> _Holder:
         if token not in self._holders:
-            read_only = bool(token and token.read_only)
-            inside = self._palace.within(token.scope) if token and token.scope else self._palace
+            read_only = token.read_only
+            inside = self._palace.within(token.scope) if token.scope else self._palace
             view = inside.remote(read_only=read_only)
             tools = [tool for tool in self._tools if tool.effect == "reads" or not read_only]
+            withheld = [tool for tool in self._tools if tool.effect != "reads" and read_only]
 
             @lru_cache(_SESSIONS_OF_A_TOKEN)
             def seat_in(_session: str) -> Seat:
-                return Seat(Connection(lambda: view, self._caller, self._sets), tools)
+                return Seat(Connection(lambda: view, self._caller, self._sets), tools, withheld)
 
-            name = token.name if token else "(owner)"
-            self._holders[token] = _Holder(name, seat_in, Allowance(self._limits.rate))
+            self._holders[token] = _Holder(token.name, seat_in, Allowance(self._limits.rate))
         return self._holders[token]
 
     async def _body_of(self, request: Request) -> bytes:

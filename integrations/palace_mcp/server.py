@@ -13,6 +13,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from palace_core import PalaceError, Reply, Tool
+from palace_core.plugin import unknown_name
 from palace_mcp.connection import Connection
 from palace_mcp.sampling import clients_model
 
@@ -39,6 +40,8 @@ class Seat:
 
     connection: Connection
     tools: Sequence[Tool]
+    withheld: Sequence[Tool] = ()
+    """Not offered, but known: a call gets the reason why it is refused."""
 
 
 def build_server(connection: Connection, tools: Sequence[Tool]) -> Server[Any]:
@@ -62,11 +65,18 @@ def build_shared_server(seat_of: Callable[[Request], Seat]) -> Server[Any]:
     async def call_tool(
         request: Request, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        seat = seat_of(request)
+        if all(tool.name != call.name for tool in (*seat.tools, *seat.withheld)):
+            unknown = unknown_name("tool", call.name, (tool.name for tool in seat.tools))
+            raise MCPError(types.INVALID_PARAMS, _encodable(str(unknown)))
         with clients_model(request):
-            return _result(*await seat_of(request).connection.call(call.name, call.arguments or {}))
+            return _result(*await seat.connection.call(call.name, call.arguments or {}))
 
     async def list_resources(_: Request, __: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=[_STARTUP])
+
+    async def list_templates(_: Request, __: object) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[])
 
     async def read_resource(
         request: Request, wanted: types.ReadResourceRequestParams
@@ -100,6 +110,7 @@ def build_shared_server(seat_of: Callable[[Request], Seat]) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
         on_list_prompts=list_prompts,
         on_get_prompt=get_prompt,

@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import sys
 from collections.abc import Sequence
 
 import anyio
@@ -58,10 +59,26 @@ def serve_http(palace: Palace, caller: Caller, sets: Sequence[str], limits: Limi
         log.info("Serving http://%s:%d/mcp", limits.url_host, listener.getsockname()[1])
         if not limits.is_loopback:
             log.warning("Tokens and memories travel in the clear. Put TLS in front of this server.")
-        if limits.is_private and not palace.tokens.are_required():
-            log.warning("Any program on this machine may connect, until `palace token create`.")
+        if not palace.tokens.all():
+            _offer_first_token(palace)
         anyio.run(serve, listener)
     log.info("Stopped")
+
+
+def _offer_first_token(palace: Palace) -> None:
+    """A secret is shown only on a terminal. Anything else may be a log that others can read."""
+    if sys.stdout and sys.stdout.isatty():
+        secret = palace.tokens.create("owner", None)
+        sys.stdout.write(
+            "Made the token `owner`, which is shown only now. Give your client this header:\n\n"
+            f"    Authorization: Bearer {secret}\n\n"
+        )
+        sys.stdout.flush()
+    else:
+        log.warning(
+            "Every request needs a token, and there is none yet. "
+            "Make one, with no restart: palace token create NAME --owner"
+        )
 
 
 def _listen(limits: Limits) -> socket.socket:

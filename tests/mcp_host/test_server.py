@@ -64,7 +64,8 @@ async def test_other_sets_are_served_only_when_asked_for(serve, open_palace):
 
     palace = open_palace(plugins=[Shredder()])
     async with serve(lambda: palace) as client:
-        assert (await client.call_tool("shred")).is_error
+        with pytest.raises(MCPError, match="no tool 'shred'"):
+            await client.call_tool("shred")
     async with serve(lambda: palace, ["office"], palace.conversation().tools("office")) as client:
         assert (await client.call_tool("shred")).content[0].text == "Gone."
         hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}

@@ -1,6 +1,7 @@
 """Who is let in, and how much they may send."""
 
 import json
+from datetime import timedelta
 
 import pytest
 from click.testing import CliRunner
@@ -103,15 +104,37 @@ def test_a_token_is_never_remembered(palace):
     assert secret not in palace.remember(f"I was sent {secret} today").memory.text
 
 
-def test_loopback_is_open_only_until_the_first_token(palace, serve):
+def test_loopback_needs_a_token_before_any_is_made(palace, serve):
+    response = serve(palace).post(None)
+    assert (response.status_code, response.headers["WWW-Authenticate"]) == (401, "Bearer")
+
+
+def test_a_token_ends_when_it_expires(open_palace, clock, serve):
+    palace = open_palace(clock=clock)
     node = serve(palace)
-    assert node.post(None).status_code == 200
-    assert node.post(None, headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 401
-    assert serve(palace, allowed_hosts=("memory.test",)).post(None).status_code == 401
-    palace.tokens.create("ada", "users/ada")
-    assert node.post(None).headers["WWW-Authenticate"] == "Bearer"
-    palace.tokens.revoke("ada")
-    assert node.post(None).status_code == 401
+    brief = palace.tokens.create("brief", "users/ada", expires=timedelta(hours=2))
+    dated = palace.tokens.create("dated", "users/ada", expires=clock() + timedelta(days=2))
+    lasting = palace.tokens.create("lasting", "users/ada")
+    for hours, statuses in ((1, [200, 200, 200]), (1, [401, 200, 200]), (46, [401, 401, 200])):
+        clock.advance(hours=hours)
+        assert [node.post(each).status_code for each in (brief, dated, lasting)] == statuses
+
+
+def test_the_command_takes_a_span_or_a_date_for_expiry(palace):
+    for name, when in (("a", "30d"), ("b", "2099-01-02")):
+        assert run("token", "create", name, "--owner", "--expires", when).exit_code == 0
+    for when in ("0d", "2001-01-01", "soon", "", "99999999w"):
+        assert "expire" in run("token", "create", "c", "--owner", "--expires", when).stderr
+    spanned, _ = palace.tokens.all()
+    assert spanned.expires_at - spanned.created_at == timedelta(days=30)
+    assert "until 2099-01-02 00:00" in run("token", "list").stdout
+
+
+def test_an_unknown_tool_is_a_protocol_error_and_there_are_no_templates(palace, serve):
+    token, node = palace.tokens.create("ada", "users/ada"), serve(palace)
+    error = node.post(token, "tools/call", {"name": "palace_recal"}).json()["error"]
+    assert (error["code"], "'palace_recall'" in error["message"]) == (-32602, True)
+    assert node.result(token, "resources/templates/list")["resourceTemplates"] == []
 
 
 def test_only_a_whole_bearer_token_will_do(palace, serve):
@@ -156,15 +179,15 @@ def test_another_address_needs_hosts_and_tokens(monkeypatch):
 
 
 def test_a_large_body_is_refused_whether_or_not_it_is_announced(palace, serve):
-    node = serve(palace, max_body=500)
+    token, node = palace.tokens.create("ada", "users/ada"), serve(palace, max_body=500)
 
     async def chunks():
         for _ in range(100):
             yield b" " * 100
 
-    assert node.post(None, "ping", {"pad": "x" * 500}).status_code == 413
-    assert node.send("POST", "/mcp", content=chunks()).status_code == 413
-    assert node.post(None).status_code == 200
+    assert node.post(token, "ping", {"pad": "x" * 500}).status_code == 413
+    assert node.send("POST", "/mcp", token, content=chunks()).status_code == 413
+    assert node.post(token).status_code == 200
 
 
 def test_one_tokens_rate_does_not_limit_another(palace, serve):
@@ -189,7 +212,7 @@ def test_without_its_store_a_node_is_unhealthy_and_lets_nobody_in(palace, serve,
         raise StoreError("/srv/private/palace.db is gone")
 
     monkeypatch.setattr(palace._store, "_read", fail)
-    for response in (node.send("GET", "/health"), node.post(token), node.post(None)):
+    for response in (node.send("GET", "/health"), node.post(token)):
         assert (response.status_code, "/srv" in response.text) == (503, False)
 
 

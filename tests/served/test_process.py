@@ -1,8 +1,11 @@
 """The real `palace mcp --http`, on a socket."""
 
 import json
+import os
+import re
 import runpy
 import socket
+import subprocess
 import sys
 import time
 from contextlib import closing
@@ -55,6 +58,7 @@ def test_it_finishes_a_write_that_is_under_way_when_told_to_stop(palace, home):
     call = {"name": "palace_remember", "arguments": {"text": "The last word"}}
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}).encode()
     headers = {"Content-Type": "application/json", "Accept": "application/json"}
+    headers["Authorization"] = f"Bearer {palace.tokens.create('me', None)}"
     with (
         served(home, NO_MODEL) as (process, port),
         closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection,
@@ -73,6 +77,27 @@ def test_it_finishes_a_write_that_is_under_way_when_told_to_stop(palace, home):
         assert result["structuredContent"]["outcome"] == "stored"
         assert process.wait(60) == 0
     assert [memory.text for memory in palace.list()] == ["The last word"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs a pseudo-terminal.")
+def test_the_first_token_is_shown_on_a_terminal_and_never_logged(palace, home):
+    with served(home, NO_MODEL) as (_, port), closing(HTTPConnection("127.0.0.1", port)) as client:
+        client.request("GET", "/health")
+        assert client.getresponse().status == 200
+    assert "palace token create" in (home / "server.log").read_text(encoding="utf-8")
+    assert palace.tokens.all() == []
+
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "palace_cli", "mcp", "--http", "--port", "0"]
+    options = {"stdout": terminal, "stderr": subprocess.PIPE, "env": os.environ | NO_MODEL}
+    with subprocess.Popen(command, **options) as process, open(screen, encoding="utf-8") as lines:
+        os.close(terminal)
+        try:
+            secret = next(found[1] for line in lines if (found := re.search(r"Bearer (\w+)", line)))
+        finally:
+            process.terminate()
+        assert secret.encode() not in process.stderr.read()
+    assert palace.tokens.verify(secret).scope == ""
 
 
 def test_a_port_in_use_is_named(home):

@@ -1,10 +1,15 @@
 """The bearer tokens of a served palace."""
 
+import re
+from datetime import timedelta
+
 import click
 
 from palace_cli.opening import opened
 from palace_cli.options import json_option
 from palace_cli.output import note, say, say_fields, say_json
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 @click.group()
@@ -17,14 +22,20 @@ def token() -> None:
 @click.option("--scope", metavar="SCOPE", help="All that it can reach, such as users/ada.")
 @click.option("--owner", is_flag=True, help="Instead, what your own agents reach.")
 @click.option("--read-only", is_flag=True, help="It can change nothing.")
+@click.option("--expires", metavar="WHEN", help="A date, or a time from now such as 12h or 30d.")
 @json_option
-def create(name: str, scope: str | None, owner: bool, read_only: bool, as_json: bool) -> None:
+def create(
+    name: str, scope: str | None, owner: bool, read_only: bool, expires: str | None, as_json: bool
+) -> None:
     """Make a token, and print its secret this once."""
     if owner == (scope is not None):
         raise click.UsageError("Give either --scope, such as users/ada, or --owner.")
+    span = re.fullmatch(r"(\d{1,8})([smhdw])", expires or "")
+    end = timedelta(**{_UNITS[span[2]]: int(span[1])}) if span else expires
     with opened() as palace:
-        secret = palace.tokens.create(name, scope, read_only=read_only)
-        if as_json and (made := palace.tokens.verify(secret)):
+        secret = palace.tokens.create(name, scope, read_only=read_only, expires=end)
+        if as_json:
+            (made,) = (each for each in palace.tokens.all() if each.name == name)
             say_json(made.to_dict() | {"secret": secret})
         else:
             say(secret)
@@ -40,7 +51,13 @@ def list_tokens(as_json: bool) -> None:
         for each in tokens:
             access = "reads" if each.read_only else "reads and writes"
             day = each.created_at.astimezone(palace.settings.zone).date()
-            rows.append((each.name, f"{access} {each.scope or 'as the owner'}, since {day}"))
+            about = f"{access} {each.scope or 'as the owner'}, since {day}"
+            if each.expires_at:
+                word = "expired" if each.has_expired(palace.now()) else "until"
+                about += (
+                    f", {word} {each.expires_at.astimezone(palace.settings.zone):%Y-%m-%d %H:%M}"
+                )
+            rows.append((each.name, about))
         if as_json:
             say_json([each.to_dict() for each in tokens])
         elif rows:
