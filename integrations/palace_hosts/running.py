@@ -1,16 +1,16 @@
 """Starts a coding agent with the wake-up context, and finds the transcripts that it wrote."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
-import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from palace_core import NotAllowedError
+from palace_hosts import codex_profile
 from palace_hosts.hooks_events import READERS, HookEvent
 
 CONTEXT_FILE = "PALACE_CONTEXT_FILE"
@@ -30,10 +30,8 @@ class Agent:
     """A pattern, under its folder."""
     resuming: frozenset[str]
     """The arguments with which it adds to an old transcript."""
-    context_option: str
-    """A user who gives this has taken the context's place."""
-    context_arguments: Callable[[Path, Path], list[str]]
-    """From its folder and the context's file."""
+    with_context: Callable[[Path, Path, Sequence[str]], AbstractContextManager[list[str]]]
+    """Its arguments, from its folder, the context's file and the user's. They hold no memory."""
 
     @property
     def folder(self) -> Path:
@@ -61,20 +59,12 @@ class Agent:
                     yield HookEvent("SessionEnd", session, read.folder, str(path))
 
 
-def _for_claude(_: Path, context: Path) -> list[str]:
-    return ["--append-system-prompt-file", str(context)]
-
-
-def _for_codex(folder: Path, context: Path) -> list[str]:
-    """The option replaces the user's own instructions, so it repeats them."""
-    own = ""
-    with suppress(OSError, ValueError):
-        config = tomllib.loads((folder / "config.toml").read_text(encoding="utf-8-sig"))
-        own = config.get("developer_instructions", "")
-    text = f"{own}\n\n{context.read_text(encoding='utf-8')}".strip()
-    # On Windows `codex` is a batch file, so nothing is left that cmd.exe would act on.
-    escaped = re.sub(r'[\x00-\x1f\x7f"\\%&<>^|!]', lambda found: f"\\u{ord(found[0]):04x}", text)
-    return ["-c", f'developer_instructions="{escaped}"']
+def _for_claude(
+    _: Path, context: Path, arguments: Sequence[str]
+) -> AbstractContextManager[list[str]]:
+    if any("--append-system-prompt" in each for each in arguments):
+        raise NotAllowedError("you gave --append-system-prompt.")
+    return nullcontext(["--append-system-prompt-file", str(context), *arguments])
 
 
 AGENTS = {
@@ -84,8 +74,7 @@ AGENTS = {
         default_folder="~/.claude",
         transcripts="projects/*/*.jsonl",
         resuming=frozenset({"-c", "--continue", "-r", "--resume", "--from-pr"}),
-        context_option="--append-system-prompt",
-        context_arguments=_for_claude,
+        with_context=_for_claude,
     ),
     "codex": Agent(
         host="codex",
@@ -93,8 +82,7 @@ AGENTS = {
         default_folder="~/.codex",
         transcripts="sessions/**/rollout-*.jsonl",
         resuming=frozenset({"resume"}),
-        context_option="developer_instructions",
-        context_arguments=_for_codex,
+        with_context=codex_profile.with_context,
     ),
 }
 """By the name of the program."""

@@ -9,10 +9,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import tomlkit
 from click.testing import CliRunner
 
 from palace_cli import main
 from palace_core import Caller, Message
+from palace_hosts.codex_profile import with_context
 
 PALACE = [sys.executable, "-m", "palace_cli"]
 PREFERENCE = 'Prefers "tabs" & 100% tea 🍵'
@@ -119,7 +121,8 @@ def test_codex_keeps_the_users_own_instructions(palace, stand_in, tmp_path):
     stand_in(
         "codex",
         """
-print(json.dumps(sys.argv[1:]))
+profile = Path.home() / ".codex" / f"{sys.argv[2]}.config.toml"
+print(json.dumps([sys.argv[1:], profile.read_text("utf-8"), profile.stat().st_mode & 0o777]))
 write(
     ".codex/sessions/2025/03/14/rollout-1.jsonl",
     dict(type="session_meta", payload=dict(id="s", cwd=os.getcwd())),
@@ -128,10 +131,35 @@ write(
 """,
     )
     context = palace.wake_up().text
-    option, setting, rest = json.loads(run("codex", "exec").stdout)
-    assert (option, rest, turns(palace)) == ("-c", "exec", ["Question"])
-    assert tomllib.loads(setting) == {"developer_instructions": f"Be brief\n\n{context}"}
-    assert not set(setting) & set("%&<>\n")
+    (option, name, *rest), profile, mode = json.loads(run("codex", "exec").stdout)
+    assert (option, rest, mode, turns(palace)) == ("--profile", ["exec"], 0o600, ["Question"])
+    assert tomllib.loads(profile) == {"developer_instructions": f"Be brief\n\n{context}"}
+    assert not (tmp_path / f".codex/{name}.config.toml").exists()
+
+
+@pytest.mark.parametrize("option", [[], ["-p", "mine"], ["--profile=mine"], ["-pmine"]])
+def test_codex_keeps_the_users_profile_and_what_they_change(tmp_path, option):
+    theirs = tmp_path / ("mine.config.toml" if option else "config.toml")
+    theirs.write_bytes(b'# Mine\nmodel = "a"\n[tui]\ntheme = "dark"\n')
+    (context := tmp_path / "context.md").write_text(PREFERENCE, encoding="utf-8")
+    with with_context(tmp_path, context, ["exec", *option, "--", "-p"]) as (_, name, *rest):
+        profile = tmp_path / f"{name}.config.toml"
+        settings = tomllib.loads(profile.read_text(encoding="utf-8"))
+        assert settings["developer_instructions"] == PREFERENCE
+        assert (rest, settings.get("model")) == (["exec", "--", "-p"], "a" if option else None)
+        settings.setdefault("tui", {})["mouse"] = True
+        profile.write_text(tomlkit.dumps(settings | {"model": "b"}), encoding="utf-8")
+    assert theirs.read_bytes() == b'# Mine\nmodel = "b"\n[tui]\ntheme = "dark"\nmouse = true\n'
+
+
+def test_codex_gets_no_profile_where_it_would_not_take_one(palace, stand_in, tmp_path):
+    palace.remember(PREFERENCE, kind="preference")
+    stand_in("codex", 'print(json.dumps([*sys.argv[1:], os.environ["PALACE_RUN_HOST"]]))')
+    assert json.loads(run("codex", "login", "status").stdout)[:-1] == ["login", "status"]
+    (tmp_path / "project/.codex").mkdir()
+    (tmp_path / "project/.codex/config.toml").write_bytes(b'developer_instructions = "Ours"')
+    done = run("codex", "exec")
+    assert (json.loads(done.stdout), b"was not added" in done.stderr) == (["exec", ""], True)
 
 
 def test_any_other_command_gets_a_file_that_is_then_removed(palace, stand_in):

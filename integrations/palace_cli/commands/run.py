@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import click
@@ -47,20 +47,22 @@ def run(ctx: click.Context, program: str, arguments: tuple[str, ...]) -> None:
         variables["PALACE_HOME"] = str(palace.home)
 
     before = agent.sizes() if agent else {}
-    with tempfile.TemporaryDirectory(prefix="palace-") as folder:
+    with tempfile.TemporaryDirectory(prefix="palace-") as folder, ExitStack() as given:
         file = Path(folder, "context.md")
         file.write_text(context, encoding="utf-8")
         variables[running.CONTEXT_FILE] = str(file)
-        added: list[str] = []
-        if agent and context and any(agent.context_option in each for each in arguments):
-            note(f"The wake-up context was not added, as you gave {agent.context_option}.")
-        elif agent and context:
-            added, variables[WOKEN] = agent.context_arguments(agent.folder, file), agent.host
+        words = list(arguments)
+        if agent and context:
+            with _carrying_on("The wake-up context was not added"):
+                words = given.enter_context(agent.with_context(agent.folder, file, arguments))
+                variables[WOKEN] = agent.host
         try:
-            code = running.run([executable, *added, *arguments], variables)
+            code = running.run([executable, *words], variables)
         except OSError as error:
             note(f"Cannot start {executable}: {error.strerror}. Check that it runs by itself.")
             raise Exit(_CANNOT_RUN) from error
+        with _carrying_on("The settings that you changed in this run were not kept"):
+            given.close()
 
     if agent:
         with _carrying_on("Nothing was captured"), open_store(home) as palace:

@@ -77,6 +77,14 @@ def test_one_host_is_told_and_another_recalls(machine, tmp_path, told, asked):
     assert not [text for *_, text in stored(machine.home / ".palace") if "palace-memory" in text]
 
 
+def test_palace_run_gives_codex_the_context(machine):
+    machine.run("palace", "remember", "Prefers tabs", "--kind", "preference")
+    machine.model.script = [REPLY]
+    machine.run("palace", "run", program("codex"), "exec", "Hello")
+    assert "Prefers tabs" in json.dumps(machine.model.requests)
+    assert not list(machine.home.glob(".codex/*.config.toml"))
+
+
 def test_copilot_runs_claude_codes_hooks_and_nothing_is_captured(machine):
     machine.variables["COPILOT_ALLOW_ALL"] = "true"  # which trusts the project's hooks
     set_up(machine, "claude-code")
