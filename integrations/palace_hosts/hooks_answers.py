@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from palace_core import Palace, PalaceError
+from palace_core import Caller, InvalidInputError, Palace, PalaceError
 from palace_core.plugin import Config, make_private_folder
 from palace_hosts.dialects import DIALECTS
 from palace_hosts.hooks import Hook, open_store
@@ -38,6 +38,16 @@ def answer(home: str | None, host: str, event: HookEvent) -> Answer:
         failures = [str(error)]
     has_failed = failures and event.hook_event_name in _SEEN_BY_THE_USER
     return Answer(context, _FAILED if has_failed else line, failures)
+
+
+def record_refusal(home: str | None, host: str, reason: str) -> None:
+    """So that it shows in `palace status`, until the host's next good event."""
+    with (
+        suppress(PalaceError),
+        open_store(home) as palace,
+        palace.conversation(Caller(host=host)).attempt("hook"),
+    ):
+        raise InvalidInputError(reason)
 
 
 def _events(palace: Palace, host: str, event: HookEvent) -> list[HookEvent]:

@@ -206,3 +206,11 @@ def test_catching_up_does_not_pile_up(palace, home):
     assert any(palace.status().backlogs.values())
     catch_up(palace)
     assert not any(palace.status().backlogs.values())
+
+
+def test_oversized_input_is_refused_with_its_cause(palace):
+    done = hook("UserPromptSubmit", prompt="word " * 2**22)
+    assert b"over 8 MiB" in done.stderr
+    assert "too large" in json.loads(done.stdout)["systemMessage"]
+    assert ["too large" in failure.message for failure in palace.status().failures] == [True]
+    assert texts(palace) == []

@@ -10,6 +10,12 @@ from palace_cli.output import note
 
 _LAST_RESORT_SECONDS = 20
 """For a plugin that hangs, or an input that never ends. Palace's own waits are far shorter."""
+_MOST_BYTES = 8 * 2**20
+"""Storing more would take longer than a host waits."""
+_TOO_LARGE = (
+    f"Palace: this hook's input is too large, at over {_MOST_BYTES // 2**20} MiB, and was not "
+    "stored. Use `palace ingest` for a long text."
+)
 _LEAVING_WORK = ("SessionStart", "Stop", "PreCompact")
 _HOSTS = ("claude-code", "codex", "copilot", "cursor", "gemini", "opencode")
 
@@ -34,13 +40,28 @@ def hook(ctx: click.Context, host: str, named: str | None) -> None:
     watchdog.daemon = True
     watchdog.start()
     requests, replies = claim_stdio()
-    given = parsed(requests.read().decode("utf-8", "replace")) or {}
+    raw = requests.read(_MOST_BYTES + 1)
+    while requests.read(_MOST_BYTES):  # or the host's write would fail
+        pass
+    if os.environ.get("PALACE_NO_HOOKS"):
+        return
+    home = ctx.find_root().params["home"]
+    if len(raw) > _MOST_BYTES:
+        from palace_hosts.hooks_answers import record_refusal
+
+        note(_TOO_LARGE)
+        replies.write(encoded(DIALECTS[host].output(named or "", "", _TOO_LARGE)))
+        replies.flush()
+        with held_warnings():
+            record_refusal(home, host, _TOO_LARGE)
+        return
+    given = parsed(raw.decode("utf-8", "replace")) or {}
     if named and given:
         given["hook_event_name"] = named
-    event = None if os.environ.get("PALACE_NO_HOOKS") else DIALECTS[host].event(given)
+    event = DIALECTS[host].event(given)
     if event is None:
         return
-    home, name = ctx.find_root().params["home"], event.hook_event_name
+    name = event.hook_event_name
     if name == "SessionEnd":  # the host allows about as long as it takes to open the store
         detach(home, host, HookEvent(name, event.session_id, event.cwd, event.transcript_path))
         return
