@@ -21,7 +21,7 @@ from palace_core.embedding.vectors import Vectors
 from palace_core.errors import InvalidInputError
 from palace_core.exiting import wait_for_models
 from palace_core.failures import Failures
-from palace_core.files import make_private_folder
+from palace_core.files import make_private_home
 from palace_core.interfaces import ChatSource, Index, Site, Source
 from palace_core.linked.links import Links
 from palace_core.loading import Plugins, boundary
@@ -54,7 +54,7 @@ class Engine:
         model = self._choose_embedder()
         chat_model = self._choose_chat_model() if chat is None else as_model(chat)
 
-        make_private_folder(home)
+        make_private_home(home)
         self.store = self._open_store()
         self.failures = Failures(self.store, self.now)
         self.vectors = Vectors(model, self.store, self.failures, self.settings) if model else None

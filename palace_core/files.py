@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import stat
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,6 +27,17 @@ def explained(action: str, path: Path) -> Iterator[None]:
 def make_private_folder(folder: Path) -> None:
     with explained("create the folder", folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def make_private_home(home: Path) -> None:
+    """Also one that was there already, unless it is another account's, or everyone's as /tmp is."""
+    make_private_folder(home)
+    if sys.platform != "win32":
+        with suppress(OSError):  # a read-only disk can still be read
+            found = home.stat()
+            is_own = found.st_uid == os.geteuid() and not found.st_mode & stat.S_ISVTX
+            if is_own and found.st_mode & 0o077:
+                home.chmod(stat.S_IMODE(found.st_mode) & ~0o077)
 
 
 def create_private_file(path: Path) -> None:

@@ -12,7 +12,7 @@ from palace_core import checks, limits
 from palace_core.configuring import editing
 from palace_core.configuring.fields import CORE, Declared
 from palace_core.errors import InvalidInputError, NotAllowedError
-from palace_core.files import make_private_folder
+from palace_core.files import make_private_home
 from palace_core.loading import Plugins, boundary
 from palace_core.settings import Config, Editor, Settings
 from palace_core.tables import keys_of
@@ -84,7 +84,7 @@ class Catalogue:
             )
         checks.text("value", typed, limits.QUERY_CHARACTERS)
         value, keys = declared.parse(typed, is_entry=bool(entry)), (*declared.keys, *entry)
-        make_private_folder(self._config.path.parent)
+        make_private_home(self._config.path.parent)
         with awaited_lock(self._config.path.parent, "settings"):
             saved = Editor(Config(self._config.path.parent, {})).file  # as others have left it
             value = self._checked(declared, saved, entry, value)

@@ -117,8 +117,16 @@ def test_everything_is_private_to_its_owner(open_palace, home, fake_model, folde
     finally:
         os.umask(umask)
     assert {"palace.db", "palace.db-wal", "indexes"} <= {path.name for path in home.iterdir()}
-    made = [*home.iterdir()] if folder_exists else [home]
+    made = [home, home / "palace.db", home / "indexes"]
     assert [path.name for path in made if path.stat().st_mode & 0o077] == []
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no permission bits.")
+def test_a_folder_that_is_for_everyone_stays_so(open_palace, home):
+    home.mkdir()
+    home.chmod(0o1777)
+    open_palace().remember("A walrus")
+    assert (home.stat().st_mode & 0o7777, (home / "palace.db").stat().st_mode & 0o77) == (0o1777, 0)
 
 
 def test_a_copy_of_the_folder_works_elsewhere(open_palace, home, tmp_path, fake_model):
