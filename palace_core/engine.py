@@ -132,15 +132,7 @@ class Engine:
         if url is None:
             refuse_if_emptied(self.home / "palace.db", self.home / "indexes")
             return SqliteStore(self.home / "palace.db")
-        scheme = url.partition("://")[0] if "://" in url else ""
-        stores = self.plugins.registered("register_stores")
-        if scheme not in stores:
-            raise InvalidInputError(
-                f"No plugin serves a database_url of the kind {scheme!r}. "
-                "Install one, or unset it to use SQLite."
-            )
-        store: Store = stores[scheme](url)
-        return store
+        return store_opener(self.plugins, url)(url)
 
     def _require_chosen_indexes(self) -> None:
         """A plugin may have no index to offer, as when there is no model. Then the others serve."""
@@ -198,6 +190,17 @@ class Engine:
             return as_model(providers[provider](name))
         self.plugins.fail("chat_model", fault)
         return Broken(choice, str(fault))
+
+
+def store_opener(plugins: Plugins, url: str) -> Callable[[str], Store]:
+    scheme = url.partition("://")[0] if "://" in url else ""
+    stores: dict[str, Callable[[str], Store]] = plugins.registered("register_stores")
+    if scheme not in stores:
+        raise InvalidInputError(
+            f"No plugin serves a database_url of the kind {scheme!r}. "
+            "Install one, or unset it to use SQLite."
+        )
+    return stores[scheme]
 
 
 _OPEN: weakref.WeakSet[Engine] = weakref.WeakSet()

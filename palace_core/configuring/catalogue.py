@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from palace_core import checks, limits
 from palace_core.configuring import editing
+from palace_core.configuring.choices import require_usable
 from palace_core.configuring.fields import CORE, Declared
 from palace_core.errors import InvalidInputError, NotAllowedError
 from palace_core.files import make_private_home
@@ -130,6 +131,9 @@ class Catalogue:
                 f"{declared.name} is a {declared.type}. Write it as JSON, in [] or {{}}."
             )
         checked = getattr(self._editor.trial(table, model, file, key), key)
+        if not table:
+            disabled = checked if key == "disabled_plugins" else self._editor.disabled_plugins()
+            require_usable(self._config, key, file, disabled)
         checked = checked.get(entry[0]) if entry else checked
         return checked if isinstance(checked, bool | int | float) else value  # "off" is false
 

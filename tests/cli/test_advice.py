@@ -27,9 +27,8 @@ def test_an_empty_store_is_named(run, remember, home, line):
     assert "is empty" not in run(*line.split()).stderr
 
 
-def test_a_setting_that_is_checked_only_on_use_says_how(run):
-    assert "palace reindex" in run("config", "set", "vector_index", "chorma").stderr
-    assert "'chroma'" in run("reindex", code=1).stderr
+def test_a_setting_that_needs_indexing_says_how(run):
+    assert "palace reindex" in run("config", "set", "vector_index", "chroma").stderr
     assert run("config", "set", "recall_budget", "500").stderr == ""
 
 

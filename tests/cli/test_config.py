@@ -56,8 +56,13 @@ def test_every_built_in_settings_model_is_registered(home):
         ("wake_up_budget", "300", 300),
         ("capture", "off", False),
         ("chat_model", "ollama:a", "ollama:a"),
-        ("database_url", "1234", "(hidden)"),
-        ("chat_model", 'a:"\\[b]', 'a:"\\[b]'),
+        ("chat_api.key", "1234", "(hidden)"),
+        ("chat_model", 'ollama:"\\[b]', 'ollama:"\\[b]'),
+        ("chat_model", "none", None),
+        ("keyword_index", "qmd", "qmd"),
+        ("vector_index", "chroma:http://127.0.0.1:8000", "chroma:http://127.0.0.1:8000"),
+        ("rerank_model", "owner/name", "owner/name"),
+        ("disabled_plugins", '["injection"]', ["injection"]),
         ("owner_ids", '["telegram:42"]', ["telegram:42"]),
         ("tier_weights", '{"working": 2}', {"working": 2}),
         ("tier_weights.working", "0.5", 0.5),
@@ -87,6 +92,16 @@ def test_what_is_set_is_got_and_can_be_unset(run, data, file, name, typed, value
         ("forgetting.policy", "never", "fsrs"),
         ("embedding_model", '"\\ud800"', "embedding_model"),
         ("embedding_model", "", "empty"),
+        ("embedding_model", "olama:nomic", "'ollama'"),
+        ("embedding_model", "minilm", "OWNER/NAME"),
+        ("rerank_model", "nobody:a", "no model provider"),
+        ("chat_model", "opneai:a", "'openai'"),
+        ("keyword_index", "bm52", "'bm25'"),
+        ("keyword_index", "vectors", "not an index of words"),
+        ("vector_index", "chorma", "'chroma'"),
+        ("vector_index", "bm25", "not an index of vectors"),
+        ("database_url", "mysql://here", "No plugin serves"),
+        ("disabled_plugins", '["injektion"]', "'injection'"),
     ],
 )
 def test_a_wrong_value_changes_nothing(run, file, monkeypatch, name, typed, cause):
@@ -94,6 +109,13 @@ def test_a_wrong_value_changes_nothing(run, file, monkeypatch, name, typed, caus
     file.write_text(OWN, encoding="utf-8")
     assert cause in run("config", "set", name, typed, code=1).stderr
     assert file.read_text(encoding="utf-8") == OWN
+
+
+def test_a_database_must_open_and_keep_its_plugin(run, file, tmp_path):
+    url = f"postgresql://ada:hunter2@/db?host={tmp_path}"  # a folder with no server's socket
+    assert "hunter2" not in run("config", "set", "database_url", url, code=1).output
+    file.write_text(f"database_url = '{url}'", encoding="utf-8")
+    assert "No plugin" in run("config", "set", "disabled_plugins", '["postgres"]', code=1).stderr
 
 
 def test_a_file_with_mistakes_can_be_mended(run, file):
@@ -125,7 +147,7 @@ def test_a_variable_that_wins_is_named(run, monkeypatch):
 
 def test_a_secret_is_written_and_never_printed(run, file):
     said = run("config", "set", "chat_api.key", "-", input="hunter2\n").output
-    said += run("config", "set", "database_url", "db://ada:hunter2@here", "--json").output
+    said += run("config", "set", "database_url", "db://ada:hunter2@here", code=1).output
     for command in (["get"], ["get", "chat_api.key"], ["reference", "--json"]):
         said += run("config", *command).output
     assert "hunter2" not in said

@@ -1,4 +1,4 @@
-"""Reading and changing settings. None of it opens the store."""
+"""Reading and changing settings."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from palace_cli.output import Span, note, say, say_fields, say_json
 if TYPE_CHECKING:
     from palace_core.configuring.catalogue import Catalogue
 
-# Whether one of these names something that works shows only once a store is open.
 _NEED_INDEXING = ("embedding_model", "vector_index", "keyword_index")
 
 
@@ -63,7 +62,7 @@ def set_value(name: str, value: str, as_json: bool) -> None:
     else:
         say(f"{setting.name} = {_written(setting.value)}")
     if setting.name in _NEED_INDEXING:
-        note("Run `palace reindex` to check that it works, and to bring it up to date.")
+        note("Run `palace reindex` to bring it up to date.")
     if setting.origin == "variable":
         variable = f"PALACE_{setting.name.replace('.', '_').upper()}"
         note(f"Your value is saved, but the variable {variable} overrides it.")
