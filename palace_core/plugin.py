@@ -7,6 +7,7 @@ from palace_core.agents.hosts import FileChange, Host, Installation, Plan
 from palace_core.agents.lazy import LazyPalace
 from palace_core.agents.projects import repository_of, run_git
 from palace_core.agents.tools import DEFAULT_SET, ToolRegistrar
+from palace_core.agents.users import NO_USER, checked_user, user_for
 from palace_core.chat import CHAT_PROMPT_TOKENS, BadReplyError, ChatModel, lending
 from palace_core.checks import unknown_name
 from palace_core.clock import Deadline, hurried, time_left
@@ -38,6 +39,7 @@ from palace_core.interfaces import (
     Work,
 )
 from palace_core.loading import boundary
+from palace_core.markup import code_block, without_controls
 from palace_core.model import RECALLABLE, REMOTE_SOURCE, START, STATEMENT, STATES, Cursor
 from palace_core.recall import bm25
 from palace_core.recall.question import Question
@@ -70,6 +72,7 @@ __all__ = [
     "CHAT_PROMPT_TOKENS",
     "DEFAULT_SET",
     "HIDDEN_FOLDER",
+    "NO_USER",
     "RECALLABLE",
     "REMOTE_SOURCE",
     "START",
@@ -128,6 +131,8 @@ __all__ = [
     "awaited_lock",
     "bm25",
     "boundary",
+    "checked_user",
+    "code_block",
     "count_tokens",
     "explained",
     "find_home",
@@ -152,5 +157,7 @@ __all__ = [
     "time_left",
     "unknown_name",
     "unpacked",
+    "user_for",
+    "without_controls",
     "write_atomically",
 ]

@@ -9,7 +9,7 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.runtime import Runtime, get_runtime
 
 from palace_core import Caller, Conversation, InvalidInputError, Palace
-from palace_core.plugin import LazyPalace
+from palace_core.plugin import NO_USER, LazyPalace, checked_user, user_for
 from palace_langchain.store import PalaceStore, checked_palace
 
 _HOST = "langchain"
@@ -19,8 +19,8 @@ _NAMES_A_USER = re.compile(r"(current|end)?(user|usr)(id|uuid|key|name)?|uid")
 class Identity(TypedDict, total=False):
     """Each comes from the constructor, else the runtime context, else `configurable`."""
 
-    user_id: str | None
-    """With none, the caller is the owner of the store."""
+    user_id: str
+    """With none, the caller is the owner of the store, until the program names any user."""
     thread_id: str | None
     project: str | None
     agent: str | None
@@ -37,16 +37,20 @@ class Binding:
         self._given = None if palace is None else checked_palace(palace)
         self._identity = identity
         self._default = LazyPalace(Palace.open)
+        if "user_id" in identity and self._given:
+            user_for(self._given, identity["user_id"])
+        elif "user_id" in identity:
+            checked_user(identity["user_id"])
 
     def conversation(self, config: RunnableConfig | None = None) -> Conversation:
         """It may open the store, so keep it off the event loop."""
         palace = self._palace()
         nobody = palace.conversation(Caller(host=_HOST))
         with nobody.attempt("user"):  # so that it shows in the status
-            return palace.conversation(self._caller(config))
+            return palace.conversation(self._caller(palace, config))
         raise InvalidInputError(nobody.failed["user"])
 
-    def _caller(self, config: RunnableConfig | None = None) -> Caller:
+    def _caller(self, palace: Palace, config: RunnableConfig | None) -> Caller:
         runtime = _runtime()
         sources = (
             self._identity,
@@ -61,16 +65,15 @@ class Binding:
 
         user = find("user_id")
         if user is None and runtime.server_info and runtime.server_info.user is not None:
-            user = runtime.server_info.user.identity
-        if user is None and (meant := _near_miss(sources)):
+            user = runtime.server_info.user.identity or ""
+        is_named = user is not None or any("user_id" in _names(source) for source in sources)
+        if not is_named and (meant := _near_miss(sources)):
             raise InvalidInputError(f"The call has {meant!r} but no user_id. Pass it as user_id.")
-        if user is None and self._identity.get("require_user"):
+        if not is_named and self._identity.get("require_user"):
             raise InvalidInputError("The call has no user_id, which require_user asks for.")
-        if user is not None and not user.strip():
-            raise InvalidInputError("The call's user_id is empty. Give the user's id.")
         return Caller(
             host=_HOST,
-            user=user,
+            user=user_for(palace, user if is_named else NO_USER),
             session=find("thread_id"),
             project=find("project"),
             agent=find("agent"),
@@ -88,15 +91,19 @@ def _value(source: object, name: str) -> object:
     return source.get(name) if isinstance(source, Mapping) else getattr(source, name, None)
 
 
+def _names(source: object) -> list[str]:
+    return [*map(str, source if isinstance(source, Mapping) else dir(source))]
+
+
 def _near_miss(sources: Iterable[object]) -> str | None:
     """A name that seems meant as user_id. To ignore it would make that user the owner."""
     for source in sources:
-        for name in map(str, source if isinstance(source, Mapping) else dir(source)):
+        for name in _names(source):
             letters = re.sub("[^a-z]", "", name.lower())
             is_near = _NAMES_A_USER.fullmatch(letters) or get_close_matches(
                 letters, ["userid"], 1, 0.8
             )
-            if is_near and _value(source, name) is not None:
+            if is_near:
                 return name
     return None
 

@@ -8,7 +8,8 @@ from llama_index.core.llms import ChatMessage
 from llama_index.core.memory import BaseMemoryBlock
 from pydantic import Field, PrivateAttr
 
-from palace_core import Conversation, Palace
+from palace_core import Conversation, InvalidInputError, Palace
+from palace_core.plugin import NO_USER, checked_user, user_for
 from palace_llamaindex.mapping import conversation_for, spoken
 
 
@@ -18,6 +19,7 @@ class PalaceMemoryBlock(BaseMemoryBlock[str]):
     name: str = "palace"
     palace: Palace = Field(default_factory=Palace.open, exclude=True)
     user_id: str | None = None
+    """None if it was left out. It cannot be given as None."""
     project: str | None = None
     agent: str | None = None
 
@@ -25,6 +27,11 @@ class PalaceMemoryBlock(BaseMemoryBlock[str]):
     """An agent asks several times for one user message. This is that message, and the answer."""
 
     def __init__(self, **fields: Any) -> None:
+        # pydantic would ignore a misspelt user_id, and that user would get the owner's memories.
+        if unknown := sorted(fields.keys() - type(self).model_fields.keys()):
+            raise InvalidInputError(f"There is no argument {unknown[0]!r}. A user's is user_id.")
+        if (user := fields.pop("user_id", NO_USER)) is not NO_USER:
+            fields["user_id"] = checked_user(user)
         super().__init__(**fields)
         self._conversation(None)  # checks the names, where pydantic will not wrap the error
 
@@ -34,6 +41,7 @@ class PalaceMemoryBlock(BaseMemoryBlock[str]):
         # While it calls tools, an agent passes the user's message a second time.
         turn = sum(role == "user" for role, _ in groupby(each.role for each in said))
         asked = (session_id, turn, prompt)
+        user_for(self.palace, self._user)  # before anything that was kept is given again
         if self._latest and self._latest[0] == asked:
             return self._latest[1]
 
@@ -49,5 +57,10 @@ class PalaceMemoryBlock(BaseMemoryBlock[str]):
         for session_id, own in groupby(messages, lambda m: m.additional_kwargs.get("session_id")):
             await asyncio.to_thread(self._conversation(session_id).capture, spoken(own))
 
+    @property
+    def _user(self) -> object:
+        # Once it has been set, None is a user who went missing.
+        return self.user_id if "user_id" in self.model_fields_set else NO_USER
+
     def _conversation(self, session_id: str | None) -> Conversation:
-        return conversation_for(self.palace, self.user_id, self.project, self.agent, session_id)
+        return conversation_for(self.palace, self._user, self.project, self.agent, session_id)

@@ -4,22 +4,20 @@ from collections.abc import Iterable
 
 from llama_index.core.llms import ChatMessage
 
-from palace_core import Caller, Conversation, InvalidInputError, Message, Palace
+from palace_core import Caller, Conversation, Message, Palace
+from palace_core.plugin import user_for
 
 
 def conversation_for(
-    palace: Palace | None,
-    user_id: str | None,
+    palace: Palace,
+    user_id: object,
     project: str | None,
     agent: str | None = None,
     session_id: str | None = None,
 ) -> Conversation:
-    if user_id is not None and not str(user_id).strip():
-        raise InvalidInputError("user_id is empty. Give the user's id, or None for the owner.")
-    caller = Caller(
-        host="llamaindex", user=user_id, project=project, agent=agent, session=session_id
-    )
-    conversation = (palace or Palace.open()).conversation(caller)
+    user = user_for(palace, user_id)
+    caller = Caller(host="llamaindex", user=user, project=project, agent=agent, session=session_id)
+    conversation = palace.conversation(caller)
     _ = conversation.palace  # an unusable name raises here, rather than silently keeping nothing
     return conversation
 

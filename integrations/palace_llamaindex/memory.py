@@ -11,6 +11,7 @@ from llama_index.core.tools import BaseTool
 from pydantic import PrivateAttr
 
 from palace_core import Conversation, InvalidInputError, Palace
+from palace_core.plugin import NO_USER
 from palace_llamaindex.block import PalaceMemoryBlock
 from palace_llamaindex.mapping import spoken
 from palace_llamaindex.tools import tools_of
@@ -37,7 +38,7 @@ class PalaceMemory(Memory):
         chat_history: list[ChatMessage] | None = None,
         *,
         palace: Palace | None = None,
-        user_id: str | None = None,
+        user_id: str = NO_USER,
         project: str | None = None,
         agent: str | None = None,
         memory_blocks: list[BaseMemoryBlock[Any]] | None = None,
@@ -59,7 +60,7 @@ class PalaceMemory(Memory):
 
     def tools(self, sets: str | Iterable[str] = ()) -> list[BaseTool]:
         """The default tools and those of `sets`, for the same user, project and session."""
-        return tools_of(self._conversation, sets)
+        return tools_of(lambda: self._conversation, sets)
 
     async def aget(
         self, input: str | ChatMessage | None = None, **block_kwargs: Any

@@ -10,7 +10,8 @@ from llama_index.core.memory import Memory
 from llama_index.core.tools import BaseTool, FunctionTool, ToolMetadata, ToolOutput
 from llama_index.core.workflow import Context
 
-from palace_core import Conversation, Palace, Tool
+from palace_core import Conversation, Palace, PalaceError, Reply, Tool
+from palace_core.plugin import NO_USER
 from palace_llamaindex.block import PalaceMemoryBlock
 from palace_llamaindex.mapping import conversation_for
 
@@ -22,13 +23,15 @@ def palace_tools(
     palace: Palace | None = None,
     *,
     sets: str | Iterable[str] = (),
-    user_id: str | None = None,
+    user_id: str = NO_USER,
     project: str | None = None,
     agent: str | None = None,
     session_id: str | None = None,
 ) -> list[BaseTool]:
     """The default set, and `sets`. What is not given is taken from the run's memory."""
-    alone = conversation_for(palace, user_id, project, agent, session_id)
+    opened = palace or Palace.open()
+    if user_id is not NO_USER:  # so that a wrong one is refused at once
+        conversation_for(opened, user_id, project, agent, session_id)
 
     def conversation_in(memory: object) -> Conversation:
         if isinstance(memory, Memory):
@@ -36,18 +39,18 @@ def palace_tools(
                 if isinstance(block, PalaceMemoryBlock):
                     return conversation_for(
                         palace or block.palace,
-                        block.user_id if user_id is None else user_id,
+                        block._user if user_id is NO_USER else user_id,
                         project or block.project,
                         agent or block.agent,
                         session_id or memory.session_id,
                     )
-        return alone
+        return conversation_for(opened, user_id, project, agent, session_id)
 
-    return [_PalaceTool(conversation_in, tool) for tool in alone.tools(sets)]
+    return [_PalaceTool(conversation_in, tool) for tool in opened.conversation().tools(sets)]
 
 
-def tools_of(conversation: Conversation, sets: str | Iterable[str]) -> list[BaseTool]:
-    return [_PalaceTool(lambda _: conversation, tool) for tool in conversation.tools(sets)]
+def tools_of(conversation: Callable[[], Conversation], sets: str | Iterable[str]) -> list[BaseTool]:
+    return [_PalaceTool(lambda _: conversation(), tool) for tool in conversation().tools(sets)]
 
 
 @dataclass
@@ -80,7 +83,11 @@ class _PalaceTool(FunctionTool):
         tool = self._tool
         # LlamaIndex passes a lone argument without its name.
         arguments = dict(zip(tool.arguments.model_fields, values, strict=False)) | named
-        reply = self._conversation_in(memory).call(tool.name, arguments, sets=tool.toolset)
+        try:
+            reply = self._conversation_in(memory).call(tool.name, arguments, sets=tool.toolset)
+        except PalaceError as error:
+            message = f"Palace cannot be used. Carry on without it. {error}"
+            reply = Reply(message, {"error": message}, is_error=True)
         return ToolOutput(
             tool.name,
             reply.text,

@@ -1,9 +1,9 @@
 """What is current in a palace, as one page for people to read."""
 
-import re
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 
+from palace_core.markup import code_block, code_span
 from palace_core.model import CURRENT, Memory
 from palace_core.transfer import records
 
@@ -21,23 +21,22 @@ def page(memories: Iterable[Memory], zone: tzinfo) -> Iterator[str]:
     for memory in memories:
         if memory.scope != scope:
             scope, kind = memory.scope, None
-            yield f"\n## {_code(scope) if scope else 'No scope'}\n"
+            yield f"\n## {code_span(scope) if scope else 'No scope'}\n"
         if memory.kind != kind:
             kind = memory.kind
-            yield f"\n### {_code(kind)}\n"
-        fence = _backticks(memory.text, least=3)
-        yield f"\n{' · '.join(_facts(memory, zone))}\n\n{fence}text\n{memory.text}\n{fence}\n"
+            yield f"\n### {code_span(kind)}\n"
+        yield f"\n{' · '.join(_facts(memory, zone))}\n\n{code_block(memory.text)}\n"
         if memory.data:
-            yield f"\n{_code(records.to_line(memory.data))}\n"
+            yield f"\n{code_span(records.to_line(memory.data))}\n"
 
 
 def _facts(memory: Memory, zone: tzinfo) -> Iterator[str]:
     yield f"**{memory.at.astimezone(zone):%Y-%m-%d %H:%M}**"
     for name in ("key", "speaker", "session", "source"):
         if value := getattr(memory, name):
-            yield f"{name} {_code(value)}"
+            yield f"{name} {code_span(value)}"
     if memory.tags:
-        yield f"tags {', '.join(map(_code, memory.tags))}"
+        yield f"tags {', '.join(map(code_span, memory.tags))}"
     yield memory.standing
     labels = {
         "archived": memory.state == "archived",
@@ -46,12 +45,3 @@ def _facts(memory: Memory, zone: tzinfo) -> Iterator[str]:
     }
     yield from (label for label, holds in labels.items() if holds)
     yield f"id {memory.id}"
-
-
-def _code(text: str) -> str:
-    ticks, gap = _backticks(text, least=1), " " * ("`" in text)
-    return f"{ticks}{gap}{' '.join(text.splitlines())}{gap}{ticks}"
-
-
-def _backticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

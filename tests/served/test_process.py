@@ -90,7 +90,10 @@ def test_the_first_token_is_shown_on_a_terminal_and_never_logged(palace, home):
     screen, terminal = os.openpty()
     command = [sys.executable, "-m", "palace_cli", "mcp", "--http", "--port", "0"]
     options = {"stdout": terminal, "stderr": subprocess.PIPE, "env": os.environ | NO_MODEL}
-    with subprocess.Popen(command, **options) as process, open(screen, encoding="utf-8") as lines:
+    with (
+        subprocess.Popen(command, **options) as process,
+        Path(screen).open(encoding="utf-8") as lines,
+    ):
         os.close(terminal)
         try:
             secret = next(found[1] for line in lines if (found := re.search(r"Bearer (\w+)", line)))

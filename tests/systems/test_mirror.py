@@ -8,10 +8,12 @@ from pathlib import PureWindowsPath
 
 import pytest
 import yaml
+from markdown_it import MarkdownIt
 
 from palace_core import scope_of
 from palace_providers.systems.mirror import git
 from palace_providers.systems.mirror.repository import Repository
+from palace_providers.workspaces.distilling import distilled
 
 SECRET = "zanzibarquokka"
 
@@ -68,7 +70,7 @@ def test_only_curated_records_are_mirrored(palace, home, tmp_path):
     assert files(home) == ["souls/a/b/main.md"]
     _, head, text = ("\n" + read(home, "show", "HEAD:souls/a/b/main.md")).split("\n---\n")
     assert yaml.safe_load(head)["data"] == {"x": "---\ny"}
-    assert text.strip() == "Be brief. 简洁"
+    assert text.strip() == "```text\nBe brief. 简洁\n```"
 
 
 def test_a_run_rewrites_only_what_changed(palace, home):
@@ -87,7 +89,7 @@ def test_a_run_rewrites_only_what_changed(palace, home):
     assert mirror(palace) == ()
     assert messages(home) == ["Remove 1 decision, update 1 block", "Add 2 blocks, add 1 decision"]
     assert (home / "mirror/blocks/b.md").stat().st_mtime == 1000
-    assert read(home, "show", "HEAD:blocks/a.md").endswith("Two\n")
+    assert read(home, "show", "HEAD:blocks/a.md").endswith("Two\n```\n")
 
 
 def test_any_name_gets_a_safe_file_of_its_own(palace, home):
@@ -208,3 +210,39 @@ def test_erasure_while_git_is_committing(palace, open_palace, home, doomed, monk
         eraser.join()
     assert erasures[0].unreached == ()
     assert_erased(palace, home)
+
+
+MARKUP = "<img src=x> ![a](a.png) \\<b>c</b> \x1b[2J \x9b \u202e"
+
+
+def test_nothing_in_a_record_is_markup(palace, home):
+    data = {MARKUP: [MARKUP, "a\n\n<hr>", 1e-05], "quote": '"'}
+    palace.remember(f"```\n{MARKUP}", kind="fact", key="<i>k</i>", tags=["<u>"], data=data)
+    mirror(palace)
+    (page,) = (path.read_text(encoding="utf-8") for path in home.glob("mirror/facts/*.md"))
+    tokens = MarkdownIt().parse(page)
+    types = {each.type for token in tokens for each in [token, *(token.children or ())]}
+    assert not types & {"html_inline", "html_block", "image", "link_open"}
+    assert tokens[-1].content == "```\n<img src=x> ![a](a.png) \\<b>c</b> \\x1b[2J \\x9b \\u202e\n"
+    assert page.replace("\n", "").isprintable()
+    head = yaml.safe_load(page.split("---\n")[1])
+    assert (head["key"], head["tags"], head["data"]) == ("<i>k</i>", ["<u>"], data)
+
+
+def test_no_other_page_holds_a_control_character_or_a_live_tag(palace, home, tmp_path):
+    palace.remember(MARKUP, kind="fact")
+    palace.export(tmp_path / "page.md", format="markdown")
+    lines = "\n".join(f"- {line}" for line in distilled(palace, "memory"))
+    for page in ((tmp_path / "page.md").read_text(encoding="utf-8"), lines):
+        shown = MarkdownIt().render(page)
+        assert ("&lt;img" in shown, "<img" in shown, "<b>" in shown) == (True, False, False)
+        assert page.replace("\n", "").isprintable()
+
+
+def test_a_mirror_of_the_first_layout_is_written_again(palace, home):
+    palace.remember("<b>", kind="block", key="a")
+    mirror(palace)
+    (home / "mirror/.git/palace-whole-2").rename(home / "mirror/.git/palace-whole")
+    (home / "mirror/blocks/a.md").write_bytes(b"<b>")
+    mirror(palace)
+    assert "```text" in (home / "mirror/blocks/a.md").read_text(encoding="utf-8")

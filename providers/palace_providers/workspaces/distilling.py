@@ -17,6 +17,8 @@ _LONGEST = 250
 _LASTING = ("rule", "decision", "fact", "note")
 # What would open a comment or a role, or close a host's fence.
 _STRUCTURAL = re.compile(r"<(?=\s*[!/|?]|\s*palace)", re.IGNORECASE)
+# What a Markdown viewer would take for a tag, a link or an image, with any backslashes before it.
+_MARKUP = re.compile(r"(\\*)(<(?=[A-Za-z])|\](?=\())")
 # Joined by a space, "Use tabs" and "Rejected spaces" would read as one sentence.
 _BARE_LINE_END = re.compile(r"(?<=\w)[ \r]*\n\s*(?=[A-Z])")
 
@@ -84,6 +86,7 @@ def _line(memory: Memory) -> Line:
     joined = _BARE_LINE_END.sub("; ", memory.text[: 4 * _LONGEST])
     visible = "".join(c if c.isprintable() else " " for c in joined)
     text = _STRUCTURAL.sub("‹", " ".join(visible.split()))
+    text = _MARKUP.sub(r"\1\1\\\2", text)
     if len(text) > _LONGEST:
         text = (text[:_LONGEST].rpartition(" ")[0] or text[:_LONGEST]) + "…"
     return Line(memory.id[:SHORT_ID], text, memory.standing == "candidate")

@@ -2,9 +2,13 @@
 
 import hashlib
 import re
+import sys
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 from palace_core import Memory, Palace
+from palace_core.plugin import code_block
 
 KINDS = {
     "soul": "souls",
@@ -21,6 +25,9 @@ KINDS = {
 
 _FIELDS = ("id", "kind", "scope", "key", "revision", "at", "actor", "standing", "state", "tags")
 _DEVICES = {"con", "prn", "aux", "nul", *(f"{p}{n}" for p in ("com", "lpt") for n in range(10))}
+_PLAIN = re.compile(r"[^\W_][\w ./:+@-]*")
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+_MARKUP = re.compile(r"[<\[`*&~$|\u202a-\u202e\u2066-\u2069]")
 _LONGEST_NAME = 40
 _LONGEST_SCOPE = 80
 """With a store's own folder, a path stays within the 260 characters that Windows allows."""
@@ -62,9 +69,31 @@ def all_shown(palace: Palace) -> Iterator[Memory]:
 
 
 def render(memory: Memory) -> bytes:
+    """Many viewers read front matter as Markdown, so what could be markup there is escaped."""
     import yaml
 
     fields = memory.to_dict()
     head = {name: fields[name] for name in (*_FIELDS, "derived_from", "data") if fields[name]}
-    front = yaml.safe_dump(head, allow_unicode=True, sort_keys=False)
-    return f"---\n{front}---\n\n{memory.text}\n".encode("utf-8", "backslashreplace")
+    front = yaml.dump(head, None, _dumper(), allow_unicode=True, sort_keys=False, width=sys.maxsize)
+    front = _QUOTED.sub(lambda quoted: _MARKUP.sub(_escaped, quoted[0]), front)
+    return f"---\n{front}---\n\n{code_block(memory.text)}\n".encode("utf-8", "backslashreplace")
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return f"\\u{ord(found[0]):04x}"
+
+
+@cache
+def _dumper() -> Any:
+    """It puts all but plain words in double quotes, the only style of YAML that has escapes."""
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        pass
+
+    def represent(dumper: Dumper, text: str) -> yaml.ScalarNode:
+        style = None if _PLAIN.fullmatch(text) else '"'
+        return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+    Dumper.add_representer(str, represent)
+    return Dumper

@@ -18,8 +18,8 @@ class Repository:
     def __init__(self, palace: Palace) -> None:
         self._palace = palace
         self.folder = palace.home / "mirror"
-        self._whole = self.folder / ".git" / "palace-whole"
-        """Every record has been written once, so following the log is enough."""
+        self._whole = self.folder / ".git" / "palace-whole-2"
+        """Every record has been written in layout 2, so following the log is enough."""
         self._pending = self.folder / ".git" / "palace-pending"
         """Files may have changed since the last commit."""
 

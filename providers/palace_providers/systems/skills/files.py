@@ -8,7 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from palace_core import Palace
-from palace_core.plugin import explained, make_private_folder, owner_of, write_atomically
+from palace_core.plugin import (
+    explained,
+    make_private_folder,
+    owner_of,
+    without_controls,
+    write_atomically,
+)
 from palace_providers.systems.concepts.naming import digest, distinct
 from palace_providers.systems.skills.skill import Skill
 
@@ -119,7 +125,8 @@ def _render(skill: Skill, name: str) -> str:
             f'  palace-checksum: "{checksum}"',
             "---",
         ]
-        return "\n".join([*lines, "", f"# {name}", "", skill.memory.text.strip(), ""])
+        page = [*lines, "", f"# {name}", "", skill.memory.text.strip(), ""]
+        return without_controls("\n".join(page))
 
     return text(digest(text("")))
 
