@@ -92,7 +92,10 @@ class Index(ABC):
 
     @abstractmethod
     def search(self, question: Question, limit: int, among: Collection[int] | None) -> Nominations:
-        """The best `limit` memories, of the serials in `among` if that is given."""
+        """The best `limit` memories, of the serials in `among` if that is given.
+
+        An index of words counts and scores as if `question.areas` were the whole store.
+        """
 
     @abstractmethod
     def cursor(self) -> Cursor:

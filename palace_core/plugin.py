@@ -47,6 +47,7 @@ from palace_core.recall.small_talk import is_small_talk
 from palace_core.recall.terms import VERSION as TERMS_VERSION
 from palace_core.recall.terms import query_terms, terms_of
 from palace_core.remote import HIDDEN_FOLDER
+from palace_core.scopes import EVERYWHERE, Area
 from palace_core.settings import Config, find_home
 from palace_core.store import Condition, Query, StaleCursorError, Store
 from palace_core.store.sql import Dialect, SqlStore
@@ -71,6 +72,7 @@ else:
 __all__ = [
     "CHAT_PROMPT_TOKENS",
     "DEFAULT_SET",
+    "EVERYWHERE",
     "HIDDEN_FOLDER",
     "NO_USER",
     "RECALLABLE",
@@ -79,6 +81,7 @@ __all__ = [
     "STATEMENT",
     "STATES",
     "TERMS_VERSION",
+    "Area",
     "BadReplyError",
     "Batch",
     "Chat",

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -17,16 +18,18 @@ from palace_core.errors import StoreError, UnavailableError
 from palace_core.failures import Failure, Failures, log
 from palace_core.interfaces import Embedder, OutOfTime, System, Work
 from palace_core.model import Memory
+from palace_core.scopes import Area
 from palace_core.settings import Settings
-from palace_core.store import Store
+from palace_core.store import Query, Store
 
 if TYPE_CHECKING:
     from palace_core.embedding.codec import Floats, Integers
     from palace_core.palace import Palace
 
-_CENTRE_SAMPLE = 1024
+CENTRE_SAMPLE = 1024
 _CENTRE_DOUBT = 32
 """The centre is shrunk as if this many more vectors were zero: the mean of three is no centre."""
+_KEPT_CENTRES = 256
 
 
 class Vectors(System):
@@ -54,6 +57,8 @@ class Vectors(System):
         self._just_embedded: dict[str, Future[Floats]] = {}
         """A prompt is classified and then searched for, and need not be embedded twice."""
         self._centre: tuple[int, Floats] | None = None
+        self._centres: dict[tuple[Area, ...], tuple[list[int], Floats]] = {}
+        """For parts of the store, each with the serials that it is the mean of."""
 
     def for_store(self, store: Store, failures: Failures) -> Vectors:
         """Another store's vectors, made by the same model on the same thread."""
@@ -73,22 +78,37 @@ class Vectors(System):
 
         It is the mean of the first 2ⁿ, so it changes only while the store is small.
         """
-        from palace_core.embedding.codec import decode
-
         if self._centre is None or self._has_outgrown(self._centre[0]):
-            first = self._store.first_vectors(self.model.name, _CENTRE_SAMPLE)
+            first = self._store.first_vectors(self.model.name, CENTRE_SAMPLE)
             if not first:
                 return None
             size = 2 ** (len(first).bit_length() - 1)
             if self._centre is None or self._centre[0] != size:
-                vectors, _ = decode(first[:size])
-                self._centre = size, vectors.sum(axis=0) / (len(vectors) + _CENTRE_DOUBT)
+                self._centre = size, _centre_of(first[:size])
         return self._centre[1]
+
+    def centre_of(self, own: Query, listing: Callable[[], Collection[int] | None]) -> Floats | None:
+        """As `centre`, for some areas alone. `listing` has their memories, if those are few."""
+        sample, centre = self._centres.get(own.areas, ([], None))
+        if len(sample) == CENTRE_SAMPLE:
+            return centre
+        if (serials := listing()) is None:
+            serials = self._store.serials(replace(own, order="written", limit=CENTRE_SAMPLE))
+        first = sorted(serials)[: min(2 ** len(serials).bit_length() // 2, CENTRE_SAMPLE)]
+        if first and first == sample:
+            return centre
+        if not (found := self._store.vectors(self.model.name, first)):
+            return None
+        if len(self._centres) > _KEPT_CENTRES:
+            self._centres = {}
+        sample = sorted(found)
+        self._centres[own.areas] = sample, (centre := _centre_of([*map(found.__getitem__, sample)]))
+        return centre
 
     def _has_outgrown(self, size: int) -> bool:
         """Whether there are now fewer vectors than that, or twice as many."""
         nth = partial(self._store.first_vectors, self.model.name, 1)
-        return size < _CENTRE_SAMPLE and bool(nth(2 * size - 1) or not nth(size - 1))
+        return size < CENTRE_SAMPLE and bool(nth(2 * size - 1) or not nth(size - 1))
 
     # Embedding
 
@@ -221,6 +241,14 @@ class Vectors(System):
                 f"{self.model.name} now gives vectors of {width} numbers, and gave {self._width} "
                 "before. If it is another model, choose it by another name."
             )
+
+
+def _centre_of(encoded: list[bytes]) -> Floats:
+    from palace_core.embedding.codec import decode
+
+    vectors, _ = decode(encoded)
+    centre: Floats = vectors.sum(axis=0) / (len(vectors) + _CENTRE_DOUBT)
+    return centre
 
 
 def _in_time(asked: Iterable[list[Future[Floats]]], work: Work) -> Iterator[list[Future[Floats]]]:

@@ -8,12 +8,13 @@ from dataclasses import replace
 from heapq import nlargest
 from typing import TYPE_CHECKING
 
+from palace_core.embedding.vectors import CENTRE_SAMPLE
 from palace_core.interfaces import Index, Nominations, Scoped
 from palace_core.loading import boundary
 from palace_core.model import START
 from palace_core.recall.desk import Place, chooses_by_scope
 from palace_core.recall.question import Question
-from palace_core.scopes import ROOT
+from palace_core.scopes import EVERYWHERE, ROOT
 from palace_core.store import Query, StaleCursorError
 from palace_core.upkeep.followers import IndexFollower
 
@@ -72,6 +73,12 @@ class Nominator:
             nominees.update(nominations.scores, self._passing(nlargest(4 * _TAIL, unseen)))
         return nominees
 
+    def few_in_scope(self) -> set[int] | None:
+        """All that pass the filters in a part of the store, if each can be compared in full."""
+        if self._query.areas == EVERYWHERE or self._listing is None:
+            return None
+        return set(self._listing) if len(self._listing) <= CENTRE_SAMPLE else None
+
     def _answers(
         self, reads: str, question: Question, limit: int
     ) -> list[tuple[Nominations, set[int]]]:
@@ -128,6 +135,7 @@ class Nominator:
     def _search(
         self, index: Index, question: Question, limit: int, among: Collection[int] | None
     ) -> Nominations:
+        question = replace(question, areas=self._query.areas)
         among = self._allowed if among is None else self._passing(among)
         depth = limit + limit // 4 if among is None or isinstance(among, Scoped) else limit
         first = answer = index.search(question, depth, among)

@@ -26,14 +26,15 @@ Flags = NDArray[np.bool_]
 
 Likeness = dict[int, tuple[float, float]]
 """By serial, how near a memory's best passage is to the question: its cosine, and the same after
-taking away what all the store's vectors share."""
+taking away what all the vectors in view share."""
 
 _OFFSETS = np.arange(-NEIGHBOURHOOD, NEIGHBOURHOOD + 1)[:, None]
 
 
 def compare(encoded: Mapping[int, bytes], vector: Floats, centre: Floats | None) -> Likeness:
-    if not encoded or centre is None:
+    if not encoded:
         return {}
+    centre = 0 * vector if centre is None else centre
     passages, counts = decode(list(encoded.values()))
     cosines = best_of_each(passages @ vector, counts).tolist()
     centred = best_of_each(unit(passages - centre) @ unit(vector - centre), counts).tolist()

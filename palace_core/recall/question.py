@@ -13,6 +13,7 @@ from palace_core.recall.terms import (
     is_character_pair,
     query_terms,
 )
+from palace_core.scopes import EVERYWHERE, Area
 
 if TYPE_CHECKING:
     from palace_core.embedding.codec import Floats
@@ -47,6 +48,8 @@ class Question:
     """None when there is no model, or none that knows its language."""
     speakers: tuple[str, ...] = ()
     """Those whom it names, of the people who have spoken."""
+    areas: tuple[Area, ...] = EVERYWHERE
+    """What is searched. No memory outside may bear on an index's counts or scores."""
 
     @property
     def names(self) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from palace_core.embedding.codec import Floats
 from palace_core.errors import InvalidInputError, UnavailableError
 from palace_core.graph.aliases import Alias, aliases_for, with_aliases
 from palace_core.interfaces import Nominations
-from palace_core.model import RECALLABLE, TIERS, Tier, restates
+from palace_core.model import CURRENT, RECALLABLE, TIERS, Tier, restates
 from palace_core.recall import speakers, spelling
 from palace_core.recall.cards import Card
 from palace_core.recall.desk import Place
@@ -25,6 +26,7 @@ from palace_core.recall.question import Question, read_question
 from palace_core.recall.ranking import NUDGE, rank
 from palace_core.recall.relevance import Relevance, relevance
 from palace_core.recall.signals import TOLD_AFTERWARDS
+from palace_core.scopes import EVERYWHERE
 from palace_core.store import Query, Store
 from palace_core.view import View
 
@@ -271,6 +273,9 @@ class Search:
     def _shortlist(self, question: Question) -> set[int]:
         if question.vector is None:
             return set()
+        # While a store is small, a vector index's approximation shifts with what anyone writes.
+        if (few := self._nominator.few_in_scope()) is not None:
+            return few
         return self._nominator.by_vector(question, _SHORTLIST * self._depth)
 
     def _compare(self, question: Question, serials: set[int]) -> Likeness:
@@ -278,4 +283,13 @@ class Search:
         if vectors is None or question.vector is None or not serials:
             return {}
         encoded = self._deck.vectors(vectors.model.name, serials)
-        return compare(encoded, question.vector, vectors.centre())
+        return compare(encoded, question.vector, self._centre)
+
+    @cached_property
+    def _centre(self) -> Floats | None:
+        vectors, areas = self._engine.vectors, self._allowed.areas
+        assert vectors
+        if areas == EVERYWHERE:
+            return vectors.centre()
+        own = Query(areas=areas, states=CURRENT, searchable=True)
+        return vectors.centre_of(own, lambda: self._engine.desk.listing(self._nominator.place, own))

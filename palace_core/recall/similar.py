@@ -38,7 +38,7 @@ def similar(
     cosines: dict[int, float] = {}
     if engine.vectors and question.vector is not None:
         encoded = engine.store.vectors(engine.vectors.model.name, serials)
-        likeness = compare(encoded, question.vector, engine.vectors.centre())
+        likeness = compare(encoded, question.vector, None)
         cosines = {serial: cosine for serial, (cosine, _) in likeness.items()}
         if len(serials) > 3 * k:  # a lagging index nominates all that it has not seen
             serials = {*nlargest(k, cosines, key=cosines.__getitem__), *scores}

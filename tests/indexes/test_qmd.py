@@ -9,6 +9,7 @@ import pytest
 
 from palace_core.testing.contracts import IndexContract
 from palace_core.testing.contracts.index import NOTES
+from palace_providers.indexes.qmd import _word
 
 HOSTS = Path(__file__).resolve().parents[2] / ".hosts"
 
@@ -32,9 +33,11 @@ class TestQmd(IndexContract):
         assert palace.catch_up()
         assert [hit.memory.text for hit in palace.recall("where is the heron?")] == [NOTES[2]]
 
+        word = _word("heron", palace._view.engine.indexes["qmd"]._generations.current()).encode()
+
         def holders():
             files = (path for path in home.glob("indexes/qmd/**/*") if path.is_file())
-            return [path.name for path in files if b"heron" in path.read_bytes()]
+            return [path.name for path in files if word in path.read_bytes()]
 
         assert "index.sqlite" in holders()
         palace.erase(receipts[2].memory.id)
@@ -76,3 +79,18 @@ def test_bm25_answers_when_qmd_cannot(open_palace, tmp_path, fault):
     assert [hit.memory.text for hit in hits] == [NOTES[2]]
     assert sum(fault in note for note in hits.notes) == 1
     assert [failure.name for failure in palace.status().failures] == ["search:qmd"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The stand-in is a shell script.")
+def test_no_word_of_a_query_is_on_its_command_line(open_palace, tmp_path):
+    command, calls = tmp_path / "qmd", tmp_path / "calls"
+    script = f'#!/bin/sh\necho data > "$INDEX_PATH"; echo "$@" >> "{calls}"; echo file,score'
+    command.write_text(script, encoding="utf-8")
+    command.chmod(0o700)
+    palace = open_palace(keyword_index="qmd", qmd={"command": str(command)})
+    palace.remember("heron 水獭")
+    assert palace.catch_up()
+    palace.recall("heron 水獭")
+    said = calls.read_text(encoding="utf-8")
+    assert "search" in said
+    assert not [form for form in ("heron", "水獭", "水獭".encode().hex()) if form in said]

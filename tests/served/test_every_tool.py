@@ -154,10 +154,7 @@ def check_isolation(open_palace, serve, tmp_path, counted_ids):
             token = palace.tokens.create("ada", "users/ada")
         shutil.copytree(tmp_path / "alone", tmp_path / "crowded")
         alone, crowded = (
-            # That index orders its nominees by the whole store's statistics, as SECURITY.md says.
-            open_palace(
-                tmp_path / name, clock=FakeClock(), trust_agents=True, disabled_plugins=["bm25"]
-            )
+            open_palace(tmp_path / name, clock=FakeClock(), trust_agents=True)
             for name in ("alone", "crowded")
         )
         calls = list(calls_for(mine, crowd(crowded), secrets))

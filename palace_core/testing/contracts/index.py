@@ -10,7 +10,7 @@ import pytest
 
 from palace_core import Memory, Palace
 from palace_core.embedding.codec import unit
-from palace_core.plugin import START, Batch, Query
+from palace_core.plugin import START, Area, Batch, Nominations, Query
 from palace_core.recall.question import read_question
 from palace_core.testing.contracts.base import Opener, keep
 from palace_core.testing.fakes import FakeEmbedder
@@ -170,3 +170,19 @@ class IndexContract:
         assert [hit.memory.text for hit in ada.recall("otters swim")] == [
             "otters swim past the mill"
         ]
+
+    def test_words_are_counted_in_the_areas_searched_alone(self, bench: Bench) -> None:
+        if bench.index.reads != "words":
+            pytest.skip("It counts no words.")
+        bench.palace.remember_many({"text": text, "scope": "users/ada"} for text in NOTES)
+        question = read_question("otters crayfish voles", bench.palace.now())
+
+        def answers() -> list[Nominations]:
+            assert bench.palace.catch_up()
+            views = (Area("users/ada"), Area(without=("users/bob",)))
+            return [bench.index.search(replace(question, areas=(v,)), 9, None) for v in views]
+
+        before = answers()
+        assert len(before[0].scores) == 2
+        bench.palace.within("users/bob").remember("crayfish and voles, " * 20)
+        assert answers() == before

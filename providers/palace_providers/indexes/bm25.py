@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 import threading
-import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
+from heapq import nlargest
 from itertools import accumulate
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 from palace_core import UnavailableError
 from palace_core.plugin import (
+    EVERYWHERE,
     TERMS_VERSION,
+    Area,
     Batch,
     Cursor,
     Index,
@@ -23,6 +27,7 @@ from palace_core.plugin import (
     Question,
     Scoped,
     Site,
+    bm25,
     boundary,
     hookimpl,
     terms_of,
@@ -41,9 +46,14 @@ _DISK_FAULT = re.compile(
 )
 
 
+_REPEATS = {"terms": 1, "twice": 2, "often": 4}
+"""Each of these fields has the terms that a text uses at least so many times."""
+_LENGTH_SCALE = 16
+"""Tantivy's weights are from 1 up, so each is stored this many times too large."""
+
+
 def _number(scope: str) -> int:
-    """Two scopes may share one, as Palace filters what an index nominates."""
-    return zlib.crc32(scope.encode())
+    return int.from_bytes(hashlib.sha256(scope.encode()).digest()[:8], signed=True)
 
 
 @lru_cache(maxsize=256)
@@ -64,11 +74,70 @@ def _count(searcher: tantivy.Searcher, query: tantivy.Query) -> int:
     return int(found.count)
 
 
+def _inside(schema: tantivy.Schema, areas: tuple[Area, ...]) -> tantivy.Query:
+    from tantivy import Occur, Query
+
+    def under(scope: str) -> Query:
+        if not scope:
+            return Query.all_query()
+        return Query.term_query(schema, "scope", _number(scope), "basic")
+
+    def of(area: Area) -> Query:
+        others = ((Occur.MustNot, under(scope)) for scope in area.without)
+        return Query.boolean_query([(Occur.Must, under(area.scope)), *others])
+
+    return Query.boolean_query([(Occur.Should, of(area)) for area in areas])
+
+
+def _by_rarity(schema: tantivy.Schema, holders: Counter[str], searched: int) -> tantivy.Query:
+    """BM25 with these counts. Tantivy's own would take its counts and lengths from every scope."""
+    from tantivy import Occur, Query
+
+    clauses = []
+    for term, count in holders.items():
+        fewer = 0
+        for field, uses in _REPEATS.items():
+            gain = bm25.rarity(count, searched) * (bm25.strength(uses, 1) - bm25.strength(fewer, 1))
+            holds = Query.term_query(schema, field, term, "basic")
+            # Such fractions add up exactly, in whatever order.
+            clauses.append((Occur.Should, Query.const_score_query(holds, ceil(gain * 1024) / 1024)))
+            fewer = uses
+    return Query.boolean_query(clauses)
+
+
+def _brevity(length: int) -> float:
+    """BM25's slope at the average length, whatever that is, as `weight_by_field` takes it."""
+    weight = max(_LENGTH_SCALE * ((length + 4) / 20) ** -0.45, 1)
+    return float(2**weight - 2)
+
+
+def _scores(
+    searcher: tantivy.Searcher, query: tantivy.Query, limit: int, weight: str | None = None
+) -> dict[int, float]:
+    limit = min(limit, searcher.num_docs + 1)
+    hits = searcher.search(query, limit, count=False, weight_by_field=weight).hits
+    serials = searcher.fast_field_values("serial", [address for _, address in hits])
+    return {int(serial or 0): score for serial, (score, _) in zip(serials, hits, strict=True)}
+
+
+def _best_by_weight(
+    searcher: tantivy.Searcher, query: tantivy.Query, limit: int
+) -> dict[int, float]:
+    """The newest among equals. Tantivy's order for those changes as it merges anyone's writes."""
+    depth = 2 * limit + 1
+    while True:
+        found = _scores(searcher, query, depth, "brevity")
+        best = nlargest(limit, found, key=lambda serial: (found[serial], serial))
+        if len(found) < depth or not best or min(found.values()) < found[best[-1]]:
+            return {serial: found[serial] / _LENGTH_SCALE for serial in best}
+        depth *= 8
+
+
 class Bm25Index(Index):
     name = "bm25"
 
     def __init__(self, site: Site) -> None:
-        self._generations = Generations(site.folder / self.name, f"2/{TERMS_VERSION}")
+        self._generations = Generations(site.folder / self.name, f"3/{TERMS_VERSION}")
         self._opened: tuple[Manifest, tantivy.Index] | None = None
         self._lock = threading.Lock()
 
@@ -85,28 +154,21 @@ class Bm25Index(Index):
             schema, searcher = index.schema, index.searcher()
             holders = +Counter({term: searcher.doc_freq("terms", term) for term in question.terms})
             terms = {term: Query.term_query(schema, "terms", term, "freq") for term in holders}
-            query = Query.boolean_query([(Occur.Should, term) for term in terms.values()])
-            searched = searcher.num_docs
-            if isinstance(among, Scoped):
-                # A scope is searched as if it were the whole store: others' words do not count.
-                scopes = (
-                    Query.term_query(schema, "scope", _number(s), "basic") for s in among.scopes
-                )
-                inside = Query.boolean_query([(Occur.Should, scope) for scope in scopes])
+            is_whole = question.areas == EVERYWHERE
+            if is_whole:
+                query = Query.boolean_query([(Occur.Should, term) for term in terms.values()])
+                searched = searcher.num_docs
+            else:
+                inside = _inside(schema, question.areas)
                 counts = {t: _count(searcher, _within(q, inside)) for t, q in terms.items()}
                 holders, searched = +Counter(counts), _count(searcher, inside)
-                query = _within(query, inside)
-            elif among is not None:
-                query = _within(query, Query.term_set_query(schema, "serial", [*among]))
+                query = _within(_by_rarity(schema, holders, searched), inside)
             if not holders:
                 return Nominations(searched=searched)
-            hits = searcher.search(query, min(limit, searcher.num_docs + 1), count=False).hits
-            serials = searcher.fast_field_values("serial", [address for _, address in hits])
-            return Nominations(
-                {int(serial or 0): score for serial, (score, _) in zip(serials, hits, strict=True)},
-                searched,
-                holders,
-            )
+            if among is not None and not isinstance(among, Scoped):
+                query = _within(query, Query.term_set_query(schema, "serial", [*among]))
+            scores = (_scores if is_whole else _best_by_weight)(searcher, query, limit)
+            return Nominations(scores, searched, holders)
 
     def apply(self, batch: Batch) -> None:
         from tantivy import Document
@@ -129,7 +191,12 @@ class Bm25Index(Index):
                         document.add_integer("serial", memory.serial)
                         for number in _numbers_above(memory.scope):
                             document.add_integer("scope", number)
-                        document.add_text("terms", " ".join(terms_of(memory.keyword_text)))
+                        terms = terms_of(memory.keyword_text)
+                        document.add_float("brevity", _brevity(len(terms)))
+                        counts = Counter(terms)
+                        for field, uses in _REPEATS.items():
+                            held = terms if uses == 1 else (t for t in counts if counts[t] >= uses)
+                            document.add_text(field, " ".join(held))
                         writer.add_document(document)
                 writer.commit()
             finally:
@@ -143,9 +210,7 @@ class Bm25Index(Index):
             return set()
         with self._using(manifest) as index:
             searcher = index.searcher()
-            hits = searcher.search(Query.all_query(), searcher.num_docs + 1, count=False).hits
-            found = searcher.fast_field_values("serial", [address for _, address in hits])
-            return {int(serial or 0) for serial in found}
+            return set(_scores(searcher, Query.all_query(), searcher.num_docs + 1))
 
     def reset(self) -> None:
         self._opened = None
@@ -157,7 +222,9 @@ class Bm25Index(Index):
         schema = tantivy.SchemaBuilder()
         schema.add_integer_field("serial", indexed=True, fast=True)
         schema.add_integer_field("scope", indexed=True)
-        schema.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+        schema.add_float_field("brevity", fast=True)
+        for field in _REPEATS:
+            schema.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
         manifest = self._generations.begin()
         tantivy.Index(schema.build(), str(self._generations.path(manifest)))
         return manifest

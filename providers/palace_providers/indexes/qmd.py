@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import hashlib
 import json
 import os
 import re
@@ -21,15 +22,18 @@ from pathlib import Path
 
 from palace_core import UnavailableError
 from palace_core.plugin import (
+    RECALLABLE,
     TERMS_VERSION,
     Batch,
     Config,
     Cursor,
     Index,
     Nominations,
+    Query,
     Question,
     SettingsTable,
     Site,
+    bm25,
     hookimpl,
     make_private_folder,
     setting,
@@ -43,8 +47,6 @@ _MOST_TERMS = 16
 """QMD wants every word of a query to match, so each term takes a process of its own."""
 _AT_ONCE = 4
 _REMEMBERED_TERMS = 256
-_LEAST_SCORE = 0.001
-"""QMD gives nothing for a term that half of the memories hold."""
 _DATABASE = "index.sqlite"
 _VOCABULARY = "vocabulary"
 _SERIAL = re.compile(r"/(\d+)\.md")
@@ -62,9 +64,9 @@ class QmdIndex(Index):
     name = "qmd"
 
     def __init__(self, site: Site, settings: QmdSettings) -> None:
-        self._settings = settings
-        self._generations = Generations(site.folder / self.name, f"1/{TERMS_VERSION}")
-        self._found: tuple[Manifest | None, dict[str, dict[int, float]]] = None, {}
+        self._settings, self._store = settings, site.store
+        self._generations = Generations(site.folder / self.name, f"2/{TERMS_VERSION}")
+        self._found: tuple[Manifest | None, dict[str, set[int]]] = None, {}
 
     def cursor(self) -> Cursor:
         return self._generations.cursor()
@@ -73,14 +75,29 @@ class QmdIndex(Index):
         self._program()
         if (manifest := self._generations.current()) is None:
             return Nominations()
-        holders = self._holders(manifest, set(question.terms))
-        scores: dict[int, float] = {}
-        for found in holders.values():
-            for serial in found if among is None else found.keys() & among:
-                scores[serial] = scores.get(serial, 0) + found[serial]
-        best = nlargest(limit, scores, key=lambda serial: (scores[serial], serial))
-        frequencies = +Counter({term: len(found) for term, found in holders.items()})
-        return Nominations({serial: scores[serial] for serial in best}, manifest.size, frequencies)
+        terms = {_word(term, manifest): term for term in question.terms}
+        inside = Query(areas=question.areas, states=RECALLABLE, searchable=True)
+        folder = self._generations.path(manifest)
+        # QMD's own scores count the words of every scope, so its finds are scored here.
+        found: dict[int, tuple[Counter[str], int]] = {}
+        for serial in self._store.serials(replace(inside, serials=self._holders(manifest, terms))):
+            with suppress(FileNotFoundError):
+                words = _file(folder, serial).read_text(encoding="ascii").split()
+                if counts := Counter(terms[word] for word in words if word in terms):
+                    found[serial] = counts, len(words)
+        searched = self._store.count(inside)
+        holders = Counter(term for counts, _ in found.values() for term in counts)
+        average = sum(length for _, length in found.values()) / max(len(found), 1)
+        scores = {
+            serial: sum(
+                bm25.rarity(holders[term], searched) * bm25.strength(count, length / average)
+                for term, count in counts.items()
+            )
+            for serial, (counts, length) in found.items()
+        }
+        allowed = scores.keys() if among is None else scores.keys() & among
+        best = nlargest(limit, allowed, key=lambda serial: (scores[serial], serial))
+        return Nominations({serial: scores[serial] for serial in best}, searched, holders)
 
     def apply(self, batch: Batch) -> None:
         self._program()
@@ -93,7 +110,7 @@ class QmdIndex(Index):
                 _file(folder, serial).unlink(missing_ok=True)
             for memory in batch.memories:
                 if memory.serial in changed and memory.belongs_in_indexes:
-                    words = [_word(term) for term in terms_of(memory.keyword_text)]
+                    words = [_word(term, manifest) for term in terms_of(memory.keyword_text)]
                     vocabulary.update(words)
                     _file(folder, memory.serial).write_text(" ".join(words), encoding="ascii")
             write_atomically(folder / _VOCABULARY, " ".join(vocabulary).encode())
@@ -113,33 +130,30 @@ class QmdIndex(Index):
         self._found = None, {}
         self._generations.destroy()
 
-    def _holders(self, manifest: Manifest, terms: set[str]) -> dict[str, dict[int, float]]:
-        """One recall asks several times, so answers are kept until the index moves."""
+    def _holders(self, manifest: Manifest, words: Collection[str]) -> set[int]:
+        """Those that may hold any. A recall asks several times, so answers are kept for a while."""
         seen, found = self._found
         if seen != manifest or len(found) > _REMEMBERED_TERMS:
             found = {}
-        if new := terms - found.keys():
-            vocabulary = self._vocabulary(manifest)
-            asked = [term for term in new if _word(term) in vocabulary]
-            if len(asked) > _MOST_TERMS:
-                raise UnavailableError(f"QMD is not asked for more than {_MOST_TERMS} words.")
+        if new := set(words) - found.keys():
+            asked = [*new & self._vocabulary(manifest)]
+            if len(asked) > _MOST_TERMS:  # it is quicker to read every file
+                return _serials(self._generations.path(manifest))
             ask = partial(self._ask, manifest, time_left(self._settings.timeout))
             with ThreadPoolExecutor(_AT_ONCE) as pool:
                 found = found | dict(zip(asked, pool.map(ask, asked), strict=True))
             self._found = manifest, found
-        return {term: found[term] for term in sorted(terms) if term in found}
+        return {serial for word in words for serial in found.get(word, ())}
 
-    def _ask(self, manifest: Manifest, seconds: float, term: str) -> dict[int, float]:
-        output = self._run(manifest, seconds, "search", _word(term), "--all", "--format", "csv")
+    def _ask(self, manifest: Manifest, seconds: float, word: str) -> set[int]:
+        output = self._run(manifest, seconds, "search", word, "--all", "--format", "csv")
         rows = csv.DictReader(output.splitlines(keepends=True))
         try:
-            if not {"file", "score"} <= set(rows.fieldnames or ()):
+            if "file" not in (rows.fieldnames or ()):
                 raise ValueError
-            # It prints a BM25 score s as s / (1 + s).
-            shares = {int(_SERIAL.findall(r["file"])[0]): float(r["score"]) for r in rows}
+            return {int(_SERIAL.findall(row["file"])[0]) for row in rows}
         except (IndexError, TypeError, ValueError, csv.Error):
             raise UnavailableError("QMD's answer could not be read. Palace knows 2.8.") from None
-        return {serial: _LEAST_SCORE + s / max(1 - s, 1e-4) for serial, s in shares.items()}
 
     def _vocabulary(self, manifest: Manifest) -> set[str]:
         """Every word ever written, which saves running QMD for those that it cannot know."""
@@ -188,9 +202,13 @@ class QmdIndex(Index):
         return output
 
 
-def _word(term: str) -> str:
-    """The term in a form that QMD will not split, stem, read as syntax or find inside another."""
-    return f"{term}zq0" if re.fullmatch("[a-z0-9]+", term) else f"{term.encode().hex()}zq1"
+def _word(term: str, manifest: Manifest) -> str:
+    """QMD takes a query only on its command line, which others can read, so it gets a keyed hash.
+
+    That is also a form that it will not split, stem, read as syntax or find inside another.
+    """
+    key = manifest.generation.encode()
+    return f"{hashlib.blake2b(term.encode(), key=key, digest_size=8).hexdigest()}zq0"
 
 
 def _file(folder: Path, serial: int) -> Path:

@@ -31,7 +31,7 @@ class KeywordScan(Index):
         matches: dict[int, tuple[Counter[str], int]] = {}
         searched = total_length = 0
         # A list of serials is read once: paging would send all of it again for every page.
-        everything = Query(serials=among, states=RECALLABLE, searchable=True)
+        everything = Query(areas=question.areas, serials=among, states=RECALLABLE, searchable=True)
         read = self._store.stream if among is None else self._store.memories
         for memory in read(everything):
             terms = terms_of(memory.keyword_text)

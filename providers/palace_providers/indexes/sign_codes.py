@@ -6,7 +6,7 @@ bits. A negative serial removes that memory's earlier records.
 
 import os
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -75,19 +75,29 @@ class SignCodes:
         return np.flatnonzero(is_wanted.take(self.columns[0], mode="clip"))
 
     def nearest(
-        self, vector: Floats, limit: int, among: Collection[int] | None
+        self,
+        vector: Floats,
+        limit: int,
+        among: Collection[int] | None,
+        sift: Callable[[list[int]], list[int]] | None = None,
     ) -> dict[int, float]:
+        """`sift` keeps the serials that count. The answer is as if no others were held."""
         columns = self.columns[:, self._rows(among)]
         distances = _distances(columns[1:], self.encode(vector[None])[0])
         step = 1 + len(distances) // _SAMPLE  # a sample tells where to cut
         within = step * np.cumsum(np.bincount(distances[::step]))
         passages = limit * _SECOND_LOOK
         while True:
-            cut = int(np.searchsorted(within, passages))
-            close = columns[:, np.flatnonzero(distances <= cut)] if cut < len(within) else columns
+            if sift:
+                rows = _closest_kept(columns[0], distances, within, passages, sift)
+                close, is_all = columns[:, rows], len(rows) < passages
+            else:
+                cut = int(np.searchsorted(within, passages))
+                is_all = cut >= len(within)
+                close = columns if is_all else columns[:, np.flatnonzero(distances <= cut)]
             best = self._rescore(close, vector, limit)
             # A few long texts can fill the shortlist with their passages.
-            if len(best) >= limit or close.shape[1] == columns.shape[1]:
+            if len(best) >= limit or is_all:
                 return best
             passages *= 4
 
@@ -96,14 +106,35 @@ class SignCodes:
         weights = np.zeros(8 * codes.shape[1], np.float32)
         weights[: len(vector)] = vector - self.centre
         worth = weights.reshape(-1, 8) @ _BITS  # of each value of each byte of a code
+        worth = np.round(worth * 2**16) / 2**16  # so that equal codes have equal sums
         scores = worth.take(codes + 256 * np.arange(len(worth))) @ np.ones(len(worth), np.float32)
-        order = np.argsort(-scores, kind="stable")
+        order = np.lexsort((columns[0], -scores))
         best: dict[int, float] = {}
         for serial, score in zip(columns[0, order].tolist(), scores[order].tolist(), strict=True):
             if len(best) == limit:
                 break
             best.setdefault(serial, score)
         return best
+
+
+def _closest_kept(
+    serials: Words,
+    distances: NDArray[np.uint16],
+    within: Integers,
+    wanted: int,
+    sift: Callable[[list[int]], list[int]],
+) -> Integers:
+    """The `wanted` closest rows that pass, and any that are as close. It sifts outwards."""
+    kept, inner, reach = np.zeros(0, np.intp), -1, wanted
+    while len(kept) < wanted:
+        outer = int(np.searchsorted(within, reach))
+        is_last = outer >= len(within)
+        ring = np.flatnonzero((distances > inner) & (is_last | (distances <= outer)))
+        kept = np.concatenate([kept, ring[np.isin(serials[ring], sift(serials[ring].tolist()))]])
+        if is_last and len(kept) < wanted:
+            return kept
+        inner, reach = outer, 2 * reach
+    return kept[distances[kept] <= np.sort(distances[kept])[wanted - 1]]
 
 
 def _distances(codes: Words, words: Words) -> NDArray[np.uint16]:

@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING
 
 from palace_core import UnavailableError
 from palace_core.plugin import (
+    EVERYWHERE,
     Batch,
     Cursor,
     Index,
     Nominations,
+    Query,
     Question,
     Site,
     Vectors,
@@ -36,7 +38,7 @@ class VectorIndex(Index):
     reads = "vectors"
 
     def __init__(self, site: Site, vectors: Vectors) -> None:
-        self._vectors = vectors
+        self._vectors, self._store = vectors, site.store
         self._folder = site.folder / self.name
         # A folder for each model, so that processes with different ones do not undo each other.
         model = hashlib.sha256(vectors.model.name.encode()).hexdigest()[:12]
@@ -51,7 +53,12 @@ class VectorIndex(Index):
         codes = self._load(self._generations.current())
         if codes is None or question.vector is None:
             return Nominations()
-        return Nominations(codes.nearest(question.vector, limit, among))
+
+        def inside(serials: list[int]) -> list[int]:
+            return self._store.serials(Query(areas=question.areas, serials=serials))
+
+        sift = inside if among is None and question.areas != EVERYWHERE else None
+        return Nominations(codes.nearest(question.vector, limit, among, sift))
 
     def apply(self, batch: Batch) -> None:
         from palace_providers.indexes.sign_codes import SignCodes, append
