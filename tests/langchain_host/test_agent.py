@@ -298,18 +298,17 @@ def test_the_retriever_serves_the_user_of_each_call(palace):
     retriever = PalaceRetriever(palace)
     a, b = ({"configurable": {"user_id": user}} for user in "ab")
 
+    assert ["Duke" in d.page_content for d in retriever.invoke("greyhound")] == [True]
+    assert retriever.invoke("greyhound", filters={"tags": "cars"}) == []
+    (item,) = retriever.invoke("greyhound", filters={"kind": APPLICATION_STATE})
+    assert "Comet" in item.page_content
+
     (document,) = retriever.invoke("greyhound", a)
     assert (document.id, document.page_content) == (mine.id, FACT)
     assert document.metadata["scope"] == "users/a"
     assert [len(found) for found in retriever.batch(["greyhound"] * 2, [b, a])] == [0, 1]
     chain = RunnablePassthrough() | retriever
     assert [d.id for d in asyncio.run(chain.ainvoke("greyhound", a))] == [mine.id]
-    assert ["Duke" in d.page_content for d in retriever.invoke("greyhound")] == [True]
-    assert retriever.invoke("greyhound", filters={"tags": "cars"}) == []
-    assert (
-        "Comet"
-        in retriever.invoke("greyhound", filters={"kind": APPLICATION_STATE})[0].page_content
-    )
     assert retriever.invoke(" ") == []
     with pytest.raises(InvalidInputError, match="configurable"):
         retriever.invoke("greyhound", user_id="a")

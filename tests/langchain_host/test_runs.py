@@ -16,7 +16,9 @@ PAY = "My salary is 91,000 euros."
     [
         *(({}, {name: "eve"}, None) for name in ("userId", "user", "USER-ID", "uesr_id", "uid")),
         ({}, {}, SimpleNamespace(userID="eve")),
-        ({}, {"user_id": ""}, None),
+        *(({}, {"user_id": missing}, None) for missing in (None, "", " \t", "\u200b")),
+        ({}, {"userId": None}, None),
+        ({}, {}, SimpleNamespace(user_id=None)),
         ({"require_user": True}, {}, None),
     ],
 )
@@ -35,10 +37,34 @@ def test_a_run_whose_user_is_in_doubt_gets_no_memory(palace, model, options, con
 def test_other_names_are_no_near_miss_and_user_id_settles_it(palace):
     palace.remember(PAY)
     retriever = PalaceRetriever(palace)
-    assert retriever.invoke("salary", {"configurable": {"user_role": "admin", "user": None}})
+    assert retriever.invoke("salary", {"configurable": {"user_role": "admin"}})
     assert not retriever.invoke("salary", {"configurable": {"user": "Eve", "user_id": "7"}})
     with pytest.raises(InvalidInputError, match="'userId'"):
         retriever.invoke("salary", {"configurable": {"userId": "7"}})
+
+
+@pytest.mark.parametrize("make", [PalaceMiddleware, PalaceRetriever, palace_tools])
+@pytest.mark.parametrize("missing", [None, "", " "])
+def test_a_missing_user_is_refused_when_an_adapter_is_made(palace, make, missing):
+    for given in (palace, None):
+        with pytest.raises(InvalidInputError, match="user_id is"):
+            make(given, user_id=missing)
+
+
+def test_once_any_adapter_has_had_a_user_none_is_not_the_owner(open_palace, model):
+    palace = open_palace(owner_ids=["me"])
+    palace.remember(PAY)
+    retriever = PalaceRetriever(palace)
+    agent = create_agent(model, palace_tools(palace), middleware=[PalaceMiddleware(palace)])
+    assert retriever.invoke("salary")
+    PalaceRetriever(open_palace()).invoke("salary", {"configurable": {"user_id": "eve"}})
+
+    with pytest.raises(InvalidInputError, match="named a user"):
+        retriever.invoke("salary")
+    model.will_call("palace_recall", query="salary")
+    messages = agent.invoke({"messages": [("user", "What is the salary?")]})["messages"]
+    assert (model.system, messages[2].status, palace.count()) == ("", "error", 1)
+    assert retriever.invoke("salary", {"configurable": {"user_id": "me"}})
 
 
 @pytest.mark.parametrize("thread_id", [None, "t"])

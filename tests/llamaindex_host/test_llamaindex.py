@@ -123,9 +123,34 @@ def test_users_see_only_their_own(memory):
     chat(memory(user_id="a"), FACT)
     assert chat(memory(user_id="b"), QUESTION) == [("user", QUESTION)]
     assert FACT in background(chat(memory("s2", user_id="a"), QUESTION))
-    assert chat(memory(), QUESTION) == [("user", QUESTION)]
-    with pytest.raises(InvalidInputError):
-        memory(user_id="")
+
+
+ADAPTERS = [PalaceMemory.from_defaults, PalaceMemoryBlock, PalaceRetriever, palace_tools]
+
+
+@pytest.mark.parametrize("make", ADAPTERS)
+@pytest.mark.parametrize("missing", [None, "", " \n"])
+def test_a_missing_user_is_refused(palace, make, missing):
+    with pytest.raises(InvalidInputError, match="user_id is"):
+        make(palace=palace, user_id=missing)
+
+
+def test_a_misspelt_user_is_refused(palace):
+    with pytest.raises(InvalidInputError, match="'userId'"):
+        PalaceMemoryBlock(palace=palace, userId="a")
+
+
+@pytest.mark.parametrize("make", ADAPTERS)
+def test_once_any_adapter_has_had_a_user_none_is_not_the_owner(memory, palace, make):
+    palace.remember(FACT)
+    retriever, owners = PalaceRetriever(palace), memory()
+    (recall,) = (tool for tool in owners.tools() if tool.metadata.name == "palace_recall")
+    assert FACT in str(owners.get(QUESTION))
+    make(palace=palace, user_id="a")
+    for call in (memory, lambda: retriever.retrieve("parrot"), lambda: owners.get(QUESTION)):
+        with pytest.raises(InvalidInputError, match="named a user"):
+            call()
+    assert "named a user" in recall("parrot").content
 
 
 def test_mcp_recalls_what_llamaindex_was_told(memory, open_palace):
@@ -368,8 +393,9 @@ def test_bare_tools_act_for_the_memory_of_the_run(memory, palace, whose):
 def test_bare_tools_show_a_user_nothing_of_the_owners(memory, palace):
     palace.remember(FACT)
     search, tools = ("palace_recall", {"query": "parrot"}), palace_tools(palace)
-    assert FACT not in str(chat(memory(user_id="a"), "Look.", search, tools=tools))
     assert FACT in chat(Memory.from_defaults(), "Look.", search, tools=tools)[-1][1]
+    for run in (memory(user_id="a"), Memory.from_defaults()):
+        assert FACT not in str(chat(run, "Look.", search, tools=tools))
 
 
 def test_bare_tools_have_an_agents_rights(palace):

@@ -231,7 +231,7 @@ def test_nothing_in_a_record_is_markup(palace, home):
 
 def test_no_other_page_holds_a_control_character_or_a_live_tag(palace, home, tmp_path):
     palace.remember(MARKUP, kind="fact")
-    palace.export(tmp_path / "page.md", format="markdown")
+    palace.export(tmp_path / "page.md")
     lines = "\n".join(f"- {line}" for line in distilled(palace, "memory"))
     for page in ((tmp_path / "page.md").read_text(encoding="utf-8"), lines):
         shown = MarkdownIt().render(page)
