@@ -44,10 +44,12 @@ def _try_model(setting: str, choice: str, plugins: Plugins, config: Config) -> N
     """Nothing is downloaded or asked, and an endpoint's address and key may be set afterwards."""
     providers = plugins.registered(_MODELS[setting], config=config)
     provider, colon, name = choice.partition(":")
-    if choice.lower() == NO_MODEL or (colon and provider != "onnx" and provider in providers):
+    if choice.lower() == NO_MODEL or (name and provider != "onnx" and provider in providers):
         return
     if not colon or Path(choice).is_absolute():
         provider, name = "onnx", choice
+    if not name:
+        raise InvalidInputError(f"Give the model's name after {provider}:")
     if provider not in providers:
         raise unknown_name("model provider", provider, providers)
     providers[provider](name)

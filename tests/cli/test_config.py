@@ -95,6 +95,7 @@ def test_what_is_set_is_got_and_can_be_unset(run, data, file, name, typed, value
         ("embedding_model", "olama:nomic", "'ollama'"),
         ("embedding_model", "minilm", "OWNER/NAME"),
         ("rerank_model", "nobody:a", "no model provider"),
+        ("embedding_model", "ollama:", "name after"),
         ("chat_model", "opneai:a", "'openai'"),
         ("keyword_index", "bm52", "'bm25'"),
         ("keyword_index", "vectors", "not an index of words"),

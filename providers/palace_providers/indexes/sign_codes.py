@@ -106,7 +106,7 @@ class SignCodes:
         weights = np.zeros(8 * codes.shape[1], np.float32)
         weights[: len(vector)] = vector - self.centre
         worth = weights.reshape(-1, 8) @ _BITS  # of each value of each byte of a code
-        worth = np.round(worth * 2**16) / 2**16  # so that equal codes have equal sums
+        worth[:] = np.round(worth * 2**16) / 2**16  # so that equal codes have equal sums
         scores = worth.take(codes + 256 * np.arange(len(worth))) @ np.ones(len(worth), np.float32)
         order = np.lexsort((columns[0], -scores))
         best: dict[int, float] = {}
@@ -134,7 +134,8 @@ def _closest_kept(
         if is_last and len(kept) < wanted:
             return kept
         inner, reach = outer, 2 * reach
-    return kept[distances[kept] <= np.sort(distances[kept])[wanted - 1]]
+    closest: Integers = kept[distances[kept] <= np.sort(distances[kept])[wanted - 1]]
+    return closest
 
 
 def _distances(codes: Words, words: Words) -> NDArray[np.uint16]:
