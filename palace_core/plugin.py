@@ -7,6 +7,7 @@ from palace_core.agents.hosts import FileChange, Host, Installation, Plan
 from palace_core.agents.lazy import LazyPalace
 from palace_core.agents.projects import repository_of, run_git
 from palace_core.agents.tools import DEFAULT_SET, ToolRegistrar
+from palace_core.agents.users import NO_USER, checked_user, user_for
 from palace_core.chat import CHAT_PROMPT_TOKENS, BadReplyError, ChatModel, lending
 from palace_core.checks import unknown_name
 from palace_core.clock import Deadline, hurried, time_left
@@ -46,6 +47,7 @@ from palace_core.interfaces import (
     Work,
 )
 from palace_core.loading import boundary
+from palace_core.markup import code_block, without_controls
 from palace_core.model import RECALLABLE, REMOTE_SOURCE, START, STATEMENT, STATES, Cursor
 from palace_core.recall import bm25
 from palace_core.recall.question import Question
@@ -53,6 +55,7 @@ from palace_core.recall.small_talk import is_small_talk
 from palace_core.recall.terms import VERSION as TERMS_VERSION
 from palace_core.recall.terms import query_terms, terms_of
 from palace_core.remote import HIDDEN_FOLDER
+from palace_core.scopes import EVERYWHERE, Area
 from palace_core.settings import Config, find_home
 from palace_core.store import Condition, Query, StaleCursorError, Store
 from palace_core.store.sql import Dialect, SqlStore
@@ -78,13 +81,16 @@ else:
 __all__ = [
     "CHAT_PROMPT_TOKENS",
     "DEFAULT_SET",
+    "EVERYWHERE",
     "HIDDEN_FOLDER",
+    "NO_USER",
     "RECALLABLE",
     "REMOTE_SOURCE",
     "START",
     "STATEMENT",
     "STATES",
     "TERMS_VERSION",
+    "Area",
     "BadReplyError",
     "Batch",
     "Chat",
@@ -138,6 +144,8 @@ __all__ = [
     "awaited_lock",
     "bm25",
     "boundary",
+    "checked_user",
+    "code_block",
     "count_tokens",
     "explained",
     "find_home",
@@ -165,5 +173,7 @@ __all__ = [
     "time_left",
     "unknown_name",
     "unpacked",
+    "user_for",
+    "without_controls",
     "write_atomically",
 ]
