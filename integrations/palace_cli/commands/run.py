@@ -67,7 +67,7 @@ def run(ctx: click.Context, program: str, arguments: tuple[str, ...]) -> None:
             note(f"Cannot start {executable}: {error.strerror}. Check that it runs by itself.")
             raise Exit(_CANNOT_RUN) from error
         with _carrying_on("The settings that you changed in this run were not kept"):
-            given.close()
+            stack.close()
 
     if agent:
         with _carrying_on("Nothing was captured"), open_store(home) as palace:
