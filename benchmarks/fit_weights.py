@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from palace_core import Palace, hookimpl
-from palace_core.evaluation import DEPTH, History, read_histories, stored
 from palace_core.plugin import Signal
 from palace_core.recall.pool import Pool, Scores
 from palace_core.recall.signals import SIGNALS
+from palace_providers.evaluation.scoring import DEPTH, History, read_histories, stored
 
 # The sets hardly vary these, so their weights are set by judgement.
 FITTED = [signal for signal in SIGNALS if signal.name not in ("asks_only", "phrase", "importance")]

@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.places import DATASETS
 from palace_core import PalaceError
-from palace_core.evaluation import History, read_histories
+from palace_providers.evaluation.scoring import History, read_histories
 
 SETS = {"locomo": "LoCoMo", "beam": "BEAM", "docs": "docs"}
 

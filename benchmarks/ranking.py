@@ -7,8 +7,8 @@ from benchmarks.measuring import evidence_recall
 from benchmarks.palaces import cached_vectors, embedding_by
 from benchmarks.peers.systems import JobError
 from palace_core import Hit
-from palace_core.evaluation import History, stored
 from palace_core.recall.signals import SIGNALS
+from palace_providers.evaluation.scoring import History, stored
 
 ALL_SIGNALS = "all"
 _REORDERED = 50

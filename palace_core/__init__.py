@@ -2,11 +2,11 @@
 
 from palace_core.agents.callers import Caller
 from palace_core.agents.capture import Action, Message
-from palace_core.agents.conversation import Conversation
 from palace_core.agents.replies import Reply
 from palace_core.agents.tools import Tool, installed_tools
 from palace_core.context.profile import Profile
 from palace_core.context.sections import Context
+from palace_core.conversation import Conversation
 from palace_core.errors import (
     ConflictError,
     InvalidInputError,

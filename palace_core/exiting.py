@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from palace_core.errors import UnavailableError
 
-_PATIENCE = 60.0
+_TIMEOUT = 60.0
 
 _inside: set[threading.Thread] = set()
 _exiting = threading.Event()
@@ -28,6 +28,6 @@ def finished_before_exit() -> Iterator[None]:
 
 def wait_for_models() -> None:
     _exiting.set()
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     while any(thread.is_alive() for thread in _inside.copy()) and time.monotonic() < deadline:
         time.sleep(0.005)

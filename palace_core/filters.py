@@ -109,7 +109,7 @@ def read_log(view: View, limit: int, offset: int, filters: LogFilters) -> list[E
     query = replace(to_query(view, cast(Filters, filters)), states=None)
     subjects = replace(query, since=None, until=None)
     page = checks.count("limit", limit), checks.count("offset", offset)
-    return view.engine.store.latest_events(subjects, query.since, query.until, *page)
+    return view.store.latest_events(subjects, query.since, query.until, *page)
 
 
 def _conditions(path: tuple[str, ...], wanted: object) -> Iterable[Condition]:

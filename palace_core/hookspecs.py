@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     )
     from palace_core.model import Event, Memory
     from palace_core.palace import Palace
+    from palace_core.recall.question import Period, Question
     from palace_core.settings import Config
     from palace_core.store import Store
     from palace_core.write.draft import Draft
@@ -57,6 +59,8 @@ def register_models(
     register: Callable[[str, Callable[[str], Embedder]], None], config: Config
 ) -> None:
     """`register(provider, make)`. `make(name)` serves an `embedding_model` of "provider:name".
+
+    The provider "" serves a name that begins with no other's.
 
     If the model fails, recall uses keywords.
     """
@@ -183,6 +187,24 @@ def record_actions(palace: Palace, caller: Caller, messages: Sequence[Message]) 
     """Keep what matters of these messages' actions, which may have been handed over before.
 
     If it fails, the turns stay stored.
+    """
+
+
+@hookspec
+def query_periods(query: str, now: datetime) -> Iterable[Period] | None:
+    """The stretch of time that a query names, such as "last week". Recall favours the first.
+
+    If it fails, recall goes on without.
+    """
+
+
+@hookspec
+def respellings(
+    question: Question, unknown: set[str], count: Callable[[Iterable[str]], Mapping[str, int]]
+) -> Iterable[tuple[str, str]] | None:
+    """Terms of the question that no memory has, each with the term that was probably meant.
+
+    `count` tells how many memories have each of some terms. If it fails, they stay as typed.
     """
 
 

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from palace_core.clock import Deadline
-from palace_core.model import USES, Cursor, Event, Memory
+from palace_core.model import Cursor, Memory
 from palace_core.store import Store
+from palace_core.store.batches import Batch
 
 if TYPE_CHECKING:
     from palace_core.agents.callers import Caller
@@ -24,24 +25,6 @@ if TYPE_CHECKING:
     from palace_core.recall.pool import Pool, Scores
     from palace_core.recall.question import Question
     from palace_core.transfer.report import ImportReport
-
-
-@dataclass(frozen=True)
-class Batch:
-    """The next stretch of the log."""
-
-    events: Sequence[Event]
-    memories: Sequence[Memory]
-    """The subjects of those events as they stand now. Erased ones are missing."""
-
-    @property
-    def cursor(self) -> Cursor:
-        return self.events[-1].cursor
-
-    @property
-    def changed(self) -> set[int]:
-        """The serials of the subjects, except those that were only used or given feedback."""
-        return {event.serial for event in self.events if event.type not in USES}
 
 
 @dataclass(frozen=True)

@@ -1,51 +1,76 @@
-"""`Palace`: the public face of a store. Its reading and writing methods are in `methods/`."""
+"""`Palace`: the public face of a store."""
 
 from __future__ import annotations
 
+import builtins
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack, get_args, overload
 
 from palace_core import checks, scopes
 from palace_core.agents.callers import Caller
-from palace_core.agents.conversation import Conversation, call_directly
 from palace_core.agents.pausing import pauses, set_paused
 from palace_core.agents.projects import repositories
 from palace_core.agents.replies import Reply
 from palace_core.chat import REPLY_TOKENS, ChatFunction, ChatModel
 from palace_core.clock import Clock, system_clock
-from palace_core.context.sections import Context, ContextRequest, Section, assemble, wake_up
+from palace_core.context.profile import Profile
+from palace_core.context.sections import Context, ContextRequest, Section, assemble
+from palace_core.conversation import Conversation, call_directly
 from palace_core.engine import Engine
-from palace_core.errors import NotAllowedError, UnavailableError
+from palace_core.errors import InvalidInputError, NotAllowedError, NotFoundError, UnavailableError
+from palace_core.filters import Filters, LogFilters, read_log, to_query
 from palace_core.graph import Graph
 from palace_core.linked import projects
 from palace_core.linked.projects import ProjectStore
-from palace_core.methods.writing import WritingMethods
-from palace_core.model import ACTORS, outranks
-from palace_core.remote import UNAVAILABLE, remote_view
+from palace_core.model import ACTORS, CURRENT, RECALLABLE, STATEMENT, Event, Memory, outranks
+from palace_core.recall.hits import Hits
+from palace_core.recall.retriever import Options
+from palace_core.remote import UNAVAILABLE, remote_view, without_cause
 from palace_core.scopes import Area
 from palace_core.settings import Config, Settings, find_home
 from palace_core.status import Status, status
+from palace_core.store.query import Facet, Order, Query
 from palace_core.tokens import Tokens
 from palace_core.upkeep.repairs import Repairs
-from palace_core.upkeep.scheduler import Systems
+from palace_core.upkeep.scheduler import Systems, has_passed
 from palace_core.view import View
+from palace_core.write import (
+    commit,
+    corrections,
+    erasure,
+    forgetting,
+    review,
+    selection,
+    states,
+    uses,
+)
+from palace_core.write.draft import Details
+from palace_core.write.erasure import Erasure
+from palace_core.write.receipts import Finding, Receipt
+from palace_core.write.selection import Ids
 
 if TYPE_CHECKING:
+    from palace_core.embedding.codec import Floats
     from palace_core.ingest.folders import Progress
     from palace_core.ingest.report import IngestReport
+    from palace_core.interfaces import Embedder
     from palace_core.transfer.report import ExportReport, ImportReport
 
 
-class Palace(WritingMethods):
+class Palace:
     """Long-term memory. Threads may share one, and processes may share its folder."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, engine: Engine, view: View) -> None:
         """Use `Palace.open`."""
-        super().__init__(view)
+        self._engine = engine
+        self._view = view
+        self._store = view.store
         self._owns_engine = False
 
     @classmethod
@@ -59,15 +84,15 @@ class Palace(WritingMethods):
         **settings: Any,
     ) -> Self:
         """Open or create the store in `folder`, else `PALACE_HOME`, else `~/.palace`."""
-        engine = Engine(find_home(folder), settings, plugins, clock, chat)
-        palace = cls(View(engine, reads_shared=True))
+        engine = Engine.open(find_home(folder), settings, plugins, clock, chat, Palace)
+        palace = cls(engine, View(engine.backend, reads_shared=True))
         palace._owns_engine = True
         return palace
 
     def close(self) -> None:
         """Nothing is lost by not calling it. Closing a view leaves its palace open."""
         if self._owns_engine:
-            self._view.engine.close()
+            self._engine.close()
 
     def __enter__(self) -> Self:
         return self
@@ -81,27 +106,29 @@ class Palace(WritingMethods):
 
     @property
     def home(self) -> Path:
-        return self._view.require_local().engine.home
+        return self._view.require_local().backend.home
 
     @property
     def settings(self) -> Settings:
-        return self._view.engine.settings
+        return self._view.settings
 
     @property
     def config(self) -> Config:
-        return self._view.engine.config
+        return self._view.backend.config
 
     @property
     def graph(self) -> Graph:
-        return Graph(self._view)
+        return Graph(self._view, self._engine.retriever(self._view))
 
     @property
     def systems(self) -> Systems:
-        return Systems(self._view)
+        return Systems(self._view, self._engine.upkeep.systems)
 
     @property
     def repairs(self) -> Repairs:
-        return Repairs(self._view)
+        return Repairs(
+            self._view, self._engine.upkeep, self._engine.vectors, self._engine.reranking
+        )
 
     @property
     def tokens(self) -> Tokens:
@@ -109,7 +136,274 @@ class Palace(WritingMethods):
 
     def now(self) -> datetime:
         """The time by this palace's clock, in the user's zone."""
-        return self._view.engine.now().astimezone(self.settings.zone)
+        return self._view.now().astimezone(self.settings.zone)
+
+    @property
+    def scope(self) -> str:
+        """Where this view writes."""
+        return self._view.scope
+
+    # Writing
+
+    def remember(self, text: str, **details: Unpack[Details]) -> Receipt:
+        """Store a text, verbatim but for secrets. On return it is on disk and can be recalled."""
+        return commit.remember(self._view, text, details)
+
+    def remember_many(self, items: Iterable[Mapping[str, Any]]) -> builtins.list[Receipt]:
+        """Dicts of `remember`'s arguments. A bad one is "rejected", and the rest are stored."""
+        return commit.remember_many(self._view, items)
+
+    def check(self, text: str, **details: Unpack[Details]) -> tuple[Finding, ...]:
+        """What the guards would find in this write. Nothing is stored."""
+        return commit.prepare(self._view, text, details).findings
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """This thread's writes in the block are stored together or not at all. Others wait."""
+        return self._view.transaction()
+
+    def correct(self, id: str, text: str) -> Receipt:
+        """Supersede a memory with another wording, which takes its place, date and pin."""
+        return corrections.correct(self._view, id, text)
+
+    def supersede(self, id: str, by: str) -> Memory:
+        """Make a memory history, as another that is already stored has taken its place."""
+        return self._change(lambda view, m: states.give_way(view, m, view.require(by)), id)
+
+    @overload
+    def forget(self, id: str) -> Memory: ...  # type: ignore[overload-overlap]
+    @overload
+    def forget(
+        self, id: Ids = None, *, dry_run: bool = False, **filters: Unpack[Filters]
+    ) -> builtins.list[Memory]: ...
+    def forget(
+        self, id: Ids = None, *, dry_run: bool = False, **filters: Unpack[Filters]
+    ) -> Memory | builtins.list[Memory]:
+        """Hide a memory and what was derived from it, until it is restored.
+
+        With several ids, filters or `dry_run`, it returns all that went, or would go.
+        """
+        if isinstance(id, str) and not (filters or dry_run):
+            return self._change(forgetting.forget, id)
+        return selection.forget_all(self._view, id, filters, checks.flag("dry_run", dry_run))
+
+    def archive(self, id: str) -> Memory:
+        """Leave it out of automatic recall. A search still finds it."""
+        return self._change(states.archive, id)
+
+    def restore(self, id: str) -> Memory:
+        """Undo forgetting, archiving or being superseded."""
+        return self._change(forgetting.restore, id)
+
+    def pin(self, id: str) -> Memory:
+        """Keep it from being archived, however long it goes unused."""
+        return self._change(states.pin, id)
+
+    def unpin(self, id: str) -> Memory:
+        return self._change(states.unpin, id)
+
+    def record_use(self, ids: Iterable[str], feedback: str | None = None) -> builtins.list[str]:
+        """Note a use, or "useful" or "wrong", and return the ids for which that is news today."""
+        return uses.record(self._view, ids, feedback)
+
+    def approve(self, id: str, *, keep_both: bool = False) -> Memory:
+        """Release it from quarantine, or else make it authoritative and let it win its conflict."""
+        with self.transaction():
+            memory = self._view.require_own(id)
+            self._view.require_trust("approve a memory")
+            review.require_undecided(self._view, memory)
+            return review.approve(self._view, memory, keep_both=checks.flag("keep_both", keep_both))
+
+    def dispute(self, id: str, other: str) -> Memory:
+        """Put it up for review, as perhaps replacing `other`. Both stay in use."""
+        return self._change(lambda view, m: review.dispute(view, m, view.require_own(other)), id)
+
+    def reject(self, id: str) -> Memory:
+        """Forget it, and bring back what it superseded."""
+        return self._change(forgetting.reject, id)
+
+    def review(self) -> builtins.list[Memory]:
+        """What waits to be approved or rejected: quarantine, conflicts, candidates, then skills."""
+        queries = review.queries(self._view)
+        waiting = (memory for query in queries for memory in self._store.memories(query))
+        return [memory for memory in waiting if self._may_show(memory, include_forgotten=False)]
+
+    def rollback(self, kind: str, key: str, revision: int, *, scope: str | None = None) -> Receipt:
+        """Write an earlier revision again, as the newest."""
+        kind, key = checks.name("kind", kind), checks.name("key", key)
+        revision = checks.count("revision", revision)
+        with self.transaction():
+            for old in self.list(kind=kind, key=key, scope=scope, history=True):
+                if old.revision == revision and old.scope == scopes.join(self.scope, scope):
+                    copied = ("tags", "tier", "importance", "data", "searchable", "derived_from")
+                    details = {name: getattr(old, name) for name in copied}
+                    return self.remember(old.text, kind=kind, key=key, scope=scope, **details)
+        raise NotFoundError(f"{key!r:.80} has no revision {revision!r}. See its history.")
+
+    def erase(
+        self, id: Ids = None, *, dry_run: bool = False, **filters: Unpack[Filters]
+    ) -> Erasure:
+        """Destroy memories, their revisions and what was derived from them. This cannot be undone.
+
+        Give one id, several, or filters. `dry_run` only says what would go.
+        """
+        if id is None and filters.keys() == {"scope"} and filters["scope"]:
+            return self.erase_scope(filters["scope"], dry_run=dry_run)
+        chosen = partial(selection.chosen, self._view, id, filters)
+        return erasure.erase(self._view, chosen, dry_run=checks.flag("dry_run", dry_run))
+
+    def erase_scope(self, scope: str, *, dry_run: bool = False) -> Erasure:
+        """Destroy everything in and under a scope. This cannot be undone."""
+        return erasure.erase_scope(self._view, scope, dry_run=checks.flag("dry_run", dry_run))
+
+    def _change(self, change: Callable[[View, Memory], Memory], id: str) -> Memory:
+        with self.transaction():
+            return change(self._view, self._view.require_own(id))
+
+    # Reading
+
+    def recall(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        exact: bool = False,
+        strict: bool = False,
+        deep: bool = False,
+        tier_weights: Mapping[str, float] | None = None,
+        **filters: Unpack[Filters],
+    ) -> Hits:
+        """Up to `k` relevant memories, best first.
+
+        `exact` finds the query as a substring. `strict` keeps only close matches, without the
+        turns around them. `deep` has a reranker read the best hits, which is far slower.
+        """
+        states.retire_due(self._view)
+        options = Options(exact, strict, deep, tier_weights)
+        hits = self._engine.search(self._view, query, k, to_query(self._view, filters), options)
+        return Hits(hits, map(without_cause, hits.notes)) if self._view.is_remote else hits
+
+    def similar(
+        self, text: str, k: int = 12, *, vector: Floats | None = None, **filters: Unpack[Filters]
+    ) -> dict[Memory, float | None]:
+        """At least the `k` memories most like a text, each with its cosine if the model is at hand.
+
+        Give the text's `vector`, from `embed`, to have cosines in any case.
+        """
+        from palace_core.recall.similar import similar
+
+        allowed = to_query(self._view, filters)
+        return similar(
+            self._engine.retriever(self._view), text, allowed, checks.count("k", k, least=1), vector
+        )
+
+    @property
+    def embedder(self) -> Embedder | None:
+        """The embedding model, for its `name`, `floor` and `coverage`."""
+        return vectors.model if (vectors := self._engine.vectors) else None
+
+    def embed(self, items: Sequence[str | Memory], *, as_queries: bool = False) -> Floats:
+        """A vector of length 1 for each text or memory. It waits for the model, or raises."""
+        if not (vectors := self._engine.vectors):
+            raise UnavailableError("There is no embedding model.")
+        if isinstance(items, str) or not items:
+            raise InvalidInputError("Give a list of one or more texts or memories.")
+        return vectors.embed(items, as_queries=as_queries)
+
+    def profile(self) -> Profile:
+        """What holds now about this view's person or project, in their own words."""
+        self._engine.upkeep.prepare_context()
+        lines = self._view.backend.gather("profile_lines", "profile", palace=self._view.palace)
+        return Profile(lines, self._view.settings.zone)
+
+    def get(self, id: str, *, include_forgotten: bool = False) -> Memory | None:
+        memory = self._view.find(id) or self._view.find_linked(id)
+        return memory if memory and self._may_show(memory, include_forgotten) else None
+
+    def latest(self, kind: str, key: str, *, scope: str | None = None) -> Memory | None:
+        """The current revision of a key, in exactly that scope."""
+        scope = scopes.join(self.scope, scope)
+        head = states.head_of(self._view, scope, checks.name("kind", kind), checks.name("key", key))
+        head = states.holding_now(self._view, head)
+        return head if head and head.state in CURRENT else None
+
+    def list(
+        self,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        order: str = "newest",
+        **filters: Unpack[Filters],
+    ) -> builtins.list[Memory]:
+        """The matches: "newest", "oldest" or most "important" first, or as "written"."""
+        limit = None if limit is None else checks.count("limit", limit)
+        return self._store.memories(replace(self._listing(offset, order, filters), limit=limit))
+
+    def stream(
+        self, *, offset: int = 0, order: str = "newest", **filters: Unpack[Filters]
+    ) -> Iterator[Memory]:
+        """What `list` gives, in constant memory. It holds no lock, so the loop may write."""
+        return self._store.stream(self._listing(offset, order, filters))
+
+    def _listing(self, offset: int, order: str, filters: Filters) -> Query:
+        orders: tuple[Order, ...] = ("newest", "oldest", "important", "written")
+        return replace(
+            self._listed(filters),
+            order=checks.choice("kind of order", order, orders),
+            offset=checks.count("offset", offset),
+        )
+
+    def _listed(self, filters: Filters) -> Query:
+        states.retire_due(self._view)
+        query = to_query(self._view, filters)
+        if query.kinds or query.derived_from is not None:
+            return query
+        return replace(query, without_kinds=(*query.without_kinds, STATEMENT))
+
+    def count(self, *, at_most: int | None = None, **filters: Unpack[Filters]) -> int:
+        """With `at_most`, it stops there, and so takes no longer in a larger store."""
+        limit = None if at_most is None else checks.count("at_most", at_most)
+        return self._store.count(replace(self._listed(filters), limit=limit))
+
+    def tally(self, by: str, **filters: Unpack[Filters]) -> dict[str, int]:
+        """How many memories have each "scope", "kind", "tag", "speaker" and so on."""
+        facet: Facet = checks.choice("thing to tally", by, get_args(Facet))
+        return self._store.tally(self._listed(filters), facet)
+
+    def history(self, id: str, *, include_forgotten: bool = False) -> builtins.list[Memory]:
+        """Every version of a memory, oldest first."""
+        versions = states.lineage(self._view, self._view.require(id))
+        return [memory for memory in versions if self._may_show(memory, include_forgotten)]
+
+    def neighbours(self, id: str) -> builtins.list[Memory]:
+        """A turn with the two before and the two after it, in order. With no session, none."""
+        memory = self._view.require(id)
+        if memory.session is None:
+            return []
+        near = self._view.query(around=[memory.serial], states=RECALLABLE, order="position")
+        return self._store.memories(near)[::-1]
+
+    def events(self, id: str) -> builtins.list[Event]:
+        """What has happened to a memory, when, and by whom."""
+        return self._store.events_of(self._view.require(id).serial)
+
+    def log(
+        self, *, limit: int = 100, offset: int = 0, **filters: Unpack[LogFilters]
+    ) -> builtins.list[Event]:
+        """The changes to the memories that still exist, newest first."""
+        return read_log(self._view, limit, offset, filters)
+
+    def seen_by(self, system: str, id: str) -> bool:
+        """Whether the system of that name is installed, and has been given this memory."""
+        return has_passed(self._view, self._engine.upkeep.systems, system, self._view.require(id))
+
+    def resolve(self, prefix: str) -> str:
+        """The one id that begins like this."""
+        return self._view.resolve(prefix)
+
+    def _may_show(self, memory: Memory, include_forgotten: bool) -> bool:
+        if memory.state == "forgotten" and not include_forgotten:
+            return False
+        return memory.state in RECALLABLE or self._view.sees_hidden
 
     # Views
 
@@ -127,12 +421,12 @@ class Palace(WritingMethods):
             else:
                 areas.append(Area(scopes.below(view.scope, extra)))
         readable = scopes.overlap(view.areas, tuple(areas))
-        return Palace(replace(view, scope=home, areas=readable, reads_shared=False))
+        return Palace(self._engine, replace(view, scope=home, areas=readable, reads_shared=False))
 
     def beside(self, folder: str | os.PathLike[str]) -> Palace:
         """The same view, which also reads the trusted store of the project that holds `folder`."""
         store = self.project_store(folder)
-        return Palace(replace(self._view, project=store.scope if store else None))
+        return Palace(self._engine, replace(self._view, project=store.scope if store else None))
 
     def acting_as(self, actor: str) -> Palace:
         """A view whose writes are those of an "agent", a "system" or an "import"."""
@@ -140,11 +434,11 @@ class Palace(WritingMethods):
         view = replace(view, serves_a_model=not self._view.sees_hidden)
         if outranks(view.standing, self._view.standing):
             raise NotAllowedError(f"A view that acts as {self._view.actor} cannot act as {actor}.")
-        return Palace(view)
+        return Palace(self._engine, view)
 
     def remote(self, *, read_only: bool = False) -> Palace:
         """An agent's view for a caller on another machine, with no file or setting of this one."""
-        return Palace(remote_view(self._view, checks.flag("read_only", read_only)))
+        return Palace(self._engine, remote_view(self._view, checks.flag("read_only", read_only)))
 
     # Files
 
@@ -194,7 +488,7 @@ class Palace(WritingMethods):
         """What an agent should know when it starts, in at most `budget` tokens."""
         budget = self.settings.wake_up_budget if budget is None else budget
         request = ContextRequest(budget, checks.optional_name("agent", agent))
-        return wake_up(self._view, self._view, request)
+        return self._engine.wake_up(self._view, self._view, request)
 
     def assemble(self, sections: Iterable[Section], budget: int) -> Context:
         """Fit sections of your own into a context."""
@@ -205,11 +499,11 @@ class Palace(WritingMethods):
 
         `beside` a project's store, it works in that project, as a host's tools do.
         """
-        return call_directly(self._view, tool, arguments)
+        return call_directly(self._engine, self._view, tool, arguments)
 
     def conversation(self, caller: Caller | None = None) -> Conversation:
         """The lifecycle and tools for one conversation of a host, by default the owner's."""
-        return Conversation(self._view, caller or Caller())
+        return Conversation(self._engine, self._view, caller or Caller())
 
     def pause(self, folder: str | os.PathLike[str] | None = None) -> None:
         """Stop capturing conversations, in every process: everywhere, or under one folder."""
@@ -223,32 +517,34 @@ class Palace(WritingMethods):
         """Whether capture was paused in that folder at that moment."""
         return pauses(self._view.require_local(), folder)(at)
 
-    def repositories(self) -> list[Path]:
+    def repositories(self) -> builtins.list[Path]:
         """The git checkouts in which hosts have worked on this scope's project, unless paused."""
-        return repositories(self._view.require_local().engine, self.scope)
+        return repositories(self._view.require_local().backend, self.scope)
 
     # A project's own store
 
     def init(self, folder: str | os.PathLike[str]) -> ProjectStore:
         """Make `.palace/` in the root of the project that holds `folder`, trust it and fill it."""
-        return projects.init(self._view.require_local(), folder)
+        return projects.init(self._engine.links, self._view.require_local(), folder)
 
     def trust(self, folder: str | os.PathLike[str], *, revoke: bool = False) -> ProjectStore:
         """Read, and copy to, the `.palace/` that arrived with a clone. With `revoke`, stop."""
-        return (projects.revoke if revoke else projects.trust)(self._view.require_local(), folder)
+        return (projects.revoke if revoke else projects.trust)(
+            self._engine.links, self._view.require_local(), folder
+        )
 
     def project_store(self, folder: str | os.PathLike[str]) -> ProjectStore | None:
         """The `.palace/` of the project that holds `folder`, trusted or not."""
-        return projects.find(self._view.require_local(), folder)
+        return projects.find(self._engine.links, self._view.require_local(), folder)
 
     @property
     def has_chat_model(self) -> bool:
-        return self._view.engine.chat.model is not None
+        return self._engine.chat.model is not None
 
     def ask(self, instructions: str, prompt: str, max_tokens: int = REPLY_TOKENS) -> str | None:
         """The chat model's reply, or None if there is no model. A failure is `UnavailableError`."""
         try:
-            return self._view.engine.chat.ask(instructions, prompt, max_tokens)
+            return self._engine.chat.ask(instructions, prompt, max_tokens)
         except UnavailableError:
             if self._view.is_remote:
                 raise UnavailableError(UNAVAILABLE) from None
@@ -257,15 +553,16 @@ class Palace(WritingMethods):
     # Upkeep
 
     def catch_up(self, timeout: float | None = None, *, embed: bool = True) -> bool:
-        """Bring every index and system level with the log. If that is False, `status` says why."""
+        """Bring every index and system in sync. If that is False, `status` says why."""
         if timeout is not None:
             checks.number("timeout", timeout, 0, float("inf"))
-        return self._view.engine.keeper.catch_up(timeout, embed=embed)
+        return self._engine.upkeep.catch_up(timeout, embed=embed)
 
     def reindex(self, *, wait: bool = True) -> bool:
         """Build every index again from the store. Vectors are kept, and recall works meanwhile."""
-        self._view.require_local().engine.keeper.reset_indexes()
+        self._view.require_local()
+        self._engine.upkeep.reset_indexes()
         return self.catch_up() if wait else False
 
     def status(self) -> Status:
-        return status(self._view)
+        return status(self._engine, self._view)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from palace_core.agents.hosts import FileChange, Host, Installation, Plan
 from palace_core.agents.lazy import LazyPalace
-from palace_core.agents.projects import repository_of, run_git
 from palace_core.agents.tools import DEFAULT_SET, ToolRegistrar
 from palace_core.agents.users import NO_USER, checked_user, user_for
 from palace_core.chat import CHAT_PROMPT_TOKENS, BadReplyError, ChatModel, lending
@@ -14,10 +13,12 @@ from palace_core.clock import Deadline, hurried, time_left
 from palace_core.context.quoting import quote, quote_name
 from palace_core.context.sections import ContextRequest, Priority, PromptRequest, Section
 from palace_core.context.tokens import count_tokens, shorten
+from palace_core.decoding import decode, open_text, read_text
 from palace_core.embedding.vectors import Vectors
 from palace_core.errors import OutageError
 from palace_core.exiting import finished_before_exit
 from palace_core.files import (
+    create_private_file,
     explained,
     make_private_folder,
     remove_folder,
@@ -25,12 +26,10 @@ from palace_core.files import (
     sync_file,
     write_atomically,
 )
-from palace_core.graph.records import owner_of
+from palace_core.git import repository_of, run_git
 from palace_core.hookspecs import hookimpl
 from palace_core.ingest.chats import Chat, LoggedMessage, Visit
-from palace_core.ingest.reading import open_text, read_text
 from palace_core.interfaces import (
-    Batch,
     ChatSource,
     Embedder,
     Importer,
@@ -46,20 +45,21 @@ from palace_core.interfaces import (
     System,
     Work,
 )
-from palace_core.loading import boundary
 from palace_core.markup import code_block, without_controls
 from palace_core.model import RECALLABLE, REMOTE_SOURCE, START, STATEMENT, STATES, Cursor
+from palace_core.plugins import boundary
 from palace_core.recall import bm25
-from palace_core.recall.question import Question
+from palace_core.recall.question import Period, Question
 from palace_core.recall.small_talk import is_small_talk
+from palace_core.recall.terms import STOP_WORDS, query_terms, term_of, terms_of
 from palace_core.recall.terms import VERSION as TERMS_VERSION
-from palace_core.recall.terms import query_terms, terms_of
-from palace_core.remote import HIDDEN_FOLDER
-from palace_core.scopes import EVERYWHERE, Area
+from palace_core.scopes import EVERYWHERE, Area, owner_of
 from palace_core.settings import Config, find_home
+from palace_core.settings_tables import SettingsTable, Tunable, setting
 from palace_core.store import Condition, Query, StaleCursorError, Store
+from palace_core.store.batches import Batch
+from palace_core.store.masked import HIDDEN_FOLDER
 from palace_core.store.sql import Dialect, SqlStore
-from palace_core.tables import SettingsTable, Tunable, setting
 from palace_core.transfer.archives import unpacked
 from palace_core.upkeep.locks import awaited_lock
 from palace_core.upkeep.repairs import Symptom
@@ -89,6 +89,7 @@ __all__ = [
     "START",
     "STATEMENT",
     "STATES",
+    "STOP_WORDS",
     "TERMS_VERSION",
     "Area",
     "BadReplyError",
@@ -116,6 +117,7 @@ __all__ = [
     "Nominations",
     "OutOfTime",
     "OutageError",
+    "Period",
     "Plan",
     "Pool",
     "Priority",
@@ -147,6 +149,8 @@ __all__ = [
     "checked_user",
     "code_block",
     "count_tokens",
+    "create_private_file",
+    "decode",
     "explained",
     "find_home",
     "finished_before_exit",
@@ -169,6 +173,7 @@ __all__ = [
     "setting",
     "shorten",
     "sync_file",
+    "term_of",
     "terms_of",
     "time_left",
     "unknown_name",

@@ -9,6 +9,7 @@ from palace_core import checks, limits
 from palace_core.errors import InvalidInputError
 
 ROOT = ""
+PROJECTS, USERS, CHATS = "projects", "users", "chats"
 
 _NEEDS_ESCAPE = re.compile(r"[%/\x00-\x1f\x7f\ud800-\udfff]|\A[\s.]+\Z")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -99,3 +100,16 @@ def _common(one: Area, other: Area) -> Area | None:
     if not contains(outer, inner):
         return None
     return Area(inner, tuple(dict.fromkeys(one.without + other.without)))
+
+
+def owner_of(scope: str) -> str:
+    """The scope of the user or chat that it lies in, or else the root."""
+    for outer in lineage(scope):
+        if outer.split("/")[-2:-1] in ([USERS], [CHATS]):
+            return outer
+    return ROOT
+
+
+def speaks_for(outer: str, inner: str) -> bool:
+    """Whether a name given in one scope means the same in another."""
+    return contains(outer, inner) and owner_of(outer) == owner_of(inner)

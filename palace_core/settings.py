@@ -16,10 +16,17 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from zoneinfo import ZoneInfo
 
 from palace_core import checks
+from palace_core.decoding import decode
 from palace_core.errors import InvalidInputError
-from palace_core.ingest.decoding import decode
 from palace_core.model import Tier
-from palace_core.tables import SettingsTable, Tunable, as_given, keys_of, pydantic_model, setting
+from palace_core.settings_tables import (
+    SettingsTable,
+    Tunable,
+    as_given,
+    keys_of,
+    pydantic_model,
+    setting,
+)
 
 if TYPE_CHECKING:
     from pydantic_settings import BaseSettings
@@ -162,7 +169,9 @@ class Config:
 
     def _read(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(decode(self.path.read_bytes()))
+            raw = self.path.read_bytes()
+            is_plain = raw.isascii() and b"\0" not in raw  # which spares a hook a slow import
+            return tomllib.loads(raw.decode() if is_plain else decode(raw))
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except (OSError, ValueError, RecursionError) as error:

@@ -4,8 +4,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from palace_core.agents.pausing import paused_places
+from palace_core.engine import Engine
 from palace_core.failures import Failure
-from palace_core.loading import boundary
+from palace_core.plugins import boundary
 from palace_core.remote import without_cause
 from palace_core.scopes import EVERYWHERE
 from palace_core.view import View
@@ -41,47 +42,47 @@ class Status:
         return asdict(self) | {"failures": failures}
 
 
-def status(view: View) -> Status:
-    engine = view.engine
+def status(engine: Engine, view: View) -> Status:
+    backend = view.backend
     backlogs: dict[str, int] = {}
-    for follower in engine.keeper.followers():
+    for follower in engine.upkeep.followers():
         with boundary() as fault:
             backlogs[follower.name] = follower.backlog()
         if fault:
-            engine.failures.record(follower.name, fault)
+            backend.failures.record(follower.name, fault)
     installed = False
     with boundary():
         installed = engine.vectors is not None and engine.vectors.model.is_installed()
     usage = None
     with boundary():
         usage = engine.chat.model.usage() if engine.chat.model else None
-    _ = engine.sources, engine.tools  # which register on first use, and may fail to
+    _ = backend.sources, engine.tools  # which register on first use, and may fail to
     models = [each for each in (engine.chat, engine.reranking, engine.vectors) if each]
-    failures = [f for f in engine.failures.all() if not any(m.is_outdated(f) for m in models)]
+    failures = [f for f in backend.failures.all() if not any(m.is_outdated(f) for m in models)]
     failures += [
-        Failure(f"plugin:{name}", reason, engine.now())
-        for name, reason in engine.plugins.failed.items()
+        Failure(f"plugin:{name}", reason, backend.now())
+        for name, reason in backend.plugins.failed.items()
     ]
-    if spooled := len(spool.waiting(engine)):
-        reason = f"{spooled} captures wait in {engine.home / 'spool'} for the store to take them."
-        failures.append(Failure("capture", reason, engine.now()))
+    if spooled := len(spool.waiting(backend)):
+        reason = f"{spooled} captures wait in {backend.home / 'spool'} for the store to take them."
+        failures.append(Failure("capture", reason, backend.now()))
     if view.areas != EVERYWHERE:  # a message may quote a memory from outside the view
         failures = [
             replace(each, message="It failed. `palace status` says why.") for each in failures
         ]
-    count = engine.store.count
+    count = backend.store.count
     whole = Status(
-        home=str(engine.home),
-        store=engine.store.location,
-        format_version=engine.store.format_version,
-        memories=engine.store.tally(view.query(), "state"),
+        home=str(backend.home),
+        store=backend.store.location,
+        format_version=backend.store.format_version,
+        memories=backend.store.tally(view.query(), "state"),
         to_review=sum(count(query) for query in review.queries(view)),
         model=engine.vectors.model.name if engine.vectors else None,
         model_installed=installed,
         backlogs=backlogs,
-        plugins=dict(engine.plugins.loaded),
+        plugins=dict(backend.plugins.loaded),
         failures=failures,
-        paused=paused_places(engine.store) if view.areas == EVERYWHERE else [],
+        paused=paused_places(backend.store) if view.areas == EVERYWHERE else [],
         chat_model=engine.chat.model.name if engine.chat.model else None,
         chat_usage=usage,
     )

@@ -42,8 +42,8 @@ class Tokens:
     def __init__(self, view: View) -> None:
         if view.areas != scopes.EVERYWHERE or view.actor != "person":
             raise NotAllowedError("Only a person with the whole store may manage its tokens.")
-        self._engine = view.engine
-        self._store = view.engine.store
+        self._backend = view.backend
+        self._store = view.store
 
     def create(
         self,
@@ -59,7 +59,7 @@ class Tokens:
                 f"{name!r:.80} cannot name a token. Use up to 64 letters, digits and . @ _ -."
             )
         place = scopes.ROOT if scope is None else scopes.below(scopes.ROOT, scope)
-        now = self._engine.now()
+        now = self._backend.now()
         token = Token(
             name, place, checks.flag("read_only", read_only), now, self._end(expires, now)
         )
@@ -86,13 +86,13 @@ class Tokens:
         """It asks the store every time, so that a revocation holds at once."""
         saved = self._store.mark(_mark(secret)) if _SECRET.fullmatch(secret) else None
         token = _decode(saved) if saved else None
-        return None if token and token.has_expired(self._engine.now()) else token
+        return None if token and token.has_expired(self._backend.now()) else token
 
     def _end(self, expires: timedelta | checks.When | None, now: datetime) -> datetime | None:
         if expires is None:
             return None
         if not isinstance(expires, timedelta):
-            expires = checks.moment("expires", expires, self._engine.settings.zone) - now
+            expires = checks.moment("expires", expires, self._backend.settings.zone) - now
         if not timedelta(0) < expires <= _LONGEST_LIFE:
             raise InvalidInputError("A token must expire in the future, and within 100 years.")
         return now + expires

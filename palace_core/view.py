@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from palace_core import checks, scopes
+from palace_core.backend import Backend
 from palace_core.errors import InvalidInputError, NotAllowedError, NotFoundError
 from palace_core.model import START, Actor, Event, Memory, Standing, assemble, new_id
 from palace_core.scopes import EVERYWHERE, ROOT, Area
-from palace_core.store import Query
+from palace_core.settings import Settings
+from palace_core.store import Query, Store
 
 if TYPE_CHECKING:
-    from palace_core.engine import Engine
     from palace_core.palace import Palace
 
 _STANDING_OF: dict[Actor, Standing] = {
@@ -26,7 +28,9 @@ _STANDING_OF: dict[Actor, Standing] = {
 
 @dataclass(frozen=True)
 class View:
-    engine: Engine
+    """A scope to write to, areas to read, and an actor."""
+
+    backend: Backend
     scope: str = ROOT
     """Where it writes. It changes nothing outside."""
     areas: tuple[Area, ...] = EVERYWHERE
@@ -45,9 +49,21 @@ class View:
 
     @property
     def palace(self) -> Palace:
-        from palace_core.palace import Palace  # which is built on this module
+        return self.backend.callbacks.palace_of(self)
 
-        return Palace(self)
+    @property
+    def store(self) -> Store:
+        return self.backend.masked_store if self.is_remote else self.backend.store
+
+    @property
+    def settings(self) -> Settings:
+        return self.backend.settings
+
+    def now(self) -> datetime:
+        return self.backend.now()
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self.backend.transaction()
 
     @property
     def standing(self) -> Standing:
@@ -57,7 +73,7 @@ class View:
     @property
     def is_trusted(self) -> bool:
         return self.actor == "person" or (
-            self.actor == "agent" and self.engine.settings.trust_agents and not self.is_remote
+            self.actor == "agent" and self.settings.trust_agents and not self.is_remote
         )
 
     @property
@@ -101,18 +117,16 @@ class View:
         return scope
 
     def moment(self, label: str, value: object) -> datetime | None:
-        return None if value is None else checks.moment(label, value, self.engine.settings.zone)
+        return None if value is None else checks.moment(label, value, self.settings.zone)
 
     def find(self, memory_id: object) -> Memory | None:
-        return self.engine.store.first(self.query(ids=[checks.name("id", memory_id)]))
+        return self.store.first(self.query(ids=[checks.name("id", memory_id)]))
 
     def find_linked(self, memory_id: object) -> Memory | None:
         return next((each for each in self._linked(memory_id) if each.id == memory_id), None)
 
     def _linked(self, prefix: object) -> list[Memory]:
-        from palace_core.linked.reading import with_prefix  # which is built on this module
-
-        return with_prefix(self, checks.name("id", prefix))
+        return self.backend.callbacks.find_linked(self, checks.name("id", prefix))
 
     def require(self, memory_id: object) -> Memory:
         """An id outside the view gets the same error as one that never existed."""
@@ -127,7 +141,7 @@ class View:
 
     def resolve(self, prefix: object) -> str:
         matches = self.query(id_prefix=checks.name("id", prefix).strip().lower(), limit=2)
-        ids = [memory.id for memory in self.engine.store.memories(matches) or self._linked(prefix)]
+        ids = [memory.id for memory in self.store.memories(matches) or self._linked(prefix)]
         if len(ids) > 1:
             raise InvalidInputError(f"Several ids begin with {prefix!r}. Give more of it.")
         return ids[0] if ids else self.require(prefix).id
@@ -146,7 +160,7 @@ class View:
             "subject": memory.id,
             "scope": memory.scope,
             "actor": self.actor,
-            "at": self.engine.now(),
+            "at": self.now(),
             "changes": changes,
             "serial": memory.serial,
             "cursor": START,
@@ -155,5 +169,5 @@ class View:
 
     def change(self, happened: str, memory: Memory, **changes: Any) -> Memory:
         """The only way that a stored memory changes: by an event."""
-        self.engine.store.append(self.event(happened, memory, **changes))
+        self.store.append(self.event(happened, memory, **changes))
         return replace(memory, **changes)

@@ -19,8 +19,8 @@ from palace_cli.options import filter_options
 from palace_core import Tool, hookspecs
 from palace_core.agents.tools import registered_tools
 from palace_core.configuring.catalogue import Catalogue
-from palace_core.loading import Plugins
 from palace_core.plugin import DEFAULT_SET
+from palace_core.plugins import Plugins
 from palace_core.settings import Config
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "reference"

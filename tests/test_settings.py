@@ -5,7 +5,7 @@ from pydantic import model_validator
 from pydantic_settings import BaseSettings
 
 from palace_core import InvalidInputError, Palace, Settings, hookimpl
-from palace_core.tables import as_given, keys_of, pydantic_model
+from palace_core.settings_tables import as_given, keys_of, pydantic_model
 from palace_providers.models.api import Api
 from palace_providers.models.profiles import Profile
 from palace_providers.systems.forgetting.judging import Options

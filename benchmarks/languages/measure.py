@@ -8,7 +8,7 @@ import sys
 from itertools import product
 from pathlib import Path
 
-from palace_core.evaluation import History, evaluate
+from palace_providers.evaluation.scoring import History, evaluate
 
 LANGUAGES = ("english", "chinese")
 

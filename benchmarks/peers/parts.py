@@ -12,7 +12,7 @@ from benchmarks.peers.adapters import Turn
 from benchmarks.peers.stores import Stores
 from benchmarks.peers.systems import System
 from benchmarks.results import Run
-from palace_core.evaluation import History
+from palace_providers.evaluation.scoring import History
 
 Steps = Iterator[None]
 """A part that yields lets the other systems take a step, so that a slow minute slows them all."""

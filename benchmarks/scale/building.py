@@ -12,8 +12,8 @@ from benchmarks.palaces import cached_vectors, embedding_by
 from benchmarks.places import CACHE
 from benchmarks.scale import corpus
 from palace_core import Palace
-from palace_core.evaluation import History
 from palace_core.model import new_id
+from palace_providers.evaluation.scoring import History
 
 _STEP = 2000
 UNNEEDED = ["secrets", "injection", "validator"]
@@ -49,7 +49,7 @@ def _add_directly(palace: Palace, items: Iterable[corpus.Item], stored: int) -> 
         for item in items:
             memory = replace(first, id=new_id(), position=stored % corpus.SESSION, **item)
             identity = hashlib.blake2b(memory.text.encode(), digest_size=16).digest()
-            view.engine.store.add(memory, view.event("stored", memory, **changes), identity)
+            view.store.add(memory, view.event("stored", memory, **changes), identity)
             stored += 1
     return stored
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.palaces import Embed
 from benchmarks.vector_cache import Floats
-from palace_core.evaluation import History
+from palace_providers.evaluation.scoring import History
 
 NARROW_SCOPE = "projects/narrow"
 """It holds every hundredth session."""

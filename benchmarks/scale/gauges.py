@@ -71,7 +71,7 @@ def shortlist(folder: str, questions: list[str]) -> Figures:
     probe = Probe()
     heard: dict[str, tuple[Floats, set[int]]] = {}
     with Palace.open(folder, plugins=[probe], background=False) as palace:
-        index = palace._view.engine.indexes["vectors"]
+        index = next(f.index for f in palace._engine.upkeep.indexes if f.index.name == "vectors")
         search = index.search
 
         def listen(question: Question, limit: int, among: Collection[int] | None) -> Nominations:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Literal
 
 from palace_core import InvalidInputError, installed_tools
-from palace_core.loading import Plugins
 from palace_core.plugin import DEFAULT_SET, Config, Host, Installation, boundary, find_home
+from palace_core.plugins import Plugins
 from palace_hosts.changes import pending
 
 

@@ -4,13 +4,10 @@ import os
 from dataclasses import dataclass, replace
 
 from palace_core import scopes
-from palace_core.agents.projects import PROJECTS, project_of, project_of_session
+from palace_core.agents.projects import project_of, project_of_session
 from palace_core.errors import NotAllowedError
-from palace_core.scopes import ROOT, Area, scope_of
+from palace_core.scopes import CHATS, PROJECTS, ROOT, USERS, Area, scope_of
 from palace_core.view import View
-
-USERS = "users"
-CHATS = "chats"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +39,7 @@ class Caller:
 
 
 @dataclass(frozen=True)
-class Reach:
+class CallerViews:
     automatic: View
     """What is recalled without being asked for."""
     searching: View
@@ -51,7 +48,7 @@ class Reach:
     """Sees the same, and writes what should follow the user into every project."""
 
 
-def reach_of(base: View, caller: Caller) -> Reach:
+def views_of(base: View, caller: Caller) -> CallerViews:
     actor = "agent" if base.actor == "person" else base.actor
 
     def view(scope: str, *areas: Area) -> View:
@@ -63,7 +60,7 @@ def reach_of(base: View, caller: Caller) -> Reach:
     if guest := _guest_scope(base, caller):
         (scope,) = under(guest)
         own = replace(view(scope, Area(scope)), project=None, reads_shared=False)
-        return Reach(own, own, own)
+        return CallerViews(own, own, own)
 
     name = caller.project or _project(base, caller)
     (scope,) = under(scope_of(PROJECTS, name) if name else ROOT)
@@ -72,7 +69,7 @@ def reach_of(base: View, caller: Caller) -> Reach:
     searchable = Area(base.scope, without=under(USERS, CHATS))
     # What the base view may also read, it still may.
     lent = tuple(area for area in base.areas if not scopes.contains(area.scope, base.scope))
-    return Reach(
+    return CallerViews(
         automatic=replace(
             view(scope, owners, *([Area(scope)] if name else []), *lent), reads_shared=False
         ),
@@ -92,8 +89,8 @@ def whole_store(base: View, caller: Caller) -> View:
 
 def _project(base: View, caller: Caller) -> str | None:
     if caller.folder and caller.session:
-        return project_of_session(base.engine, caller.folder, f"{caller.host}:{caller.session}")
-    return project_of(base.engine, caller.folder) if caller.folder else None
+        return project_of_session(base.backend, caller.folder, f"{caller.host}:{caller.session}")
+    return project_of(base.backend, caller.folder) if caller.folder else None
 
 
 def _guest_scope(base: View, caller: Caller) -> str | None:
@@ -105,6 +102,6 @@ def _guest_scope(base: View, caller: Caller) -> str | None:
     if caller.is_group or (caller.user is None and caller.chat is not None):
         chat = caller.session if caller.chat is None else caller.chat
         return scope_of(CHATS, qualified("" if chat is None else chat))
-    if caller.user is None or qualified(caller.user) in base.engine.settings.owner_ids:
+    if caller.user is None or qualified(caller.user) in base.settings.owner_ids:
         return None
     return scope_of(USERS, qualified(caller.user))

@@ -15,7 +15,7 @@ from palace_core.agents.repeats import unheard_mark
 from palace_core.checks import When
 from palace_core.context.quoting import without_fences
 from palace_core.errors import StoreError
-from palace_core.loading import boundary
+from palace_core.plugins import boundary
 from palace_core.text import normalise
 from palace_core.view import View
 from palace_core.write import commit, duplicates, spool
@@ -83,15 +83,15 @@ def record(view: View, caller: Caller, messages: Sequence[Message]) -> None:
     for exchange in exchanges(messages):
         timed = ((each, view.moment("at", each.at)) for each in exchange if each.action)
         actions = [replace(each, at=at) for each, at in timed if not was_paused(at)]
-        for plugin, hook in view.engine.plugins.implementations("record_actions").items():
+        for plugin, hook in view.backend.plugins.implementations("record_actions").items():
             with boundary() as fault:
                 hook(palace=palace, caller=caller, messages=actions)
             if isinstance(fault.error, StoreError):  # so that the host hands them over again
                 raise fault.error
             if fault:
-                view.engine.failures.record(f"actions:{plugin}", fault)
+                view.backend.failures.record(f"actions:{plugin}", fault)
             else:
-                view.engine.failures.clear(f"actions:{plugin}")
+                view.backend.failures.clear(f"actions:{plugin}")
 
 
 def turns(
@@ -124,7 +124,7 @@ def turns(
 
 def unstored(view: View, drafts: list[Draft]) -> list[Draft]:
     """Those that were neither stored nor passed over."""
-    unheard = spool.marks(view.engine, [unheard_mark(draft) for draft in drafts])
+    unheard = spool.marks(view.backend, [unheard_mark(draft) for draft in drafts])
     return [d for d in drafts if unheard_mark(d) not in unheard and not is_stored(view, d)]
 
 
@@ -133,18 +133,18 @@ def store(view: View, new: list[Draft]) -> int:
     if not new:
         return 0
     try:
-        spool.drain(view.engine)  # earlier turns first
-        with view.engine.transaction():
+        spool.drain(view.backend)  # earlier turns first
+        with view.transaction():
             receipts = [commit.commit(view, draft) for draft in new]
     except StoreError:
-        spool.keep(view.engine, new)
+        spool.keep(view.backend, new)
         raise
     return sum(receipt.outcome in ("stored", "quarantined") for receipt in receipts)
 
 
 def passed_over(view: View, drafts: list[Draft]) -> dict[str, str]:
     """The marks that keep these out for good, each with the time at which it was said."""
-    now = view.engine.now()
+    now = view.now()
     return {unheard_mark(d): str((d.at or now).timestamp()) for d in unstored(view, drafts)}
 
 
@@ -161,6 +161,7 @@ def is_stored(view: View, draft: Draft) -> bool:
         until=draft.at + timedelta(microseconds=1),
     )
     return any(
-        (twin.text, twin.speaker) == (draft.text, draft.speaker) and twin.session != draft.session
-        for twin in view.engine.store.memories(moment)
+        (duplicate.text, duplicate.speaker) == (draft.text, draft.speaker)
+        and duplicate.session != draft.session
+        for duplicate in view.store.memories(moment)
     )

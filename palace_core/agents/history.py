@@ -15,9 +15,9 @@ from palace_core.write.draft import Draft
 
 def read(view: View, session: str, mark: str) -> list[Message]:
     """The turns that `restart` kept, and all since, but for those forgotten or in quarantine."""
-    store = view.engine.store
-    with suppress(StoreError), spool.patience(view.engine):
-        spool.drain(view.engine)
+    store = view.store
+    with suppress(StoreError), spool.lock_timeout(view.backend):
+        spool.drain(view.backend)
     kept, last = json.loads(store.mark(mark) or "[[], 0]")
     query = view.query(scope=view.scope, session=session, kinds=["turn"], states=CURRENT)
     earlier = {turn.serial: turn for turn in store.memories(replace(query, serials=kept))}
@@ -33,9 +33,9 @@ def read(view: View, session: str, mark: str) -> list[Message]:
 
 def restart(view: View, session: str, mark: str, keeping: Iterable[Draft]) -> None:
     """The mark holds serials and no words, so erasing a turn has nothing more to reach."""
-    store = view.engine.store
-    with spool.patience(view.engine):
-        spool.drain(view.engine)  # or turns from before would land after
+    store = view.store
+    with spool.lock_timeout(view.backend):
+        spool.drain(view.backend)  # or turns from before would land after
     kept = [turn.serial for draft in keeping if (turn := duplicates.find(view, draft))]
     if last := store.first(view.query(scope=view.scope, session=session, order="position")):
         store.put_marks({mark: json.dumps([kept, last.serial])})
@@ -43,12 +43,12 @@ def restart(view: View, session: str, mark: str, keeping: Iterable[Draft]) -> No
 
 def note_end(view: View, session: str) -> None:
     """Give the last turn an "ended" event, once. A store that is locked goes without."""
-    store = view.engine.store
+    store = view.store
     turns = view.query(
         scope=view.scope, session=session, kinds=["turn"], states=["active"], order="newest"
     )
-    with suppress(StoreError), spool.patience(view.engine):
+    with suppress(StoreError), spool.lock_timeout(view.backend):
         last = store.first(turns)
         if last and all(event.type != "ended" for event in store.events_of(last.serial)):
-            with view.engine.transaction():
+            with view.transaction():
                 view.change("ended", last)

@@ -13,19 +13,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from palace_core.agents import capture, pausing, repeats
-from palace_core.agents.callers import Caller, reach_of
+from palace_core.agents.callers import Caller, views_of
 from palace_core.view import View
 from palace_core.write import commit, spool
 from palace_core.write.draft import Draft
 
 if TYPE_CHECKING:
-    from palace_core.engine import Engine
+    from palace_core.backend import Backend
 
 
 def put_off(
     base: View, caller: Caller, messages: Iterable[capture.Message], just_said: bool | None
 ) -> None:
-    view = reach_of(base, replace(caller, folder=None)).automatic
+    view = views_of(base, replace(caller, folder=None)).automatic
     turns = capture.turns(view, caller.session, messages)
     if drafts := [turn for turn in turns if isinstance(turn, Draft)]:
         folder = str(Path(caller.folder).expanduser().resolve()) if caller.folder else None
@@ -33,17 +33,17 @@ def put_off(
             "scope": base.scope,
             "caller": asdict(replace(caller, folder=folder)),
             "just_said": just_said,
-            "heard_at": base.engine.now().isoformat(),
+            "heard_at": base.now().isoformat(),
         }
-        spool.keep_unsorted(base.engine, drafts, circumstances)
+        spool.keep_unsorted(base.backend, drafts, circumstances)
 
 
 def sorted_out(
-    engine: Engine, items: list[dict[str, Any]], circumstances: Mapping[str, Any]
+    backend: Backend, items: list[dict[str, Any]], circumstances: Mapping[str, Any]
 ) -> list[dict[str, Any]] | dict[str, str]:
     """What would have been spooled had the store been only locked: turns, or a pause's marks."""
     caller = Caller(**circumstances["caller"])
-    view = reach_of(View(engine, scope=circumstances["scope"]), caller).automatic
+    view = views_of(View(backend, scope=circumstances["scope"]), caller).automatic
     turns = (commit.prepare_item(view, item | {"scope": None}) for item in items)
     drafts = [turn for turn in turns if isinstance(turn, Draft)]
     heard_at = datetime.fromisoformat(circumstances["heard_at"])
@@ -53,5 +53,5 @@ def sorted_out(
     if was_paused(heard_at):
         return capture.passed_over(view, drafts)
     return spool.as_items(
-        engine, capture.unstored(view, [d for d in drafts if not was_paused(d.at)])
+        backend, capture.unstored(view, [d for d in drafts if not was_paused(d.at)])
     )

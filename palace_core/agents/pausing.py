@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from palace_core.errors import NotAllowedError
+from palace_core.git import repository_of
 from palace_core.scopes import EVERYWHERE
 from palace_core.store import Store
 from palace_core.view import View
@@ -34,10 +35,10 @@ def set_paused(view: View, folder: Folder, paused: bool) -> None:
     if view.areas != EVERYWHERE:
         raise NotAllowedError("Capture is paused for the whole store, which this view cannot do.")
     place = _EVERYWHERE if folder is None else str(_resolved(folder))
-    store = view.engine.store
+    store = view.store
     with store.transaction():
         places = set(paused_places(store)) - {place} | ({place} if paused else set())
-        now, spans = view.engine.now().timestamp(), json.loads(store.mark(_SPANS) or "[]")
+        now, spans = view.now().timestamp(), json.loads(store.mark(_SPANS) or "[]")
         current = next((span for span in spans if span[0] == place and span[2] is None), None)
         if paused and not current:
             spans.append([place, now, None, time.monotonic()])
@@ -53,9 +54,9 @@ def is_paused(store: Store, folder: Folder) -> bool:
 
 def pauses(view: View, folder: Folder) -> Callable[[datetime | None], bool]:
     """Tells whether a moment fell in a pause, be that over or not."""
-    now = view.engine.now().timestamp()
+    now = view.now().timestamp()
     spans: list[Sequence[float]] = []
-    for pause in json.loads(view.engine.store.mark(_SPANS) or "[]"):
+    for pause in json.loads(view.store.mark(_SPANS) or "[]"):
         if not _covers(pause[:1], folder):
             continue
         if pause[2] is None:
@@ -77,8 +78,6 @@ def _spans_of(pause: Sequence[Any], now: float) -> list[tuple[float, float]]:
 
 
 def _covers(places: list[str], folder: Folder) -> bool:
-    from palace_core.agents.projects import repository_of
-
     if _EVERYWHERE in places or not places or folder is None:
         return _EVERYWHERE in places
     # A worktree is excluded with its main checkout.

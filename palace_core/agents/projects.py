@@ -6,7 +6,6 @@ import hashlib
 import json
 import os
 import re
-import subprocess
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from itertools import count
@@ -16,14 +15,14 @@ from typing import TYPE_CHECKING
 from palace_core import checks
 from palace_core.agents import pausing
 from palace_core.errors import StoreError
-from palace_core.scopes import scope_of
+from palace_core.git import repository_of, root_of, run_git
+from palace_core.scopes import PROJECTS, scope_of
+from palace_core.store.interface import SCOPE_MARKS
 from palace_core.write import spool
-from palace_core.write.erasure import SCOPE_MARKS
 
 if TYPE_CHECKING:
-    from palace_core.engine import Engine
+    from palace_core.backend import Backend
 
-PROJECTS = "projects"
 _REMOTE = re.compile(
     r"(?:[\w+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?|(?:[^/]*@)?([^/:\\]{2,})(?::|(?=/)))/*(.+)"
 )
@@ -41,38 +40,12 @@ class _Known:
     """Kept after they are removed, as logs outlive them."""
 
 
-def repository_of(folder: Path) -> Path | None:
-    """The main checkout of the git repository that holds this folder, if one does."""
-    for place in (folder, *folder.parents):
-        git = place / ".git"
-        with suppress(OSError, ValueError):
-            if git.is_dir():
-                return place
-            if git.is_file():
-                own = place / git.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
-                if not (own / "commondir").is_file():
-                    return place  # a submodule
-                common = (own / (own / "commondir").read_text(encoding="utf-8").strip()).resolve()
-                return common.parent if common.name.startswith(".") else common
-    return None
-
-
-def root_of(folder: Path) -> tuple[Path | None, Path | None]:
-    """The project's root and its repository. Hosts with no project start at home or at the root."""
-    nowhere = (Path.home().resolve(), Path(folder.anchor))
-    repository = repository_of(folder)
-    if repository in nowhere:  # dotfiles kept in git do not make everything one project
-        repository = None
-    root = repository or folder
-    return None if root in nowhere else root, repository
-
-
-def project_of(engine: Engine, folder: str | os.PathLike[str]) -> str | None:
+def project_of(backend: Backend, folder: str | os.PathLike[str]) -> str | None:
     place = Path(folder).expanduser().resolve()
     root, repository = root_of(place)
     if root is None:
         return None
-    known = _all_known(engine)
+    known = _all_known(backend)
     here = next((each for each in known if str(root) in each.folders), None)
     if repository is None:
         if settled := here or (None if place.exists() else _of_removed(place, known)):
@@ -83,24 +56,24 @@ def project_of(engine: Engine, folder: str | os.PathLike[str]) -> str | None:
     records = _place(found, known)
     if any(record not in known for record in records):
         # If that fails, it gets the same name next time.
-        with suppress(StoreError), spool.patience(engine), engine.store.transaction():
-            records = _place(found, _all_known(engine))
-            engine.store.put_marks(
+        with suppress(StoreError), spool.lock_timeout(backend), backend.store.transaction():
+            records = _place(found, _all_known(backend))
+            backend.store.put_marks(
                 {SCOPE_MARKS + scope_of(PROJECTS, r.name): json.dumps(asdict(r)) for r in records}
             )
     return records[0].name
 
 
-def repositories(engine: Engine, scope: str) -> list[Path]:
+def repositories(backend: Backend, scope: str) -> list[Path]:
     """The checkouts of the project with this scope that are on this machine, and not paused."""
-    if not (saved := engine.store.mark(SCOPE_MARKS + scope)):
+    if not (saved := backend.store.mark(SCOPE_MARKS + scope)):
         return []
     known = _Known(**json.loads(saved))
     return [
         folder
         for folder in map(Path, known.folders)
         if repository_of(folder) == folder and not _is_another(folder, known)
-        if not pausing.is_paused(engine.store, folder)
+        if not pausing.is_paused(backend.store, folder)
     ]
 
 
@@ -150,18 +123,20 @@ def _of_removed(folder: Path, known: list[_Known]) -> _Known | None:
     return named[0] if len(named) == 1 else None
 
 
-def project_of_session(engine: Engine, folder: str | os.PathLike[str], session: str) -> str | None:
+def project_of_session(
+    backend: Backend, folder: str | os.PathLike[str], session: str
+) -> str | None:
     """The first project that the session was in, wherever its agent has gone since."""
     mark = f"project:{_digest(session)}"
     # A digest, so that erasing the project leaves no name behind.
-    if pinned := spool.marks(engine, [mark]).get(mark):
-        for known in _all_known(engine):
+    if pinned := spool.marks(backend, [mark]).get(mark):
+        for known in _all_known(backend):
             if _digest(known.name) == pinned:
                 return known.name
-    name = project_of(engine, folder)
+    name = project_of(backend, folder)
     if name and _digest(name) != pinned:
         with suppress(StoreError):  # an unwritable store can still be read
-            spool.put_marks(engine, {mark: _digest(name)})
+            spool.put_marks(backend, {mark: _digest(name)})
     return name
 
 
@@ -169,8 +144,8 @@ def _digest(text: str) -> str:
     return hashlib.sha256(ascii(text).encode()).hexdigest()[:24]
 
 
-def _all_known(engine: Engine) -> list[_Known]:
-    marks = engine.store.marks_under(f"{SCOPE_MARKS}{PROJECTS}/")
+def _all_known(backend: Backend) -> list[_Known]:
+    marks = backend.store.marks_under(f"{SCOPE_MARKS}{PROJECTS}/")
     return [_Known(**json.loads(marks[name])) for name in sorted(marks)]
 
 
@@ -222,21 +197,3 @@ def _lacks(root: Path, commit: str) -> bool:
 
 def _git(root: Path, *arguments: str) -> str | None:
     return min((run_git(root, *arguments) or "").splitlines(), default=None)
-
-
-def run_git(folder: Path, *arguments: str, given: str = "", seconds: float = 2) -> str | None:
-    """What git prints in a user's repository. None if it is absent, fails or takes too long."""
-    # Inside a git hook, variables such as GIT_DIR name some other repository.
-    kept = {k: v for k, v in os.environ.items() if k[:4] != "GIT_" or k.startswith("GIT_CONFIG")}
-    try:
-        done = subprocess.run(
-            ["git", "-C", str(folder), *arguments],
-            input=given.encode(),
-            env=kept | {"GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"},
-            capture_output=True,
-            timeout=seconds,
-            check=True,
-        )
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode("utf-8", "replace")

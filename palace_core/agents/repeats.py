@@ -62,7 +62,7 @@ class _Session:
         self._view, self._session = view, turn.session
         self._spooled = [
             item
-            for item in spool.turns(view.engine)
+            for item in spool.turns(view.backend)
             if (item.get("scope", ""), item.get("session")) == (turn.scope, turn.session)
         ]
         self._taken = {item.get("external_id") for item in self._spooled}
@@ -71,7 +71,7 @@ class _Session:
         )
 
     def begins_with(self, turn: Draft) -> bool:
-        first = self._view.engine.store.first(replace(self._turns, order="written"))
+        first = self._view.store.first(replace(self._turns, order="written"))
         return first is not None and first.external_id == turn.external_id
 
     def as_new(self, turn: Draft, after: int | None = None) -> Draft:
@@ -126,7 +126,7 @@ class _Session:
 
     def _withheld_at(self, turn: Draft) -> float | None:
         """When it was said, if that was in a pause or has been erased."""
-        mark = spool.marks(self._view.engine, [unheard_mark(turn)]).get(unheard_mark(turn))
+        mark = spool.marks(self._view.backend, [unheard_mark(turn)]).get(unheard_mark(turn))
         return fingerprints.erased_turn(self._view, turn) if mark is None else float(mark or 0)
 
     def _is_withheld(self, turn: Draft, is_one_exchange: bool) -> bool:
@@ -137,10 +137,8 @@ class _Session:
             return turn.at.timestamp() <= said_at + _LOGGED_WITHIN.total_seconds()
         if not is_one_exchange:
             return True
-        others = self._view.engine.store.first(
-            replace(self._turns, speaker=turn.speaker, order="newest")
-        )
-        is_recent = self._view.engine.now().timestamp() - said_at < _RETRIED_WITHIN.total_seconds()
+        others = self._view.store.first(replace(self._turns, speaker=turn.speaker, order="newest"))
+        is_recent = self._view.now().timestamp() - said_at < _RETRIED_WITHIN.total_seconds()
         return is_recent and not (others and others.at.timestamp() > said_at)
 
     def _is_later(self, turn: Draft) -> bool:
@@ -156,7 +154,7 @@ class _Session:
     def _end(self, most: int) -> list[tuple[str | None, str]]:
         """The speaker and the text of its last turns, in order."""
         latest = replace(self._turns, order="position" if self._session else "newest", limit=most)
-        stored: list[Memory] = self._view.engine.store.memories(latest)[::-1]
+        stored: list[Memory] = self._view.store.memories(latest)[::-1]
         known = {turn.external_id for turn in stored}
         waiting = [item for item in self._spooled if item.get("external_id") not in known]
         return [(turn.speaker, turn.text) for turn in stored] + [

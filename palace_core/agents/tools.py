@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, get_args, g
 
 from palace_core import checks
 from palace_core.errors import InvalidInputError
-from palace_core.loading import Plugins
+from palace_core.plugins import Plugins
 from palace_core.settings import Config, find_home
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from pydantic import BaseModel
 
-    from palace_core.agents.conversation import Conversation
+    from palace_core.conversation import Conversation
 
 DEFAULT_SET = "default"
 

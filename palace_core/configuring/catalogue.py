@@ -14,9 +14,9 @@ from palace_core.configuring.choices import require_usable
 from palace_core.configuring.fields import CORE, Declared
 from palace_core.errors import InvalidInputError, NotAllowedError
 from palace_core.files import make_private_home
-from palace_core.loading import Plugins, boundary
+from palace_core.plugins import Plugins, boundary
 from palace_core.settings import Config, Editor, Settings
-from palace_core.tables import keys_of
+from palace_core.settings_tables import keys_of
 from palace_core.upkeep.locks import awaited_lock
 
 HIDDEN = "(hidden)"
@@ -51,7 +51,7 @@ class Catalogue:
 
     @classmethod
     def of(cls, home: Path) -> "Catalogue":
-        """A person's. It opens no store, and works with a wrong value in the file, to mend it."""
+        """A person's. It opens no store, and works with a wrong value in the file, to fix it."""
         config = Config(home, {})
         return cls(config, Plugins((), Editor(config).disabled_plugins()), for_tools=False)
 
@@ -122,7 +122,7 @@ class Catalogue:
         table, model, key = declared.table, declared.model, declared.key
         editing.put(file, (*declared.keys, *entry), value)
         if value is None:
-            # Taking a value out is the way to mend a table, which may have more than one fault.
+            # Taking a value out is the way to fix a table, which may have more than one fault.
             if self._values_if_right(declared):
                 self._editor.trial(table, model, file, key)
             return None

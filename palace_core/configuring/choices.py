@@ -8,11 +8,12 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+from palace_core import choosing
 from palace_core.checks import unknown_name
-from palace_core.clock import system_clock
-from palace_core.engine import Engine, store_opener
+from palace_core.choosing import BARE, store_opener
 from palace_core.errors import InvalidInputError, PalaceError
-from palace_core.loading import Plugins
+from palace_core.interfaces import Site
+from palace_core.plugins import Plugins
 from palace_core.settings import NO_MODEL, Config, Settings
 
 _MODELS = {
@@ -24,7 +25,7 @@ _INDEXES = {"keyword_index": "words", "vector_index": "vectors"}
 
 
 def require_usable(config: Config, name: str, file: Mapping[str, Any], disabled: list[str]) -> None:
-    """`file` has the new value. Its other mistakes do not count, or none could be mended."""
+    """`file` has the new value. Its other mistakes do not count, or none could be fixed."""
     value = file.get(name)
     try:
         if name in _MODELS:
@@ -44,26 +45,30 @@ def _try_model(setting: str, choice: str, plugins: Plugins, config: Config) -> N
     """Nothing is downloaded or asked, and an endpoint's address and key may be set afterwards."""
     providers = plugins.registered(_MODELS[setting], config=config)
     provider, colon, name = choice.partition(":")
-    if choice.lower() == NO_MODEL or (name and provider != "onnx" and provider in providers):
+    if choice.lower() == NO_MODEL or (
+        name and providers.get(provider) not in (None, providers.get(BARE))
+    ):
         return
     if not colon or Path(choice).is_absolute():
-        provider, name = "onnx", choice
+        provider, name = BARE, choice
     if not name:
         raise InvalidInputError(f"Give the model's name after {provider}:")
     if provider not in providers:
-        raise unknown_name("model provider", provider, providers)
+        raise unknown_name("model provider", provider, filter(None, providers))
     providers[provider](name)
 
 
 def _try_index(setting: str, choice: str, disabled: list[str]) -> None:
-    """Indexes are known only to an open palace, so an empty one is opened."""
+    """An index is made only for a store, so an empty one is opened."""
     plain = {"embedding_model": NO_MODEL, "background": False, "disabled_plugins": disabled}
     arguments = asdict(Settings()) | plain | {setting: choice}
     with (
         tempfile.TemporaryDirectory(prefix="palace-", ignore_cleanup_errors=True) as home,
-        closing(Engine(Path(home), arguments, (), system_clock)) as engine,
+        closing(choosing.store(plugins := Plugins((), disabled), Path(home), None)) as store,
     ):
-        index = engine.indexes.get(choice.partition(":")[0])
+        site = Site(Path(home, "indexes"), store, None)
+        made = choosing.indexes(plugins, Config(Path(home), arguments), site)
+        index = made.get(choice.partition(":")[0])
         # With no model no vector index is made, whereas every keyword index is.
         if (index.reads if index else "vectors") != _INDEXES[setting]:
             raise InvalidInputError(f"{choice!r:.80} is not an index of {_INDEXES[setting]}.")

@@ -11,9 +11,9 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from palace_core.decoding import decode
 from palace_core.errors import InvalidInputError, NotAllowedError
 from palace_core.files import explained, write_atomically
-from palace_core.ingest.decoding import decode
 
 
 def put(table: MutableMapping[str, Any], keys: Sequence[str], value: object) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 from pydantic.fields import FieldInfo
 
-from palace_core.tables import TUNABLE, pydantic_model
+from palace_core.settings_tables import TUNABLE, pydantic_model
 
 CORE = "core"
 

@@ -9,7 +9,7 @@ from typing import Literal
 from palace_core import hookspecs
 from palace_core.agents.tools import registered_tools
 from palace_core.configuring.catalogue import Catalogue
-from palace_core.loading import Plugins
+from palace_core.plugins import Plugins
 from palace_core.settings import Config, Editor
 
 HOOKS = tuple(name for name, each in vars(hookspecs).items() if hasattr(each, "palace_spec"))

@@ -12,7 +12,6 @@ from typing import Any
 from palace_core import checks
 from palace_core.context.quoting import Label, brief_label, describe, fence, full_label, one_line
 from palace_core.context.tokens import count_tokens, shorten
-from palace_core.linked.reading import on_waking
 from palace_core.model import APPLICATION_STATE, Memory
 from palace_core.recall.hits import Hit, Hits
 from palace_core.view import View
@@ -97,23 +96,22 @@ def wake_up(
     view: View,
     personal: View,
     request: ContextRequest,
+    from_project: Callable[[list[str]], Sequence[Item]],
     omit: Callable[[Memory], bool] | None = None,
 ) -> Context:
     checks.count("budget", request.budget)
-    view.engine.keeper.prepare_context()
-    sections: list[Section] = view.engine.gather(
+    sections: list[Section] = view.backend.gather(
         "context_sections", "section", palace=view.palace, personal=personal.palace, request=request
     )
     if view.project:
-        others = on_waking(view, [_text_of(item) for each in sections for item in each.items])
+        others = from_project([_text_of(item) for each in sections for item in each.items])
         sections.append(Section("From the project's palace", others, place=45))
     return assemble(view, _without(sections, omit), request.budget, label=brief_label)
 
 
 def for_prompt(view: View, request: PromptRequest) -> Context:
     checks.count("budget", request.budget)
-    view.engine.keeper.prepare_context()
-    sections = view.engine.gather("prompt_sections", "prompt", palace=view.palace, request=request)
+    sections = view.backend.gather("prompt_sections", "prompt", palace=view.palace, request=request)
     return assemble(view, _without(sections), request.budget, brief_label)
 
 
@@ -231,7 +229,7 @@ def _line(view: View, item: Item, tokens: int, label: Label) -> str:
     text, memory = shorten(_text_of(item), tokens), _memory_of(item)
     if memory is None:
         return f"- {one_line(text)}"
-    return describe(memory, text, view.engine.settings.zone, view.scope, label)
+    return describe(memory, text, view.settings.zone, view.scope, label)
 
 
 def _left_out(counts: dict[str, int]) -> str:

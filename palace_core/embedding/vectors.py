@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from palace_core.clock import hurried, time_left
-from palace_core.embedding.installing import install
+from palace_core.embedding.downloads import install
 from palace_core.embedding.passages import passages
 from palace_core.embedding.queue import EmbeddingQueue, RefusedError
 from palace_core.embedding.rate_limit import RateLimit
@@ -226,7 +226,8 @@ class Vectors(System):
     def is_outdated(self, failure: Failure) -> bool:
         """It is that of a model that is no longer chosen, so no success would ever clear it."""
         kind, _, name = failure.name.partition(":")
-        chosen = (self.model.name, self._settings.rerank_model.removeprefix("onnx:"))
+        reranker = self._settings.rerank_model
+        chosen = (self.model.name, reranker, reranker.partition(":")[2])
         return kind in ("model", "download") and name not in chosen
 
     def close(self) -> None:

@@ -10,8 +10,9 @@ from typing import Any
 
 from palace_core import checks, scopes
 from palace_core.errors import ConflictError, InvalidInputError, NotAllowedError
-from palace_core.graph.records import distance, holding, key_of, owner_of, write
+from palace_core.graph.records import distance, holding, key_of, write
 from palace_core.model import CURRENT, Memory, Standing
+from palace_core.scopes import owner_of
 from palace_core.view import View
 from palace_core.write import states
 
@@ -58,7 +59,7 @@ class Directory:
         """Current revisions, merged or not, nearest first."""
         view = self._view
         query = view.query(kinds=["entity"], states=CURRENT, revised=True, **fields)
-        found = holding(view.engine.store.memories(query), "kind", "aliases")
+        found = holding(view.store.memories(query), "kind", "aliases")
         return sorted(found, key=lambda m: (distance(view, m.scope), m.serial))
 
     def find(self, name: object, *, to_build_on: bool = False) -> Memory | None:

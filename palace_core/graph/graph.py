@@ -12,11 +12,13 @@ from palace_core.graph.entities import NO_KIND, Directory, Entity, Node, node_of
 from palace_core.graph.links import Direction, Edge, Link, LinkChange, changes, relation_key
 from palace_core.graph.records import key_of
 from palace_core.model import Memory
+from palace_core.recall.retriever import Retriever
 from palace_core.view import View
 
 
 class Graph:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, retriever: Retriever) -> None:
+        self._retriever = retriever
         self._view = view
 
     # Entities
@@ -51,12 +53,12 @@ class Graph:
     ) -> Entity:
         """An entity that exists loses nothing. It gains the aliases, and a kind if it had none."""
         kind, aliases = checks.name("kind", kind), checks.names("alias", aliases)
-        with self._view.engine.transaction():
+        with self._view.transaction():
             return entities.add(self._view, name, kind, aliases, derived_from)
 
     def merge(self, name: str, into: str) -> Entity:
         """Make two entities one. The names and links of both, past ones too, are then `into`'s."""
-        with self._view.engine.transaction():
+        with self._view.transaction():
             return entities.merge(self._view, name, into)
 
     def mentions(self, name: str, *, limit: int = 100) -> list[Memory]:
@@ -64,7 +66,7 @@ class Graph:
         from palace_core.graph.mentions import memories_naming
 
         entity = Directory(self._view).require(name)
-        return memories_naming(self._view, entity, checks.count("limit", limit))
+        return memories_naming(self._retriever, self._view, entity, checks.count("limit", limit))
 
     def mentioned_in(self, id: str) -> list[Entity]:
         """The entities that a memory names."""
@@ -89,7 +91,7 @@ class Graph:
         """Record that a link holds, adding its entities. One that is already open is returned."""
         view = self._view
         start, end = view.moment("since", since), view.moment("until", until)
-        with view.engine.transaction():
+        with view.transaction():
             return links.add(view, (subject, checks.name("relation", relation), object), start, end)
 
     def invalidate(
@@ -97,8 +99,8 @@ class Graph:
     ) -> list[Link]:
         """End a link, by default now. A merge may have made it several, and each is returned."""
         view = self._view
-        with view.engine.transaction():
-            moment = view.moment("at", at) or view.engine.now()
+        with view.transaction():
+            moment = view.moment("at", at) or view.now()
             return links.end(view, (subject, relation, object), moment)
 
     def links(
@@ -158,7 +160,7 @@ class Graph:
     ) -> list[Edge]:
         view, history = self._view, checks.flag("history", history)
         known = view.moment("known_at", known_at)
-        moment = view.moment("as_of", as_of) or known or view.engine.now()
+        moment = view.moment("as_of", as_of) or known or view.now()
         edges = links.read(view, *([entity] if entity else []), known_at=known)
         return [edge for edge in edges if history or edge.link.holds_at(moment)]
 

@@ -10,8 +10,9 @@ from palace_core import checks, scopes
 from palace_core.errors import InvalidInputError, NotAllowedError
 from palace_core.graph import entities
 from palace_core.graph.entities import Directory, Node, node_of
-from palace_core.graph.records import distance, holding, key_of, owner_of, write
+from palace_core.graph.records import distance, holding, key_of, write
 from palace_core.model import RECALLABLE, Memory
+from palace_core.scopes import owner_of
 from palace_core.view import View
 
 Direction = Literal["outgoing", "incoming", "both"]
@@ -64,7 +65,7 @@ def relation_key(relation: object) -> str:
 
 def read(view: View, *ends: Memory, known_at: datetime | None = None) -> list[Edge]:
     """The links that touch each of these entities, whenever they held, oldest first."""
-    directory, store = Directory(view), view.engine.store
+    directory, store = Directory(view), view.store
     touching = [
         set(store.serials(view.query(derived_from=directory.revisions(directory.family(entity)))))
         for entity in ends
@@ -117,7 +118,7 @@ def add(
     first, second = entities.ensure(view, subject), entities.ensure(view, object)
     found = _between(view, first, relation, second)
     same = [link for link in found if scopes.contains(link.memory.scope, view.scope)]
-    now = view.engine.now()
+    now = view.now()
     if since and until:
         known = [link for link in same if link.since == since]
     elif since:

@@ -1,70 +1,50 @@
 """Where entities are named. It is worked out when asked, so there is nothing to keep or erase."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from weakref import WeakKeyDictionary
 
-from palace_core.engine import Engine
+from palace_core.backend import Backend
 from palace_core.graph.entities import Directory, names_of, node_of
-from palace_core.graph.records import holding, key_of, speaks_for
+from palace_core.graph.records import holding, key_of
 from palace_core.model import CURRENT, Memory
+from palace_core.recall.aliases import Wording
 from palace_core.recall.nomination import Nominator
-from palace_core.recall.question import Question
-from palace_core.recall.terms import LETTER, STOP_WORDS, UNSPACED, fold, terms_of
+from palace_core.recall.retriever import Retriever
+from palace_core.scopes import speaks_for
 from palace_core.store import Query
 from palace_core.view import View
 
-_WORD = re.compile(rf"[{UNSPACED}]|{LETTER}+(?:\+\+|#(?!\w))?")
 _EVERY = 2**31
 _PAGE = 500
-
-
-class Wording:
-    """A text as whole words without accents. In Chinese or Japanese, each character is one."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._cased = f" {' '.join(_WORD.findall(fold(text)))} "
-        self._folded = self._cased.casefold()
-        self.words = self._folded.split()
-
-    def __contains__(self, name: "Wording") -> bool:
-        if STOP_WORDS.issuperset(name.words):  # "US" is not "us"
-            return bool(name.words) and name._cased in self._cased
-        return name._folded in self._folded
-
-    def as_question(self) -> Question:
-        terms = tuple(dict.fromkeys(terms_of(self._folded)))
-        return Question(self.text, self.text, terms, frozenset(), is_bare=False, period=None)
 
 
 _Lexicon = dict[str, list[Wording]]
 """Every name in the store, by its first word."""
 
-_LEXICONS: WeakKeyDictionary[Engine, tuple[list[int], _Lexicon]] = WeakKeyDictionary()
+_LEXICONS: WeakKeyDictionary[Backend, tuple[list[int], _Lexicon]] = WeakKeyDictionary()
 
 
-def _lexicon(engine: Engine) -> _Lexicon:
+def _lexicon(backend: Backend) -> _Lexicon:
     """Read again only when the set of entities has changed, whichever process changed it."""
     entities = Query(kinds=["entity"], states=CURRENT, revised=True)
-    serials = engine.store.serials(entities)
-    known, lexicon = _LEXICONS.get(engine, ([], {}))
+    serials = backend.store.serials(entities)
+    known, lexicon = _LEXICONS.get(backend, ([], {}))
     if serials != known:
-        records = holding(engine.store.memories(entities), "kind", "aliases")
+        records = holding(backend.store.memories(entities), "kind", "aliases")
         lexicon = {}
         for name in map(Wording, dict.fromkeys(n for each in records for n in names_of(each))):
             if name.words:
                 lexicon.setdefault(name.words[0], []).append(name)
-        if not engine.in_transaction:  # whose serials may yet be given back
-            _LEXICONS[engine] = serials, lexicon
+        if not backend.in_transaction:  # whose serials may yet be given back
+            _LEXICONS[backend] = serials, lexicon
     return lexicon
 
 
 def named_in(view: View, text: str) -> Iterator[tuple[Wording, Memory]]:
     """Each name in the text, with each record in the view that has it."""
-    if lexicon := _lexicon(view.engine):
+    if lexicon := _lexicon(view.backend):
         wording, directory = Wording(text), Directory(view)
         for word in dict.fromkeys(wording.words):
             for name in lexicon.get(word, ()):
@@ -80,17 +60,17 @@ def entities_in(view: View, memory: Memory) -> list[Memory]:
     return list({node_of(each): each for each in survivors}.values())
 
 
-def memories_naming(view: View, entity: Memory, limit: int) -> list[Memory]:
+def memories_naming(retriever: Retriever, view: View, entity: Memory, limit: int) -> list[Memory]:
     family = Directory(view).family(entity)
     names = [(Wording(name), record.scope) for record in family for name in names_of(record)]
     allowed = view.query(states=CURRENT, searchable=True)
-    nominator = Nominator(view.engine, allowed, notes=[])
+    nominator = Nominator(retriever, allowed, notes=[])
     serials = {serial for name, _ in names for serial in _may_hold(nominator, name)}
 
     def confirmed() -> Iterator[Memory]:
         newest = replace(allowed, serials=serials, order="newest", limit=_PAGE)
         for offset in range(0, len(serials), _PAGE):
-            for memory in view.engine.store.memories(replace(newest, offset=offset)):
+            for memory in view.store.memories(replace(newest, offset=offset)):
                 wording = Wording(memory.indexed_text)
                 if any(n in wording and speaks_for(scope, memory.scope) for n, scope in names):
                     yield memory

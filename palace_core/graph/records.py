@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from palace_core import checks, scopes
-from palace_core.agents.callers import CHATS, USERS
 from palace_core.errors import InvalidInputError
 from palace_core.model import Memory
 from palace_core.text import normalise
@@ -28,21 +27,8 @@ def holding(memories: Iterable[Memory], *names: str) -> list[Memory]:
     return [memory for memory in memories if memory.data.keys() >= set(names)]
 
 
-def owner_of(scope: str) -> str:
-    """The scope of the user or chat that it lies in, or else the root."""
-    for outer in scopes.lineage(scope):
-        if outer.split("/")[-2:-1] in ([USERS], [CHATS]):
-            return outer
-    return scopes.ROOT
-
-
-def speaks_for(outer: str, inner: str) -> bool:
-    """Whether a name given in one scope means the same in another."""
-    return scopes.contains(outer, inner) and owner_of(outer) == owner_of(inner)
-
-
 def distance(view: View, scope: str) -> tuple[int, int]:
     """Its own scope is nearest, then those above, then its owner's others, then the rest."""
     if scopes.contains(scope, view.scope):
         return 0, -len(scope)
-    return 1 if owner_of(scope) == owner_of(view.scope) else 2, 0
+    return 1 if scopes.owner_of(scope) == scopes.owner_of(view.scope) else 2, 0

@@ -18,19 +18,19 @@ from palace_core.ingest.verdicts import FILE_ID, Verdicts, is_ours, was_forgotte
 from palace_core.interfaces import Reading, Source
 from palace_core.model import Memory
 from palace_core.store import Query
+from palace_core.store.interface import DISPOSABLE_MARKS
 from palace_core.view import View
 from palace_core.write import commit, duplicates, fingerprints, forgetting
-from palace_core.write.copies import BECAME
 from palace_core.write.draft import Draft
-from palace_core.write.erasure import DISPOSABLE_MARKS
 from palace_core.write.receipts import Receipt
+from palace_core.write.versions import BECAME
 
 
 class FileSync:
     def __init__(self, view: View, scope: str, tags: tuple[str, ...], report: IngestReport) -> None:
         self._view = replace(view, scope=scope, actor="import")
         self.scope = scope
-        self._store = view.engine.store
+        self._store = view.store
         self._tags = tags
         self._report = report
         self._verdicts = Verdicts(self._view)
@@ -92,7 +92,7 @@ class FileSync:
         """What is rolled back is not counted."""
         before = replace(self._report)
         try:
-            with self._view.engine.transaction():
+            with self._view.transaction():
                 yield
         except BaseException:
             vars(self._report).update(vars(before))
@@ -137,8 +137,8 @@ class FileSync:
         if isinstance(item, Receipt):
             return item
         item = fingerprints.without_headings(self._view, item, erased_headings)
-        twin = duplicates.find(self._view, item)
-        if twin is None or was_forgotten_by_ingest(self._view, twin):
+        duplicate = duplicates.find(self._view, item)
+        if duplicate is None or was_forgotten_by_ingest(self._view, duplicate):
             item = self._verdicts.without_forgotten(item)
         receipt = commit.commit_item(self._view, item)
         memory = receipt.memory

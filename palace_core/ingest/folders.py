@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from palace_core import checks
-from palace_core.agents.callers import Caller, reach_of
+from palace_core.agents.callers import Caller, views_of
 from palace_core.errors import InvalidInputError
 from palace_core.ingest.files import FileSync
 from palace_core.ingest.formats import asking, source_name, source_of, unknown_format
@@ -42,7 +42,7 @@ def ingest(
     def sync_of(owner: Caller | None) -> FileSync:
         if owner is None or scope is not None:
             return sync
-        theirs = reach_of(replace(view, actor="import"), on_this_machine(owner)).automatic
+        theirs = views_of(replace(view, actor="import"), on_this_machine(owner)).automatic
         return FileSync(view, theirs.scope, tags, report)
 
     named = list(dict.fromkeys(_located(sync, path, allow_empty) for path in paths))
@@ -58,7 +58,9 @@ def ingest(
                 "If its files are gone for good, allow that with --allow-empty (allow_empty=True)."
             )
 
-    found = dict.fromkeys(each for root in roots for each in walk(root, exclude=[view.engine.home]))
+    found = dict.fromkeys(
+        each for root in roots for each in walk(root, exclude=[view.backend.home])
+    )
     files = [each for each in found if isinstance(each, Path)]
     skipped = [each for each in found if isinstance(each, Skipped) and each.path not in found]
     with ExitStack() as stack:
@@ -82,7 +84,7 @@ def ingest(
     if progress:
         progress(len(files), len(files))
 
-    view.engine.store.put_marks({sync.mark_name(_NAMED, source_name(root)): "" for root in roots})
+    view.store.put_marks({sync.mark_name(_NAMED, source_name(root)): "" for root in roots})
     unseen = [source_name(each.path) for each in skipped if each.unreadable]
     present = set(map(source_name, files))
     for root, sources in known.items():
@@ -100,7 +102,7 @@ def ingest(
 
 
 def _owner_of(view: View, path: Path) -> Caller | None:
-    for source in view.engine.sources:
+    for source in view.backend.sources:
         with asking(source):
             if isinstance(source, ChatSource) and (owner := source.owner_of(path)):
                 return owner
@@ -113,7 +115,7 @@ def _take_in(
     if logs.is_packed(path):
         logs.take_in_archive(path)
         return
-    source, name = source_of(view.engine, path), source_name(path)
+    source, name = source_of(view.backend, path), source_name(path)
     if isinstance(source, ChatSource):
         logs.take_in(path, source)
         if sync.holds(name):  # it was once read as text
@@ -125,10 +127,10 @@ def _take_in(
         sync.take_in(path, source)
     except InvalidInputError as error:
         if is_named and (source is None or source.fallback):
-            raise InvalidInputError(f"{error} {unknown_format(view.engine)}") from error
+            raise InvalidInputError(f"{error} {unknown_format(view.backend)}") from error
         raise
     if is_named and source.fallback and path.suffix.lower() in _DATA_SUFFIXES:
-        notice = f"It was read as text, not as chats. {unknown_format(view.engine)}"
+        notice = f"It was read as text, not as chats. {unknown_format(view.backend)}"
         report.notices.append(Remark(name, notice))
 
 
@@ -147,7 +149,7 @@ def _sources_at(sync: FileSync, path: Path) -> set[str]:
 def _was_named(view: View, sync: FileSync, path: Path, root: Path) -> bool:
     """What was once asked for by name stays, though a walk of the folder above would ignore it."""
     below = (each for each in (path, *path.parents) if each != root and each.is_relative_to(root))
-    return bool(view.engine.store.marks([sync.mark_name(_NAMED, str(each)) for each in below]))
+    return bool(view.store.marks([sync.mark_name(_NAMED, str(each)) for each in below]))
 
 
 def _located(sync: FileSync, given: object, allow_empty: bool) -> Path:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from palace_core.engine import Engine
+from palace_core.backend import Backend
 from palace_core.errors import InvalidInputError
 from palace_core.interfaces import ChatSource, Source
-from palace_core.loading import boundary
+from palace_core.plugins import boundary
 
 _HEAD_BYTES = 8192
 _SETTLED_SECONDS = 2
@@ -34,18 +34,18 @@ def stamp_of(path: Path, *more: object) -> str | None:
     return hashlib.sha256(json.dumps([facts, *more]).encode()).hexdigest()[:24]
 
 
-def source_of(engine: Engine, path: Path) -> Source | ChatSource | None:
+def source_of(backend: Backend, path: Path) -> Source | ChatSource | None:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    for source in engine.sources:
+    for source in backend.sources:
         with asking(source):
             if source.recognises(path, head):
                 return source
     return None
 
 
-def unknown_format(engine: Engine) -> str:
-    known = ", ".join(each.name for each in engine.sources if isinstance(each, ChatSource))
+def unknown_format(backend: Backend) -> str:
+    known = ", ".join(each.name for each in backend.sources if isinstance(each, ChatSource))
     return f"The known formats of chats: {known or 'none'}."
 
 

@@ -15,9 +15,9 @@ from palace_core.ingest.formats import asking, source_name, source_of, stamp_of,
 from palace_core.ingest.report import IngestReport, Remark
 from palace_core.ingest.turns import ChatWriter, Destination, Tally
 from palace_core.interfaces import ChatSource
+from palace_core.store.interface import DISPOSABLE_MARKS
 from palace_core.transfer.archives import is_archive, unpacked
 from palace_core.write import spool
-from palace_core.write.erasure import DISPOSABLE_MARKS
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tar.gz")
 _CHECKED_BYTES = 4096
@@ -40,7 +40,7 @@ class _Bookmark:
 class LogSync:
     def __init__(self, to: Destination, report: IngestReport, stack: ExitStack) -> None:
         self._to, self._report, self._stack = to, report, stack
-        self._engine, self._store = to.view.engine, to.view.engine.store
+        self._backend, self._store = to.view.backend, to.view.store
         self._named: dict[Path, Path | None] = {}
 
     def check(self, named: Path) -> None:
@@ -87,11 +87,11 @@ class LogSync:
             self._save(path, _Bookmark(stamp, tally.added + tally.unchanged))
 
     def _unpack(self, archive: Path, stack: ExitStack) -> Path:
-        return stack.enter_context(unpacked(archive, home=self._engine.home))
+        return stack.enter_context(unpacked(archive, home=self._backend.home))
 
     def _no_chats(self) -> InvalidInputError:
         return InvalidInputError(
-            f"This archive holds no chats. {unknown_format(self._engine)} "
+            f"This archive holds no chats. {unknown_format(self._backend)} "
             "For an export of Palace or another memory system, use import. "
             "For other files, unpack it and give the folder."
         )
@@ -101,7 +101,7 @@ class LogSync:
         for path in sorted(each for each in folder.rglob("*") if each.is_file()):
             name = f"{archive}!{source_name(path.relative_to(folder))}"
             try:
-                source = source_of(self._engine, path)
+                source = source_of(self._backend, path)
                 if not isinstance(source, ChatSource):
                     others += 1
                     continue
@@ -121,10 +121,10 @@ class LogSync:
         """Moves the bookmark on. What was stored before a fault stays, and is counted."""
         visit, tally = Visit(bookmark.offset), Tally(unchanged=bookmark.turns_before)
         repeats = Counter(bookmark.repeats)
-        spool.drain(self._engine)  # what a hook has captured comes first
+        spool.drain(self._backend)  # what a hook has captured comes first
         try:
             for chat in _chats(source, path, visit):
-                if chat.caller.is_scheduled and not self._engine.settings.capture_scheduled:
+                if chat.caller.is_scheduled and not self._backend.settings.capture_scheduled:
                     visit.left_out["scheduled run"] += len(chat.messages)
                 elif source.resumes:
                     ChatWriter(self._to, chat, name, repeats, tally).write()
@@ -168,7 +168,7 @@ class LogSync:
         return bookmark.stamp is not None and bookmark.stamp == stamp_of(path)
 
     def _mark(self, kind: str, subject: str) -> str:
-        settings = self._engine.settings
+        settings = self._backend.settings
         where = [self._to.view.scope, self._to.scope, settings.capture_scheduled, subject]
         digest = hashlib.sha256(json.dumps(where).encode()).hexdigest()[:32]
         return f"{DISPOSABLE_MARKS}{kind}:{digest}"

@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 
 from palace_core import checks
 from palace_core.agents import capture, pausing
-from palace_core.agents.callers import Caller, reach_of
+from palace_core.agents.callers import Caller, views_of
 from palace_core.agents.repeats import unheard_mark
 from palace_core.ingest.chats import Chat, LoggedMessage
 from palace_core.view import View
@@ -34,7 +34,7 @@ class Tally:
     left_out: Counter[str] = field(default_factory=Counter)
     findings: Counter[str] = field(default_factory=Counter)
     refused: int = 0
-    """Turns that may be accepted another time, as when a guard has been mended."""
+    """Turns that may be accepted another time, as when a guard has been fixed."""
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,12 @@ class ChatWriter:
         self._session = chat.caller.session
         self._details = {"source": source, "tags": to.tags, "headings": _headings(chat.title)}
         base, caller = replace(to.view, actor="import"), on_this_machine(chat.caller)
-        self._view = reach_of(base, caller).automatic
+        self._view = views_of(base, caller).automatic
         hosts_scope = self._view.scope
         if to.scope is not None:
             anywhere = replace(caller, folder=None, project=None)
-            self._view = reach_of(replace(base, scope=to.scope), anywhere).automatic
-        self._store = base.engine.store
+            self._view = views_of(replace(base, scope=to.scope), anywhere).automatic
+        self._store = base.store
         self._was_paused = pausing.pauses(base, caller.folder)
         # A log may not say all that the host knew when it chose a scope.
         held = self._store.tally(base.query(session=self._session, kinds=["turn"]), "scope")
@@ -78,7 +78,7 @@ class ChatWriter:
     def _write_turns(self, messages: list[LoggedMessage]) -> None:
         new = (turn for message in messages for turn in self._new_turns(message))
         while batch := list(islice(new, _BATCH)):
-            with self._view.engine.transaction():
+            with self._view.transaction():
                 receipts = [commit.commit_item(self._view, turn) for turn in batch]
             for receipt in receipts:
                 self._count(receipt)

@@ -37,7 +37,7 @@ class Verdicts:
     @cached_property
     def _past(self) -> list[Memory]:
         query = Query(scope=self._view.scope, states=["forgotten", "superseded"], order="written")
-        pieces = self._view.engine.store.memories(replace(query, external_id_prefix=FILE_ID))
+        pieces = self._view.store.memories(replace(query, external_id_prefix=FILE_ID))
         return list(filter(is_ours, pieces))
 
     @cached_property

@@ -20,7 +20,7 @@ from palace_core.write.draft import PROSE, Draft, make_draft
 from palace_core.write.guards import screen
 
 if TYPE_CHECKING:
-    from palace_core.engine import Engine
+    from palace_core.backend import Backend
 
 _PASSING = ("turn", "scratch", "snapshot", APPLICATION_STATE)
 _WORDS = (*PROSE, "kind", "key", "scope")
@@ -37,11 +37,11 @@ def is_deliberate(memory: Memory) -> bool:
     )
 
 
-def outgoing(engine: Engine, link: LinkedPalace, memory: Memory) -> Memory | None:
+def outgoing(backend: Backend, link: LinkedPalace, memory: Memory) -> Memory | None:
     """A deliberate memory as others may have it, if they may."""
     if memory.state not in RECALLABLE:
         return None
-    draft = screen(View(engine), _draft(engine, memory, memory.scope))
+    draft = screen(View(backend), _draft(backend, memory, memory.scope))
     if draft.calls_for("reject"):
         return None
     places = {Path.home(): "~"} | ({link.folder.parent: "."} if link.scope else {})
@@ -53,7 +53,7 @@ def outgoing(engine: Engine, link: LinkedPalace, memory: Memory) -> Memory | Non
     return replace(memory, **words, session=None, position=None, external_id=None)
 
 
-def incoming(engine: Engine, link: LinkedPalace, memory: Memory) -> Memory | None:
+def incoming(backend: Backend, link: LinkedPalace, memory: Memory) -> Memory | None:
     """Someone else's memory as the user's agents may see it, if they may. No field is trusted."""
     ids = filter(None, [memory.superseded_by, memory.supersedes, memory.conflicts_with])
     if not (
@@ -64,8 +64,8 @@ def incoming(engine: Engine, link: LinkedPalace, memory: Memory) -> Memory | Non
     ):
         return None
     with suppress(InvalidInputError):
-        view, scope = View(engine, actor="import"), scopes.join(link.scope, memory.scope)
-        draft = fingerprints.enforce(view, screen(view, _draft(engine, memory, scope, "import")))
+        view, scope = View(backend, actor="import"), scopes.join(link.scope, memory.scope)
+        draft = fingerprints.enforce(view, screen(view, _draft(backend, memory, scope, "import")))
         if draft.calls_for("reject") or draft.calls_for("quarantine"):
             return None
         if link.covers(draft.scope):
@@ -83,11 +83,11 @@ def incoming(engine: Engine, link: LinkedPalace, memory: Memory) -> Memory | Non
     return None
 
 
-def _draft(engine: Engine, memory: Memory, scope: str, actor: Any = "person") -> Draft:
+def _draft(backend: Backend, memory: Memory, scope: str, actor: Any = "person") -> Draft:
     names = ("kind", "key", "tags", "tier", "importance", "data", "speaker", "source", "headings")
     details = {name: getattr(memory, name) for name in (*names, "at", "lines")}
     details |= {"scope": scope, "validate": False}
-    return make_draft(View(engine, actor=actor), memory.text, details)
+    return make_draft(View(backend, actor=actor), memory.text, details)
 
 
 def _path_remover(places: dict[Path, str]) -> Callable[[str], str]:
@@ -114,10 +114,10 @@ def put(view: View, store: Store, copies: Sequence[Memory], gone: Collection[str
     """Make `store` hold these and not those. If it does already, not a byte of it changes."""
     with store.transaction():
         held = {m.id: m for m in store.memories(Query(ids=[*gone, *(m.id for m in copies)]))}
-        if doomed := [held[each] for each in gone if each in held]:
-            for memory in doomed:
+        if targets := [held[each] for each in gone if each in held]:
+            for memory in targets:
                 store.append(view.event("erased", memory))
-            store.delete([memory.serial for memory in doomed])
+            store.delete([memory.serial for memory in targets])
             store.put_marks({_UNSCRUBBED: "yes"})
         for copy in copies:
             old = held.get(copy.id)

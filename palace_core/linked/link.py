@@ -9,19 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
 
 from palace_core import scopes
-from palace_core.agents.callers import CHATS, USERS
-from palace_core.agents.projects import PROJECTS
 from palace_core.errors import NotAllowedError, UnavailableError
-from palace_core.scopes import ROOT
+from palace_core.scopes import CHATS, PROJECTS, ROOT, USERS
 from palace_core.store import Store
 from palace_core.store.sqlite import SqliteStore
 
 DATABASE = "palace.db"
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)

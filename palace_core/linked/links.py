@@ -13,89 +13,96 @@ from typing import TYPE_CHECKING
 from palace_core.clock import Deadline, hurried
 from palace_core.errors import PalaceError, UnavailableError
 from palace_core.files import remove_folder
-from palace_core.interfaces import Batch
 from palace_core.linked import copies
 from palace_core.linked.link import LinkedPalace
+from palace_core.linked.replica import Replica
 from palace_core.model import START, USES, Cursor, Event, Memory
 from palace_core.store import StaleCursorError, Store
+from palace_core.store.batches import Batch
 from palace_core.timeouts import Worker
 from palace_core.upkeep.followers import Consumer, Follower
 from palace_core.upkeep.locks import machine_lock
 from palace_core.view import View
 
 if TYPE_CHECKING:
+    from palace_core.backend import Backend
     from palace_core.engine import Engine
-    from palace_core.linked.replica import Replica
 
 REPLICAS = "linked"
 
 _MARKS = "link:"
-_PATIENCE = 4.0
-_LEAST_PATIENCE = 0.5
+_TIMEOUT = 4.0
+_LEAST_TIMEOUT = 0.5
 _IDLE_EVENTS = 32
 """A link's cursor is saved only this often while nothing concerns it."""
 
 
 class Links:
-    def __init__(self, engine: Engine, shared: str | None) -> None:
-        self._engine = engine
+    """The project stores and the shared palace that are sent copies, and read."""
+
+    def __init__(
+        self, backend: Backend, shared: str | None, open_replica: Callable[[Path], Engine]
+    ) -> None:
+        self.open_replica = open_replica
+        self._backend = backend
         self.shared = LinkedPalace(Path(shared).expanduser()) if shared else None
-        self._partners: dict[LinkedPalace, Partner] = {}
+        self._followers: dict[LinkedPalace, LinkFollower] = {}
 
     def recorded(self) -> list[LinkedPalace]:
         """Trusted project stores, and every shared palace that has been reached."""
-        marks = map(json.loads, self._engine.store.marks_under(_MARKS).values())
+        marks = map(json.loads, self._backend.store.marks_under(_MARKS).values())
         return [LinkedPalace(Path(folder), scope) for folder, scope in marks]
 
     def record(self, link: LinkedPalace) -> None:
-        self._engine.store.put_marks(
+        self._backend.store.put_marks(
             {_MARKS + link.key: json.dumps([str(link.folder), link.scope])}
         )
 
     def drop(self, link: LinkedPalace) -> None:
-        partner = self.partner(link)
-        self._engine.store.put_marks({_MARKS + link.key: None})
-        partner.rewind()
-        partner.empty_replica()
-        self._engine.failures.clear(partner.name)
+        follower = self.follower(link)
+        self._backend.store.put_marks({_MARKS + link.key: None})
+        follower.rewind()
+        follower.empty_replica()
+        self._backend.failures.clear(follower.name)
 
-    def partner(self, link: LinkedPalace) -> Partner:
-        known = self._partners.get(link)
-        return known or self._partners.setdefault(link, Partner(self._engine, link))
+    def follower(self, link: LinkedPalace) -> LinkFollower:
+        known = self._followers.get(link)
+        return known or self._followers.setdefault(link, LinkFollower(self._backend, self, link))
 
-    def followers(self) -> list[Partner]:
+    def followers(self) -> list[LinkFollower]:
         links = [link for link in self.recorded() if link.scope]
-        return [self.partner(link) for link in (*links, self.shared) if link]
+        return [self.follower(link) for link in (*links, self.shared) if link]
 
-    def read_by(self, view: View) -> list[Partner]:
+    def read_by(self, view: View) -> list[LinkFollower]:
         links = (
             [each for each in self.recorded() if each.scope == view.project] if view.project else []
         )
         links += [self.shared] if self.shared and view.reads_shared else []
-        return [self.partner(link) for link in links if view.areas_under(link.scope)]
+        return [self.follower(link) for link in links if view.areas_under(link.scope)]
 
     def purges(self, ids: Collection[str]) -> Iterator[tuple[str, Callable[[], None]]]:
         """A shared palace that this process is not set to use may hold copies all the same."""
         for link in self.recorded():
-            yield f"the {link}", partial(self.partner(link).purge, ids)
+            yield f"the {link}", partial(self.follower(link).purge, ids)
 
     def empty_replicas(self) -> None:
         for link in self.recorded():
-            self.partner(link).empty_replica()
+            self.follower(link).empty_replica()
 
     def close(self) -> None:
-        for partner in list(self._partners.values()):
-            partner.close()
+        for follower in list(self._followers.values()):
+            follower.close()
 
 
-class Partner(Follower):
-    """A link in use. It follows the user's log to send copies, and keeps the replica level."""
+class LinkFollower(Follower):
+    """A link in use. It follows the user's log to send copies, and keeps the replica in sync."""
 
     batch_size = 500
 
-    def __init__(self, engine: Engine, link: LinkedPalace) -> None:
-        super().__init__(engine, f"linked:{link.folder}")
+    def __init__(self, backend: Backend, links: Links, link: LinkedPalace) -> None:
+        super().__init__(backend, f"linked:{link.folder}")
         self.link = link
+        self._links = links
         self._mark = f"cursor:linked:{link.key}"
         self._worker = Worker()
         self._replica: Replica | None = None
@@ -104,23 +111,23 @@ class Partner(Follower):
     # Sending
 
     def cursor(self) -> Cursor:
-        return Cursor(self.engine.store.mark(self._mark) or START)
+        return Cursor(self.backend.store.mark(self._mark) or START)
 
     def rewind(self) -> None:
-        self.engine.store.put_marks({self._mark: None})
+        self.backend.store.put_marks({self._mark: None})
 
     def backlog(self) -> int:
         return 0 if self._has_reached(self.horizon()) else super().backlog()
 
     @contextmanager
     def turn(self) -> Iterator[Consumer | None]:
-        with machine_lock(self.engine.home, f"linked:{self.link.key}") as locked:
+        with machine_lock(self.backend.home, f"linked:{self.link.key}") as locked:
             yield self._consume if locked else None
 
     def purge(self, ids: Collection[str]) -> None:
         self.empty_replica()  # what is read into it again is checked against the fingerprints
         try:
-            self._send([], ids, _PATIENCE)
+            self._send([], ids, _TIMEOUT)
         except PalaceError as error:
             raise UnavailableError(
                 f"{error} If it is gone for good, give its path to `palace trust --revoke`."
@@ -128,7 +135,7 @@ class Partner(Follower):
 
     def _has_reached(self, goal: Cursor) -> bool:
         try:
-            events = self.engine.store.events(self.cursor(), through=goal, limit=_IDLE_EVENTS)
+            events = self.backend.store.events(self.cursor(), through=goal, limit=_IDLE_EVENTS)
         except StaleCursorError:
             return False
         return len(events) < _IDLE_EVENTS and not any(map(self._concerns, events))
@@ -139,18 +146,18 @@ class Partner(Follower):
     def _consume(self, batch: Batch, deadline: Deadline) -> None:
         link = self.link
         ours = [m for m in batch.memories if link.covers(m.scope) and copies.is_deliberate(m)]
-        sent = [copy for m in ours if (copy := copies.outgoing(self.engine, link, m))]
+        sent = [copy for m in ours if (copy := copies.outgoing(self.backend, link, m))]
         gone = {memory.id for memory in ours} - {copy.id for copy in sent}
         gone |= {
             e.subject for e in batch.events if e.type in ("dropped", "erased") and self._concerns(e)
         }
         if sent or gone:
-            self._send(sent, gone, max(min(deadline.left, _PATIENCE), _LEAST_PATIENCE))
-        self.engine.store.put_marks({self._mark: batch.cursor})
+            self._send(sent, gone, max(min(deadline.left, _TIMEOUT), _LEAST_TIMEOUT))
+        self.backend.store.put_marks({self._mark: batch.cursor})
 
     def _send(self, sent: Sequence[Memory], gone: Collection[str], seconds: float) -> None:
         def send(store: Store) -> None:
-            copies.put(View(self.engine, actor="system"), store, sent, gone)
+            copies.put(View(self.backend, actor="system"), store, sent, gone)
             # It has indexes only if someone has opened it as a store of its own.
             copies.scrub(store, partial(remove_folder, self.link.folder / "indexes"))
 
@@ -164,29 +171,29 @@ class Partner(Follower):
 
     @property
     def replica(self) -> Replica:
-        from palace_core.linked.replica import Replica  # which is built on this module
-
         with self._opening:
-            self._replica = self._replica or Replica(self.engine, self.link)
+            if self._replica is None:
+                engine = self._links.open_replica(self.backend.home / REPLICAS / self.link.key)
+                self._replica = Replica(engine, self.backend, self.link)
             return self._replica
 
     def empty_replica(self) -> None:
-        if (self.engine.home / REPLICAS / self.link.key).exists():
+        if (self.backend.home / REPLICAS / self.link.key).exists():
             self.replica.empty()
 
     def close(self) -> None:
         if self._replica:
-            self._replica.close()
+            self._replica.engine.close()
 
     def _visit(self, act: Callable[[Store], None], seconds: float | None) -> None:
-        engine, link = self.engine, self.link
+        backend, link = self.backend, self.link
         # Once a shared palace has been seen, an empty folder is a mount point with no disk on it.
-        is_new = link.kind == "shared" and link not in engine.links.recorded()
+        is_new = link.kind == "shared" and link not in self._links.recorded()
 
         def errand() -> None:
-            with hurried(seconds or 60), link.opened(engine.home, create=is_new) as store:
+            with hurried(seconds or 60), link.opened(backend.home, create=is_new) as store:
                 if is_new:  # before any copy is made, so that an erasure knows to look here
-                    engine.links.record(link)
+                    self._links.record(link)
                 act(store)
 
         self._worker.run(errand, seconds)

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from palace_core.agents.projects import PROJECTS, project_of, root_of
+from palace_core.agents.projects import project_of
 from palace_core.errors import InvalidInputError, NotAllowedError, NotFoundError, UnavailableError
 from palace_core.files import explained, make_private_folder
+from palace_core.git import root_of
 from palace_core.linked.link import DATABASE, LinkedPalace
-from palace_core.scopes import EVERYWHERE, ROOT, scope_of
+from palace_core.linked.links import Links
+from palace_core.scopes import EVERYWHERE, PROJECTS, ROOT, scope_of
 from palace_core.settings import find_home
 from palace_core.view import View
 
@@ -42,20 +44,20 @@ class ProjectStore:
         return {"folder": str(self.folder), "scope": self.scope, "trusted": self.is_trusted}
 
 
-def find(view: View, folder: Folder) -> ProjectStore | None:
+def find(links: Links, view: View, folder: Folder) -> ProjectStore | None:
     """It opens nothing in the project."""
     root, _ = root_of(find_home(folder))
-    if root is None or not os.path.lexists(place := root / _NAME) or place == view.engine.home:
+    if root is None or not os.path.lexists(place := root / _NAME) or place == view.backend.home:
         return None
-    links = [each for each in view.engine.links.recorded() if each.folder == place and each.scope]
-    if links and not view.areas_under(links[0].scope):
+    known = [each for each in links.recorded() if each.folder == place and each.scope]
+    if known and not view.areas_under(known[0].scope):
         return None
-    return ProjectStore(place, links[0].scope if links else None)
+    return ProjectStore(place, known[0].scope if known else None)
 
 
-def init(view: View, folder: Folder) -> ProjectStore:
+def init(links: Links, view: View, folder: Folder) -> ProjectStore:
     link = _link(view, folder)
-    if (link.folder / DATABASE).exists() and link not in view.engine.links.recorded():
+    if (link.folder / DATABASE).exists() and link not in links.recorded():
         raise NotAllowedError(
             f"{link.folder} exists already. If you trust where it came from, run `palace trust`."
         )
@@ -63,20 +65,20 @@ def init(view: View, folder: Folder) -> ProjectStore:
     if not os.path.lexists(ignore := link.folder / ".gitignore"):
         with explained("write", ignore):
             ignore.write_text(_GITIGNORE, encoding="utf-8")
-    return _admit(view, link, create=True)
+    return _admit(links, view, link, create=True)
 
 
-def trust(view: View, folder: Folder) -> ProjectStore:
+def trust(links: Links, view: View, folder: Folder) -> ProjectStore:
     link = _link(view, folder)
     if not (link.folder / DATABASE).is_file():
         raise NotFoundError(f"There is no store in {link.folder}. Make one with `palace init`.")
-    return _admit(view, link, create=False)
+    return _admit(links, view, link, create=False)
 
 
-def revoke(view: View, folder: Folder) -> ProjectStore:
+def revoke(links: Links, view: View, folder: Folder) -> ProjectStore:
     """The folder need not exist any more, and may be that of a shared palace."""
     _require_owner(view)
-    given, links = find_home(folder), view.engine.links
+    given = find_home(folder)
     root, _ = root_of(given)
     for place in (given, given / _NAME, (root or given) / _NAME):
         if named := [
@@ -90,7 +92,7 @@ def revoke(view: View, folder: Folder) -> ProjectStore:
 
 def _require_owner(view: View) -> None:
     """Not even a trusted agent: it is the project's text that would be persuading it."""
-    view.engine.keeper.require_no_transaction("link a project's store")
+    view.backend.require_no_transaction("link a project's store")
     if (view.actor, view.scope, view.areas) != ("person", ROOT, EVERYWHERE):
         raise NotAllowedError("Only the owner may link a project's store. Use the palace command.")
 
@@ -100,30 +102,30 @@ def _link(view: View, folder: Folder) -> LinkedPalace:
     if not (given := find_home(folder)).is_dir():
         raise InvalidInputError(f"{given} is not a folder. Name the project's.")
     root, _ = root_of(given)
-    name = project_of(view.engine, given)
+    name = project_of(view.backend, given)
     if root is None or name is None:
         raise InvalidInputError(f"{given} is not a project. Change to a project's folder.")
     link = LinkedPalace(root / _NAME, scope_of(PROJECTS, name))
-    link.check(view.engine.home)
+    link.check(view.backend.home)
     return link
 
 
-def _admit(view: View, link: LinkedPalace, *, create: bool) -> ProjectStore:
-    engine, links = view.engine, view.engine.links
-    with link.opened(engine.home, create=create):
+def _admit(links: Links, view: View, link: LinkedPalace, *, create: bool) -> ProjectStore:
+    backend = view.backend
+    with link.opened(backend.home, create=create):
         pass  # a file that is no store is refused before anything is recorded
     for old in links.recorded():
         has_moved = old.scope == link.scope and not old.folder.exists()
         if old != link and (has_moved or old.folder == link.folder):
             links.drop(old)
     links.record(link)
-    partner = links.partner(link)
-    partner.rewind()
-    if not partner.catch_up(engine.keeper.deadline(None), wait=True):
-        failure = engine.failures.get(partner.name)
+    follower = links.follower(link)
+    follower.rewind()
+    if not follower.catch_up(backend.deadline(None), wait=True):
+        failure = backend.failures.get(follower.name)
         raise UnavailableError(
             f"{link.folder} is trusted, but copying to it will have to be tried again: "
             f"{failure.message if failure else 'it was interrupted.'}"
         )
-    partner.refreshed(None)
+    follower.refreshed(None)
     return ProjectStore(link.folder, link.scope)

@@ -5,49 +5,31 @@ Searching needs vectors, indexes and cursors. Kept here, they never dirty a comm
 
 from __future__ import annotations
 
-import threading
+from typing import TYPE_CHECKING
 
-from palace_core.engine import Engine
+from palace_core.backend import Backend
 from palace_core.errors import UnavailableError
-from palace_core.failures import Failures
-from palace_core.files import make_private_folder
-from palace_core.interfaces import Site
 from palace_core.linked import copies
-from palace_core.linked.link import DATABASE, LinkedPalace
-from palace_core.linked.links import REPLICAS, Links
-from palace_core.loading import boundary
+from palace_core.linked.link import LinkedPalace
 from palace_core.model import START, Cursor
-from palace_core.recall.desk import Desk
 from palace_core.store import Query, StaleCursorError, Store
-from palace_core.store.sqlite import SqliteStore
-from palace_core.upkeep.keeper import Keeper
 from palace_core.view import View
+
+if TYPE_CHECKING:
+    from palace_core.engine import Engine
 
 _CURSOR = "cursor:source"
 _PAGE = 200
 
 
-class Replica(Engine):
-    """An engine with the user's settings, plugins and model. No hook or system runs in it."""
+class Replica:
+    """Follows a linked palace's log into a store of the user's own."""
 
-    def __init__(self, owner: Engine, link: LinkedPalace) -> None:
+    def __init__(self, engine: Engine, owner: Backend, link: LinkedPalace) -> None:
+        self.engine = engine
+        self.store = engine.backend.store
         self._owner, self._link = owner, link
-        self._clock, self._thread = owner.now, threading.local()
-        self.config, self.plugins = owner.config, owner.plugins
-        self.home = owner.home / REPLICAS / link.key
-        make_private_folder(self.home)
-        self.store = SqliteStore(self.home / DATABASE)
-        self.failures = Failures(self.store, self.now)
-        self.vectors = owner.vectors and owner.vectors.for_store(self.store, self.failures)
-        self.site = Site(self.home / "indexes", self.store, self.vectors, is_replica=True)
-        self.indexes = self.plugins.registered(
-            "register_indexes", site=self.site, config=self.config
-        )
-        self.desk = Desk(self.store)
-        self.links = Links(self, shared=None)
-        self.keeper = Keeper(self)
-        self.keeper.hooks, self.keeper.systems = [], []
-        self._writer = View(self, actor="import")
+        self._writer = View(engine.backend, actor="import")
 
     def follow(self, source: Store) -> None:
         """Read the source's log from where this left off. Each page that is read is kept."""
@@ -71,13 +53,6 @@ class Replica(Engine):
         self._keep_only(set())
         copies.scrub(self.store, self._empty_indexes)
 
-    def close(self) -> None:
-        self.keeper.stop()
-        for index in self.indexes.values():
-            with boundary():
-                index.close()
-        self.store.close()
-
     def _keep_only(self, ids: set[str]) -> None:
         with self.store.transaction():
             held = {memory.id for memory in self.store.stream(Query())}
@@ -85,5 +60,6 @@ class Replica(Engine):
             self.store.put_marks({_CURSOR: None})
 
     def _empty_indexes(self) -> None:
-        if not all(index.reset(self.keeper.deadline(2)) for index in self.keeper.indexes):
+        deadline = self.engine.backend.deadline
+        if not all(index.reset(deadline(2)) for index in self.engine.upkeep.indexes):
             raise UnavailableError("another process is indexing it.")

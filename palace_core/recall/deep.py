@@ -6,19 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from palace_core import checks
 from palace_core.errors import UnavailableError
-from palace_core.model import Memory
-from palace_core.recall.currency import current_first
+from palace_core.model import Memory, Tier
 from palace_core.recall.hits import Hit, Hits
-from palace_core.recall.question import read_question
 from palace_core.recall.ranking import NUDGE, PREFERENCES
+from palace_core.recall.recency import current_first
 from palace_core.recall.signals import SIGNALS
 from palace_core.store import Query
 
 if TYPE_CHECKING:
-    from palace_core.embedding.reranking import Reranking
-    from palace_core.engine import Engine
+    from palace_core.recall.retriever import Retriever
 
 DEPTH = 15
 """How many hits are read. Any others stay behind them."""
@@ -33,36 +30,36 @@ _NEIGHBOUR_CHARACTERS = 400
 _LIKENESS = {signal.name for signal in SIGNALS} - set(PREFERENCES)
 
 
-def deepened(
+def reranked(
+    retriever: Retriever,
     hits: Hits,
     query: str,
     k: int,
-    engine: Engine,
     allowed: Query,
-    reranking: Reranking,
-    tier_weights: Mapping[str, float] | None,
+    weights: Mapping[Tier, float],
 ) -> Hits:
-    """`engine` holds the hits, and only turns that pass `allowed` are read beside them."""
+    """Only turns that pass `allowed` are read beside them."""
     if not hits:
         return hits
-    query, best = checks.repaired(query)[:_QUERY_CHARACTERS], hits[:DEPTH]
+    query, best = query[:_QUERY_CHARACTERS], hits[:DEPTH]
     around = replace(allowed, searchable=True, around=[hit.memory.serial for hit in best])
-    turns = {_place(memory): memory for memory in engine.store.memories(around) if memory.session}
+    turns = {
+        _place(memory): memory for memory in retriever.store.memories(around) if memory.session
+    }
     readings = [(_passage(hit, {}), _passage(hit, turns)) for hit in best]
     texts = list(dict.fromkeys(text for pair in readings for text in pair))
     try:
-        odds = dict(zip(texts, reranking.score(query, texts), strict=True))
+        odds = dict(zip(texts, retriever.reranking.score(query, texts), strict=True))
     except UnavailableError as error:
         return Hits(hits[:k], [*hits.notes, f"Not reranked: {str(error).rstrip('.')}."])
 
-    weights = dict[str, float](engine.settings.tier_weights.items()) | dict(tier_weights or {})
     factors = {hit.memory.id: weights.get(hit.memory.tier, 1) for hit in best}
     read = [
         _with(hit, factors[hit.memory.id] * sum(_worth(odds[text]) for text in pair))
         for hit, pair in zip(best, readings, strict=True)
     ]
     read.sort(key=lambda hit: -hit.score)
-    ordered = _descending([*_current_first(read, query, engine, factors), *hits[DEPTH:]])
+    ordered = _descending([*_current_first(read, query, retriever, factors), *hits[DEPTH:]])
     return Hits(ordered[:k], hits.notes)
 
 
@@ -96,12 +93,12 @@ def _with(hit: Hit, reranker: float) -> Hit:
 
 
 def _current_first(
-    hits: Sequence[Hit], query: str, engine: Engine, factors: Mapping[str, float]
+    hits: Sequence[Hit], query: str, retriever: Retriever, factors: Mapping[str, float]
 ) -> list[Hit]:
     """A reranker prefers the stale fact just as similarity does."""
-    question = read_question(query, engine.now().astimezone(engine.settings.zone))
+    question = retriever.read(query)
     # With any vector at all, the hits are compared with each other by theirs.
-    question = replace(question, vector=engine.vectors.centre() if engine.vectors else None)
+    question = replace(question, vector=retriever.vectors.centre() if retriever.vectors else None)
     ignored = {*_LIKENESS, "reranker", "tier"}
     preference = {
         hit.memory.id: factors[hit.memory.id]
@@ -109,7 +106,7 @@ def _current_first(
         for hit in hits
     }
     by_id = {hit.memory.id: hit for hit in hits}
-    ranked = current_first([hit.memory for hit in hits], preference, question, engine.vectors)
+    ranked = current_first([hit.memory for hit in hits], preference, question, retriever.vectors)
     return [by_id[memory.id] for memory in ranked]
 
 

@@ -10,34 +10,35 @@ from typing import TYPE_CHECKING
 
 from palace_core.embedding.vectors import CENTRE_SAMPLE
 from palace_core.interfaces import Index, Nominations, Scoped
-from palace_core.loading import boundary
 from palace_core.model import START
-from palace_core.recall.desk import Place, chooses_by_scope
+from palace_core.plugins import boundary
+from palace_core.recall.cache import StoreVersion, chooses_by_scope
 from palace_core.recall.question import Question
 from palace_core.scopes import EVERYWHERE, ROOT
+from palace_core.settings import Settings
 from palace_core.store import Query, StaleCursorError
 from palace_core.upkeep.followers import IndexFollower
 
 if TYPE_CHECKING:
-    from palace_core.engine import Engine
+    from palace_core.recall.retriever import Retriever
 
 _TAIL = 256
 """Events that an index may lag by before a recall stops to catch it up."""
 _SHARE = 2.0
 """Seconds that a recall gives to that."""
-_BUILT_IN = ("bm25", "vectors")
-"""While one of these is chosen, any index that a plugin adds is asked as well."""
 
 
 class Nominator:
-    def __init__(self, engine: Engine, query: Query, notes: list[str]) -> None:
-        self._engine = engine
+    """Asks the indexes on behalf of one recall."""
+
+    def __init__(self, retriever: Retriever, query: Query, notes: list[str]) -> None:
+        self._retriever = retriever
         self._query = query
         self._notes = notes
         self._answered: dict[str, set[int]] = {}
         """By index that has answered once, the serials that it had not seen."""
-        self.place = Place.of(engine.store)
-        self._listing = engine.desk.listing(self.place, query)
+        self.version = StoreVersion.of(retriever.store)
+        self._listing = retriever.cache.listing(self.version, query)
         self._allowed: list[int] | None = None
         """What passes the filters, if they are narrow enough for an index to be told."""
         if self._listing is not None:
@@ -83,13 +84,15 @@ class Nominator:
         self, reads: str, question: Question, limit: int
     ) -> list[tuple[Nominations, set[int]]]:
         """An index that a setting chose answers alone, unless it fails or is far behind."""
-        settings = self._engine.settings
-        choice = settings.keyword_index if reads == "words" else settings.vector_index
+        setting = "keyword_index" if reads == "words" else "vector_index"
+        choice: str = getattr(self._retriever.backend.settings, setting)
         name = choice.partition(":")[0]
         others = [each for each in self._followers(reads) if not each.index.standby]
         chosen = next((each for each in others if each.index.name == name), None)
         first = None
-        if chosen and name not in _BUILT_IN:
+        if chosen and name != getattr(
+            Settings, setting
+        ):  # by default, any that a plugin adds is asked too
             others.remove(chosen)
             first = self._ask(chosen, question, limit)
             if first and len(first[1]) <= _TAIL:
@@ -98,39 +101,39 @@ class Nominator:
         return [first] if first and not answers else answers
 
     def _followers(self, reads: str) -> list[IndexFollower]:
-        return [each for each in self._engine.keeper.indexes if each.index.reads == reads]
+        return [each for each in self._retriever.upkeep.indexes if each.index.reads == reads]
 
     def _ask(
         self, follower: IndexFollower, question: Question, limit: int, among: set[int] | None = None
     ) -> tuple[Nominations, set[int]] | None:
         """An index's answer, and the serials that it has not seen. None if it failed."""
-        engine, name = self._engine, f"search:{follower.index.name}"
+        retriever, name = self._retriever, f"search:{follower.index.name}"
         with boundary() as fault:
             if (unseen := self._answered.get(name)) is None:
                 unseen = set() if follower.index.standby else self._unseen(follower)
             answer = self._search(follower.index, question, limit, among)
         if fault:
-            engine.failures.record(name, fault)
+            retriever.backend.failures.record(name, fault)
             note = f"The index {follower.index.name} failed and was left out: {fault}"
             if note not in self._notes:
                 self._notes.append(note)
             return None
         if name not in self._answered:
-            engine.failures.clear(name)
+            retriever.backend.failures.clear(name)
         self._answered[name] = unseen
         return answer, unseen
 
     def _unseen(self, follower: IndexFollower) -> set[int]:
-        if follower.cursor() == self.place.head or not (backlog := follower.backlog()):
+        if follower.cursor() == self.version.head or not (backlog := follower.backlog()):
             return set()
-        keeper = self._engine.keeper
-        keeper.nudge()
+        upkeep = self._retriever.upkeep
+        upkeep.wake()
         if backlog > _TAIL:
-            keeper.lend_a_hand([follower], _SHARE, wait=False)
+            upkeep.catch_up_briefly([follower], _SHARE, wait=False)
         try:
-            return self._engine.store.changed_since(follower.cursor())
+            return self._retriever.store.changed_since(follower.cursor())
         except StaleCursorError:
-            return self._engine.store.changed_since(START)
+            return self._retriever.store.changed_since(START)
 
     def _search(
         self, index: Index, question: Question, limit: int, among: Collection[int] | None
@@ -153,4 +156,6 @@ class Nominator:
     def _passing(self, serials: Collection[int]) -> list[int]:
         if self._listing is not None:
             return list(self._listing.intersection(serials))
-        return self._engine.store.serials(replace(self._query, serials=serials)) if serials else []
+        return (
+            self._retriever.store.serials(replace(self._query, serials=serials)) if serials else []
+        )

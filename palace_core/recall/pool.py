@@ -14,7 +14,7 @@ from palace_core.embedding.codec import Floats, Integers, best_of_each, decode, 
 from palace_core.interfaces import Nominations
 from palace_core.model import Memory
 from palace_core.recall import bm25
-from palace_core.recall.cards import Card
+from palace_core.recall.candidates import Candidate
 from palace_core.recall.occurrences import Occurrences
 from palace_core.recall.question import Question
 from palace_core.recall.speakers import only_addresses
@@ -46,24 +46,24 @@ class Pool:
     """Each array has one row for each memory, in order."""
 
     question: Question
-    cards: Sequence[Card]
+    candidates: Sequence[Candidate]
     statistics: Nominations
     likeness: Likeness
     _measured: dict[Callable[[Pool], Scores], Scores] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
-        return len(self.cards)
+        return len(self.candidates)
 
     @cached_property
     def memories(self) -> list[Memory]:
-        return [card.memory for card in self.cards]
+        return [candidate.memory for candidate in self.candidates]
 
     def each(self, measure: Callable[[Memory], float | bool]) -> Scores:
         return np.fromiter(map(measure, self.memories), np.float64, len(self))
 
     def trait(self, measure: Callable[[Memory], float | bool]) -> Scores:
         """As `each`, for a named function of the memory alone. Later recalls reuse its results."""
-        return np.fromiter(map(itemgetter(measure), self.cards), np.float64, len(self))
+        return np.fromiter(map(itemgetter(measure), self.candidates), np.float64, len(self))
 
     def once(self, measure: Callable[[Pool], Scores]) -> Scores:
         """`measure(pool)`, worked out once for all the signals that build on it."""
@@ -75,7 +75,7 @@ class Pool:
 
     @cached_property
     def _coded(self) -> tuple[NDArray[np.int64], Integers]:
-        texts = list(map(itemgetter(_coded_text), self.cards))
+        texts = list(map(itemgetter(_coded_text), self.candidates))
         lengths = np.fromiter(map(len, texts), np.intp, len(self)) // 8
         return np.frombuffer(b"".join(texts), np.int64), lengths
 
@@ -90,7 +90,7 @@ class Pool:
         for name in self.question.names:
             column, only_greets = counts[:, self.question.terms.index(name)], _greeting(name)
             rows = np.flatnonzero(column).tolist()
-            column[[row for row in rows if self.cards[row][only_greets]]] = 0
+            column[[row for row in rows if self.candidates[row][only_greets]]] = 0
         return counts
 
     @cached_property
@@ -160,7 +160,7 @@ class Pool:
     def sessions(self) -> Integers:
         """A number for its session. A memory with no session is alone in one."""
         numbers: dict[object, int] = {}
-        names = map(itemgetter(_session), self.cards)
+        names = map(itemgetter(_session), self.candidates)
         return np.array([numbers.setdefault(name, len(numbers)) for name in names], np.intp)
 
     @cached_property
@@ -194,5 +194,5 @@ def _position(memory: Memory) -> int:
 
 @lru_cache(maxsize=1024)
 def _greeting(name: str) -> Callable[[Memory], bool]:
-    """The same function for the same name, so that cards know it again."""
+    """The same function for the same name, so that candidates know it again."""
     return lambda memory: bool(memory.speaker) and only_addresses(memory.text, name)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from palace_core.recall.periods import Period, find_period
 from palace_core.recall.terms import (
     exact_terms,
     has_only_stop_words,
@@ -33,7 +33,29 @@ _RECOUNTING = frozenset(
 
 
 @dataclass(frozen=True)
+class Period:
+    """A half-open stretch of time, and the phrase that named it."""
+
+    start: datetime
+    end: datetime
+    span: tuple[int, int]
+    """Where the phrase stands in the query, with its leading "in", "on" or "during"."""
+    relative: bool = False
+    """It depends on the present moment, as "yesterday" does."""
+
+    def offset(self, moment: datetime) -> timedelta:
+        """Zero only inside; positive time since the end; negative time before the start."""
+        # Within one zone Python subtracts wall clocks, which is an hour out across a clock change.
+        if (before_start := moment - self.start.astimezone(UTC)) < timedelta(0):
+            return before_start
+        since_end = moment - self.end.astimezone(UTC)
+        return timedelta(0) if since_end < timedelta(0) else max(since_end, timedelta.resolution)
+
+
+@dataclass(frozen=True)
 class Question:
+    """A query, as indexes and signals are given it."""
+
     text: str
     """The query. Of a very long one, its beginning and its end."""
     topic: str
@@ -67,9 +89,11 @@ class Question:
         return has_only_stop_words(rest) or _RECOUNTING.issuperset(words)
 
 
-def read_question(query: str, now: datetime) -> Question:
+def read_question(
+    query: str, find_period: Callable[[str], Period | None] = lambda _: None
+) -> Question:
     text = topic = _ends(query.strip(), _READ_CHARACTERS)
-    period = find_period(text, now)
+    period = find_period(text)
     if period and period.relative:
         topic = _without(period, text)
     terms = query_terms(topic)

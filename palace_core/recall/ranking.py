@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from palace_core.loading import boundary
 from palace_core.model import Tier
-from palace_core.recall.cards import to_hand_out
-from palace_core.recall.currency import current_first
+from palace_core.plugins import boundary
+from palace_core.recall.candidates import copy_for_caller
 from palace_core.recall.excerpts import excerpt
 from palace_core.recall.hits import Hit
 from palace_core.recall.pool import Pool, Scores
+from palace_core.recall.recency import current_first
 from palace_core.recall.relevance import Relevance
 from palace_core.recall.signals import SIGNALS
 
 if TYPE_CHECKING:
-    from palace_core.engine import Engine
+    from palace_core.recall.retriever import Retriever
 
 NUDGE = 0.001
 _GOOD_SHARE = 0.45
@@ -29,10 +29,14 @@ PREFERENCES = ("speaker", "when", "importance")
 
 
 def rank(
-    engine: Engine, pool: Pool, relevance: Relevance, k: int, tier_weights: Mapping[Tier, float]
+    retriever: Retriever,
+    pool: Pool,
+    relevance: Relevance,
+    k: int,
+    tier_weights: Mapping[Tier, float],
 ) -> list[Hit]:
     parts = {signal.name: signal.weight * pool.once(signal.measure) for signal in SIGNALS}
-    added = _from_plugins(engine, pool)
+    added = _from_plugins(retriever, pool)
     parts |= added
     factors = np.array([tier_weights.get(memory.tier, 1) for memory in pool.memories], float)
     table = np.array(list(parts.values()))
@@ -49,7 +53,7 @@ def rank(
         [pool.memories[row] for row in rows.values()],
         {memory_id: float(preference[row]) for memory_id, row in rows.items()},
         pool.question,
-        engine.vectors,
+        retriever.vectors,
     )
 
     weights = dict(zip(pool.question.terms, pool.rarities.tolist(), strict=True))
@@ -64,13 +68,13 @@ def rank(
         if place < k:
             why = zip((*names, "current"), (*table[:, row].tolist(), lift), strict=True)
             given = {name: part for name, part in why if part}
-            hits.append(Hit(to_hand_out(memory), below, given, excerpt_of))
+            hits.append(Hit(copy_for_caller(memory), below, given, excerpt_of))
     return hits[::-1]
 
 
-def _from_plugins(engine: Engine, pool: Pool) -> dict[str, Scores]:
+def _from_plugins(retriever: Retriever, pool: Pool) -> dict[str, Scores]:
     parts: dict[str, Scores] = {}
-    for plugin, signals in engine.plugins.implementations("ranking_signals").items():
+    for plugin, signals in retriever.backend.plugins.implementations("ranking_signals").items():
         with boundary() as fault:
             own = {s.name: s.weight * np.asarray(s.measure(pool), float) for s in signals() or ()}
             for name, values in own.items():
@@ -80,7 +84,7 @@ def _from_plugins(engine: Engine, pool: Pool) -> dict[str, Scores]:
                     raise ValueError(f"there is already a signal called {name}")
             parts |= own
         if fault:
-            engine.failures.record(f"signal:{plugin}", fault)
+            retriever.backend.failures.record(f"signal:{plugin}", fault)
         else:
-            engine.failures.clear(f"signal:{plugin}")
+            retriever.backend.failures.clear(f"signal:{plugin}")
     return parts

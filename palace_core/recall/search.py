@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, partial
 
 import numpy as np
 
 from palace_core import checks, limits
 from palace_core.embedding.codec import Floats
 from palace_core.errors import InvalidInputError, UnavailableError
-from palace_core.graph.aliases import Alias, aliases_for, with_aliases
 from palace_core.interfaces import Nominations
 from palace_core.model import CURRENT, RECALLABLE, TIERS, Tier, restates
-from palace_core.recall import speakers, spelling
-from palace_core.recall.cards import Card
-from palace_core.recall.desk import Place
+from palace_core.recall import deep, speakers
+from palace_core.recall.aliases import Alias, with_aliases
+from palace_core.recall.cache import StoreVersion
+from palace_core.recall.candidates import Candidate
 from palace_core.recall.hits import Hit, Hits
 from palace_core.recall.nomination import Nominator
 from palace_core.recall.pool import Likeness, Pool, compare
-from palace_core.recall.question import Question, read_question
+from palace_core.recall.question import Question
 from palace_core.recall.ranking import NUDGE, rank
 from palace_core.recall.relevance import Relevance, relevance
+from palace_core.recall.retriever import Options, Retriever
 from palace_core.recall.signals import TOLD_AFTERWARDS
 from palace_core.scopes import EVERYWHERE
 from palace_core.store import Query, Store
 from palace_core.view import View
-
-if TYPE_CHECKING:
-    from palace_core.engine import Engine
 
 _NOMINEES = 36
 """From each of keywords, vectors and the period, at the least."""
@@ -48,62 +46,71 @@ _NOTHING = "Nothing relevant is stored."
 
 
 def recall(
+    retriever: Retriever,
     view: View,
     query: object,
     k: object,
     allowed: Query,
-    exact: bool = False,
-    strict: bool = False,
-    tier_weights: Mapping[str, float] | None = None,
+    options: Options,
+    aliases: Callable[[Question], list[Alias]],
 ) -> Hits:
-    engine = view.engine
     text = checks.repaired(checks.text("query", query, limits.QUERY_CHARACTERS))
     k = checks.count("k", k)
-    weights = engine.settings.tier_weights | _checked(tier_weights or {})
-    allowed = replace(allowed, searchable=True)
+    depth = max(k, deep.DEPTH) if options.deep and k else k
+    weights = view.settings.tier_weights | _checked(options.tier_weights or {})
+    allowed, notes = _recallable(allowed), list[str]()
+
+    question = retriever.read(text)
+    # Punctuation alone can only be looked for as it stands.
+    verbatim = options.exact or not (question.terms or question.period)
+    if verbatim:
+        pool = by_substring(retriever.store, allowed, question, text, depth)
+    else:
+        search = Search(retriever, allowed, question, depth, notes)
+        pool = search.by_indexes(aliases(question), forgive_typos=not options.strict)
+    if not pool:
+        return Hits([], [*notes, _NOTHING])
+
+    hits = rank(
+        retriever, pool, _relevant(retriever, pool, verbatim, options.strict), depth, weights
+    )
+    if hits and not (verbatim or question.period or hits[0].memory.linked):
+        hits = _updates_first(view, hits, question, allowed)[:depth]
+    found = Hits(hits, notes if hits or k == 0 else [*notes, _NOTHING])
+    return deep.reranked(retriever, found, text, k, allowed, weights) if options.deep else found
+
+
+def _recallable(allowed: Query) -> Query:
     if not set(allowed.states or ()) <= set(RECALLABLE):
         raise InvalidInputError(
             "Recall never returns forgotten or quarantined memories. List them."
         )
-    now = engine.now().astimezone(engine.settings.zone)
+    return replace(allowed, searchable=True)
 
-    question = read_question(text, now)
-    notes: list[str] = []
-    # Punctuation alone can only be looked for as it stands.
-    verbatim = exact or not (question.terms or question.period)
-    if verbatim:
-        pool = by_substring(engine.store, allowed, question, text, k)
-    else:
-        search = Search(engine, allowed, question, k, notes)
-        pool = search.by_indexes(aliases_for(view, question), forgive_typos=not strict)
-    if not pool:
-        return Hits([], [*notes, _NOTHING])
-    if verbatim:
-        wanted = Relevance(np.ones(len(pool), bool), np.zeros(len(pool), bool))
-    else:
-        wanted = relevance(pool, engine.vectors.model.floor if engine.vectors else 1)
-    if strict:
-        wanted = Relevance(np.zeros(len(pool), bool), possible=wanted.sure)
-    hits = rank(engine, pool, wanted, k, weights)
-    if hits and not (verbatim or question.period or hits[0].memory.linked):
-        hits = _updates_first(view, hits, question, allowed)[:k]
-    return Hits(hits, notes if hits or k == 0 else [*notes, _NOTHING])
+
+def _relevant(retriever: Retriever, pool: Pool, verbatim: bool, strict: bool) -> Relevance:
+    everything, nothing = np.ones(len(pool), bool), np.zeros(len(pool), bool)
+    floor = retriever.vectors.model.floor if retriever.vectors else 1
+    wanted = Relevance(everything, nothing) if verbatim else relevance(pool, floor)
+    return Relevance(nothing, possible=wanted.sure) if strict else wanted
 
 
 def _updates_first(view: View, hits: list[Hit], question: Question, allowed: Query) -> list[Hit]:
     """A question echoes the old wording, and may share no word with what has replaced it."""
-    best, store = hits[0], view.engine.store
-    later = view.engine.gather(
+    best, store = hits[0], view.store
+    later = view.backend.gather(
         "later_versions", "versions", palace=view.palace, memory=best.memory, query=question.text
     )
     passing = (
         store.memories(replace(allowed, ids=[m.id for m in later], order="newest")) if later else []
     )
-    cards = _without_restatements(store, allowed, [*map(Card, passing)])
+    candidates = _without_restatements(store, allowed, [*map(Candidate, passing)])
     own = {hit.memory.id: hit for hit in hits}
     updates = []
-    for place, card in enumerate(card for card in cards if card.memory.id != best.memory.id):
-        hit = own.pop(card.memory.id, replace(best, memory=card.memory, score=0, why={}))
+    for place, candidate in enumerate(
+        candidate for candidate in candidates if candidate.memory.id != best.memory.id
+    ):
+        hit = own.pop(candidate.memory.id, replace(best, memory=candidate.memory, score=0, why={}))
         score = best.score + NUDGE / (1 + place)
         lift = hit.why.get("current", 0) + score - hit.score
         updates.append(replace(hit, score=score, why={**hit.why, "current": lift}))
@@ -133,47 +140,53 @@ def _blend(serials: set[int], *rankings: Mapping[int, float]) -> dict[int, float
 
 def by_substring(store: Store, allowed: Query, question: Question, text: str, k: int) -> Pool:
     holders = replace(allowed, contains=text, order="newest", limit=20 * max(_NOMINEES, k))
-    cards = _without_restatements(store, allowed, [*map(Card, store.memories(holders))])
-    return Pool(question, cards, Nominations(), {})
+    candidates = _without_restatements(store, allowed, [*map(Candidate, store.memories(holders))])
+    return Pool(question, candidates, Nominations(), {})
 
 
-def _without_restatements(store: Store, allowed: Query, cards: list[Card]) -> list[Card]:
+def _without_restatements(
+    store: Store, allowed: Query, candidates: list[Candidate]
+) -> list[Candidate]:
     """A system's quotation gives its place to its source, if that passes the filters."""
-    memories = (card.memory for card in cards)
+    memories = (candidate.memory for candidate in candidates)
     derived = [m for m in memories if m.actor == "system" and m.standing != "authoritative"]
     if not (origins := {origin for memory in derived for origin in memory.derived_from}):
-        return cards
+        return candidates
     sources = store.memories(replace(allowed, ids=origins))
-    instead = {m.id: Card(source) for m in derived for source in sources if restates(m, source)}
-    kept = (instead.get(card.memory.id, card) for card in cards)
-    return list({card.memory.id: card for card in kept}.values())
+    instead = {
+        m.id: Candidate(source) for m in derived for source in sources if restates(m, source)
+    }
+    kept = (instead.get(candidate.memory.id, candidate) for candidate in candidates)
+    return list({candidate.memory.id: candidate for candidate in kept}.values())
 
 
 class Search:
     """Gathers the pool for one question."""
 
     def __init__(
-        self, engine: Engine, allowed: Query, question: Question, k: int, notes: list[str]
+        self, retriever: Retriever, allowed: Query, question: Question, k: int, notes: list[str]
     ) -> None:
-        self._engine = engine
+        self._retriever = retriever
         self._allowed = allowed
         self._question = question
         self._notes = notes
         self._depth = max(_NOMINEES, k)
         self._leads = max(_LEADS, k)
         # The model is the slowest step, so it starts first, on a guess at whom the question names.
-        self._guess = speakers.named_in(question.text, engine.desk.named(allowed.areas))
+        self._guess = speakers.named_in(question.text, retriever.cache.named(allowed.areas))
         self._asked = self._ask_model(self._guess)
-        self._nominator = Nominator(engine, allowed, notes)
-        self._deck = engine.desk.deck(self._nominator.place)
+        self._nominator = Nominator(retriever, allowed, notes)
+        self._candidates = retriever.cache.candidates(self._nominator.version)
 
     def by_indexes(self, aliases: list[Alias], forgive_typos: bool) -> Pool:
-        store, allowed = self._engine.store, self._allowed
+        store, allowed = self._retriever.store, self._allowed
         question, words = self._second_try(*self._first_try(), forgive_typos)
         others = set(self._from_period())
         for alias in aliases:
             others.update(self._nominator.by_words(alias.reword(question), self._depth).scores)
-        self._deck.cards({*words.scores, *others}, allowed)  # while the model still works
+        self._candidates.candidates(
+            {*words.scores, *others}, allowed
+        )  # while the model still works
 
         if self._asked:
             question = replace(question, vector=self._await_model(self._asked))
@@ -182,39 +195,39 @@ class Search:
         seeds = {*words.scores, *_best(nearness, self._depth)}
         leads = _best(_blend(seeds, words.scores, nearness), self._leads)
         seeds.update(others, store.serials(replace(allowed, around=leads)))
-        cards = _without_restatements(store, allowed, self._as_they_are_now(seeds))
-        likeness |= self._compare(question, {c.memory.serial for c in cards} - likeness.keys())
-        return with_aliases(Pool(question, cards, words, likeness), aliases)
+        candidates = _without_restatements(store, allowed, self._as_they_are_now(seeds))
+        likeness |= self._compare(question, {c.memory.serial for c in candidates} - likeness.keys())
+        return with_aliases(Pool(question, candidates, words, likeness), aliases)
 
-    def _as_they_are_now(self, serials: Collection[int]) -> list[Card]:
+    def _as_they_are_now(self, serials: Collection[int]) -> list[Candidate]:
         """A model can take seconds, and what was erased meanwhile must not be returned."""
-        store = self._engine.store
-        if (now := Place.of(store)) != self._nominator.place:
-            self._deck = self._engine.desk.deck(now)
+        store = self._retriever.store
+        if (now := StoreVersion.of(store)) != self._nominator.version:
+            self._candidates = self._retriever.cache.candidates(now)
             serials = store.serials(replace(self._allowed, serials=serials))
-        return self._deck.cards(serials, self._allowed)
+        return self._candidates.candidates(serials, self._allowed)
 
     def _first_try(self) -> tuple[Question, Nominations]:
         """Search by keyword, which shows whom the question does name."""
-        engine, question, areas = self._engine, self._question, self._allowed.areas
+        retriever, question, areas = self._retriever, self._question, self._allowed.areas
         words = self._nominator.by_words(question, self._depth)
-        spoke = engine.store.tally(Query(serials=words.scores), "speaker")
+        spoke = retriever.store.tally(Query(serials=words.scores), "speaker")
         named = speakers.named_in(question.text, spoke)
         if self._asked and named != self._guess:
             self._asked = self._ask_model(named)
-            others = (each for each in engine.desk.named(areas) if each not in named + self._guess)
-            engine.desk.note_named(areas, [*named, *others])
+            others = (
+                each for each in retriever.cache.named(areas) if each not in named + self._guess
+            )
+            retriever.cache.note_named(areas, [*named, *others])
         return replace(question, speakers=tuple(named)), words
 
     def _second_try(
         self, question: Question, words: Nominations, forgive_typos: bool
     ) -> tuple[Question, Nominations]:
-        """Search again with typos mended, and without names, which mostly find greetings."""
+        """Search again with typos fixed, and without names, which mostly find greetings."""
         holders = words.frequencies
-        if forgive_typos and (guesses := spelling.guesses(question, holders)):
-            every = replace(question, terms=tuple({t for each in guesses.values() for t in each}))
-            holders = holders | self._nominator.by_words(every, 1).frequencies
-            question = spelling.corrected(question, guesses, holders)
+        if forgive_typos:
+            question, holders = self._respelt(question, holders)
         names = question.names
         terms = tuple(term for term in question.terms if term not in names)
         if terms == self._question.terms:
@@ -223,6 +236,25 @@ class Search:
         best = _best(words.scores, self._depth // 3)
         scores = {serial: words.scores[serial] for serial in best} | dict(again)
         return question, Nominations(scores, words.searched, holders)
+
+    def _respelt(self, question: Question, holders: Counter[str]) -> tuple[Question, Counter[str]]:
+        """The model still reads what was typed."""
+        unknown = {term for term in question.terms if not holders[term]} - question.exact_terms
+        if not unknown:
+            return question, holders
+        holders = holders.copy()
+
+        def count(terms: Iterable[str]) -> Counter[str]:
+            nonlocal holders
+            holders |= self._nominator.by_words(
+                replace(question, terms=tuple(terms)), 1
+            ).frequencies
+            return holders
+
+        gather = partial(self._retriever.backend.gather, "respellings", "spelling")
+        meant = dict(gather(question=question, unknown=unknown, count=count))
+        terms = dict.fromkeys(meant.get(term, term) for term in question.terms)
+        return replace(question, terms=tuple(terms)), holders
 
     def _from_period(self) -> list[int]:
         period, allowed = self._question.period, self._allowed
@@ -233,11 +265,14 @@ class Search:
         for since, until in (during, afterwards):
             since, until = max(since, allowed.since or since), min(until, allowed.until or until)
             within = replace(allowed, since=since, until=until, order="newest", limit=self._depth)
-            serials += self._engine.store.serials(within)
+            serials += self._retriever.store.serials(within)
         return serials
 
     def _ask_model(self, named: list[str]) -> Future[Floats] | None:
-        vectors, topic = self._engine.vectors, speakers.in_first_person(self._question.topic, named)
+        vectors, topic = (
+            self._retriever.vectors,
+            speakers.in_first_person(self._question.topic, named),
+        )
         if vectors is None:
             self._keywords_only("there is no embedding model")
         elif vectors.model.coverage(topic) < _ENOUGH_COVERAGE:
@@ -250,19 +285,21 @@ class Search:
         return None
 
     def _await_model(self, asked: Future[Floats]) -> Floats | None:
-        engine, embedding = self._engine, self._engine.keeper.embedding
-        assert engine.vectors and embedding
+        retriever, embedding = self._retriever, self._retriever.upkeep.embedding
+        assert retriever.vectors and embedding
         backlog = embedding.backlog()
         try:
-            vector = engine.vectors.answer(asked)
+            vector = retriever.vectors.answer(asked)
         except UnavailableError as error:
             self._keywords_only(f"the embedding model cannot be used: {error}")
             return None
         if backlog:
-            engine.keeper.nudge()
-            if backlog <= _FRESH_WRITES or not engine.settings.background:
-                seconds = min(_FRESH_WAIT, engine.settings.model_wait)
-                engine.keeper.lend_a_hand([embedding], seconds, wait=backlog <= _FRESH_WRITES)
+            retriever.upkeep.wake()
+            if backlog <= _FRESH_WRITES or not retriever.backend.settings.background:
+                seconds = min(_FRESH_WAIT, retriever.backend.settings.model_wait)
+                retriever.upkeep.catch_up_briefly(
+                    [embedding], seconds, wait=backlog <= _FRESH_WRITES
+                )
             if embedding.backlog():
                 self._notes.append("Some memories have no vectors yet, and match by keyword only.")
         return vector
@@ -279,17 +316,19 @@ class Search:
         return self._nominator.by_vector(question, _SHORTLIST * self._depth)
 
     def _compare(self, question: Question, serials: set[int]) -> Likeness:
-        vectors = self._engine.vectors
+        vectors = self._retriever.vectors
         if vectors is None or question.vector is None or not serials:
             return {}
-        encoded = self._deck.vectors(vectors.model.name, serials)
+        encoded = self._candidates.vectors(vectors.model.name, serials)
         return compare(encoded, question.vector, self._centre)
 
     @cached_property
     def _centre(self) -> Floats | None:
-        vectors, areas = self._engine.vectors, self._allowed.areas
+        vectors, areas = self._retriever.vectors, self._allowed.areas
         assert vectors
         if areas == EVERYWHERE:
             return vectors.centre()
         own = Query(areas=areas, states=CURRENT, searchable=True)
-        return vectors.centre_of(own, lambda: self._engine.desk.listing(self._nominator.place, own))
+        return vectors.centre_of(
+            own, lambda: self._retriever.cache.listing(self._nominator.version, own)
+        )

@@ -6,12 +6,11 @@ from heapq import nlargest
 
 from palace_core import checks, limits
 from palace_core.embedding.codec import Floats
-from palace_core.engine import Engine
 from palace_core.errors import UnavailableError
 from palace_core.model import Memory
 from palace_core.recall.nomination import Nominator
 from palace_core.recall.pool import compare
-from palace_core.recall.question import read_question
+from palace_core.recall.retriever import Retriever
 from palace_core.store import Query
 
 _ONE_EMBEDDING = 0.1
@@ -19,35 +18,35 @@ _ONE_EMBEDDING = 0.1
 
 
 def similar(
-    engine: Engine, text: object, allowed: Query, k: int, vector: Floats | None
+    retriever: Retriever, text: object, allowed: Query, k: int, vector: Floats | None
 ) -> dict[Memory, float | None]:
     text = checks.repaired(checks.text("text", text, limits.QUERY_CHARACTERS))
     allowed = replace(allowed, searchable=True)
     # Listing a few is quicker than asking the indexes.
-    serials = set(engine.store.serials(replace(allowed, limit=k + 1)))
+    serials = set(retriever.store.serials(replace(allowed, limit=k + 1)))
     if not serials:
         return {}
-    question = read_question(text, engine.now())
-    question = replace(question, vector=_at_hand(engine, text) if vector is None else vector)
+    question = retriever.read(text)
+    question = replace(question, vector=_at_hand(retriever, text) if vector is None else vector)
     if len(serials) > k:
-        nominator = Nominator(engine, allowed, [])
+        nominator = Nominator(retriever, allowed, [])
         scores = nominator.by_words(question, k).scores
         serials = set(nlargest(2 * k, scores, key=scores.__getitem__))
         if question.vector is not None:
             serials |= nominator.by_vector(question, k)
     cosines: dict[int, float] = {}
-    if engine.vectors and question.vector is not None:
-        encoded = engine.store.vectors(engine.vectors.model.name, serials)
+    if retriever.vectors and question.vector is not None:
+        encoded = retriever.store.vectors(retriever.vectors.model.name, serials)
         likeness = compare(encoded, question.vector, None)
         cosines = {serial: cosine for serial, (cosine, _) in likeness.items()}
         if len(serials) > 3 * k:  # a lagging index nominates all that it has not seen
             serials = {*nlargest(k, cosines, key=cosines.__getitem__), *scores}
-    found = engine.store.memories(replace(allowed, serials=serials, order="newest"))
+    found = retriever.store.memories(replace(allowed, serials=serials, order="newest"))
     return {memory: cosines.get(memory.serial) for memory in found}
 
 
-def _at_hand(engine: Engine, text: str) -> Floats | None:
-    if engine.vectors and engine.vectors.is_at_hand:
+def _at_hand(retriever: Retriever, text: str) -> Floats | None:
+    if retriever.vectors and retriever.vectors.is_at_hand:
         with suppress(TimeoutError, UnavailableError):
-            return engine.vectors.ask(text).result(_ONE_EMBEDDING)
+            return retriever.vectors.ask(text).result(_ONE_EMBEDDING)
     return None

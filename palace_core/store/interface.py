@@ -11,6 +11,13 @@ from palace_core.errors import StoreError
 from palace_core.model import START, Cursor, Event, Memory
 from palace_core.store.query import Facet, Query
 
+DISPOSABLE_MARKS = "cache:"
+"""Marks under this prefix describe what is stored, and are dropped when some of that is erased."""
+SCOPE_MARKS = "scope:"
+"""This prefix and a scope name a mark that is erased with that scope."""
+REPAIRED = "repaired"
+"""A mark that changes with each repair, since that fixes rows and leaves no event."""
+
 
 class StaleCursorError(StoreError):
     """The cursor is not a place in this log, as after a restore from a backup."""

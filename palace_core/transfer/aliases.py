@@ -35,11 +35,11 @@ def note_rivals(view: View, staged: Staged, new: Memory) -> None:
     directory = Directory(view)
     found = (m.id for name in new.tags for m in directory.records(scope=new.scope, tags=[name]))
     if rivals := sorted({id for id in found if not staged.has("memories", id)}):
-        view.engine.store.put_marks({_RIVALS + new.id: json.dumps(rivals)})
+        view.store.put_marks({_RIVALS + new.id: json.dumps(rivals)})
 
 
 def reconcile(view: View, report: ImportReport) -> None:
-    store = view.engine.store
+    store = view.store
     for mark, rivals in store.marks_under(_RIVALS).items():
         new = view.find(mark.removeprefix(_RIVALS))
         if new is None or not view.can_write(new.scope):

@@ -6,7 +6,7 @@ from itertools import islice
 from palace_core.model import START, Event, Memory
 from palace_core.store import Query, Store
 from palace_core.transfer import marks
-from palace_core.transfer.arrivals import TWIN
+from palace_core.transfer.admission import DUPLICATE
 from palace_core.transfer.report import ImportReport
 from palace_core.transfer.staging import Staged
 from palace_core.view import View
@@ -31,14 +31,14 @@ def honour(view: View, staged: Staged, report: ImportReport, restore: bool) -> d
 
     An erasure that is withheld is not logged, so a later restore still finds it to do.
     """
-    store = view.engine.store
+    store = view.store
     gone = departed(store)
     erasures = staged.erasures()
     held: list[Memory] = []
     unknown: list[Event] = []
     while events := {event.subject: event for event in islice(erasures, _PAGE)}:
-        twins = store.marks([TWIN + id for id in events]).values() if restore else ()
-        found = {memory.id: memory for memory in store.memories(Query(ids=[*events, *twins]))}
+        duplicates = store.marks([DUPLICATE + id for id in events]).values() if restore else ()
+        found = {memory.id: memory for memory in store.memories(Query(ids=[*events, *duplicates]))}
         held += (memory for memory in found.values() if view.can_write(memory.scope))
         unknown += (e for id, e in events.items() if id not in found and gone.get(id) != "erased")
     if not view.is_trusted:

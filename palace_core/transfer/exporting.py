@@ -32,7 +32,7 @@ def export(view: View, given: str | os.PathLike[str]) -> ExportReport:
     path = _begin(view, "export", given)
     if path.suffix.lower() in _OTHER_FORMATS:
         raise InvalidInputError(f"An export is not a {path.suffix} file. Name it .tar.gz or .md.")
-    with _beside(path, view.engine.home) as draft:
+    with _beside(path, view.backend.home) as draft:
         if path.exists() and not _is_replaceable(path):
             raise InvalidInputError(
                 f"{path} exists, and is not an earlier export. Name a new file, as palace.tar.gz."
@@ -50,7 +50,7 @@ def _write(view: View, path: Path, draft: Path, in_memory: bool) -> ExportReport
         if path.suffix.lower() in _MARKDOWN:
             report = ExportReport(path, "markdown", _write_page(view, staged, file), 0)
         else:
-            _write_archive(staged, file, view.engine.now(), draft.parent)
+            _write_archive(staged, file, view.now(), draft.parent)
             report = ExportReport(path, "archive", staged.count("memories"), staged.count("events"))
         sync_file(file)
     return report
@@ -59,20 +59,20 @@ def _write(view: View, path: Path, draft: Path, in_memory: bool) -> ExportReport
 def back_up(view: View, given: str | os.PathLike[str]) -> Path:
     if not marks.reaches_everything(view):
         raise NotAllowedError("A backup is of the whole store. Export this view instead.")
-    folder, engine = _begin(view, "back up", given), view.engine
-    with _beside(folder, engine.home) as draft:
+    folder, backend = _begin(view, "back up", given), view.backend
+    with _beside(folder, backend.home) as draft:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InvalidInputError(f"{folder} exists, and is not an empty folder. Name a new one.")
         draft.mkdir(mode=0o700)
-        if not engine.store.back_up(draft / "palace.db"):
+        if not backend.store.back_up(draft / "palace.db"):
             raise InvalidInputError(
-                f"{engine.store.location} cannot be copied to a file. "
+                f"{backend.store.location} cannot be copied to a file. "
                 "Export it, or use its database's own backup."
             )
         with (draft / "palace.db").open("rb+") as file:
             sync_file(file)
         with suppress(FileNotFoundError):
-            shutil.copy(engine.home / "config.toml", draft)
+            shutil.copy(backend.home / "config.toml", draft)
         with suppress(FileNotFoundError):
             folder.rmdir()
     return folder
@@ -80,11 +80,11 @@ def back_up(view: View, given: str | os.PathLike[str]) -> Path:
 
 def _begin(view: View, action: str, given: str | os.PathLike[str]) -> Path:
     view.require_trust(action)
-    view.engine.keeper.require_no_transaction(action)
+    view.backend.require_no_transaction(action)
     if not isinstance(given, str | os.PathLike) or "\0" in os.fspath(given):
         raise InvalidInputError(f"{given!r:.80} is not a path.")
     with suppress(StoreError):  # a read-only store can still be taken out
-        spool.drain(view.engine)
+        spool.drain(view.backend)
     return Path(os.path.realpath(Path(given).expanduser()))
 
 
@@ -124,7 +124,7 @@ def _write_page(view: View, staged: Staged, file: IO[bytes]) -> int:
             shown += 1
             yield memory
 
-    file.writelines(part.encode() for part in markdown.page(counted(), view.engine.settings.zone))
+    file.writelines(part.encode() for part in markdown.page(counted(), view.settings.zone))
     return shown
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from palace_core.errors import InvalidInputError, NotFoundError, PalaceError
 from palace_core.interfaces import Importer
-from palace_core.loading import boundary
 from palace_core.model import Standing, outranks
-from palace_core.transfer import native, reading
+from palace_core.plugins import boundary
+from palace_core.transfer import loading, native
 from palace_core.transfer.archives import is_archive, unpacked
 from palace_core.transfer.report import ImportReport
 from palace_core.view import View
@@ -19,18 +19,18 @@ _MAC_LITTER = ("__MACOSX", "._", ".DS_Store")
 
 
 def import_from(view: View, given: str | os.PathLike[str], restore: bool) -> ImportReport:
-    engine, path = view.engine, Path(given).expanduser().absolute()
-    engine.keeper.require_no_transaction("import")
+    backend, path = view.backend, Path(given).expanduser().absolute()
+    backend.require_no_transaction("import")
     if restore:
         view.require_trust("restore an export")
     if not os.path.exists(path):  # noqa: PTH110 - it does not raise for an impossible name
         raise NotFoundError(f"There is no file or folder {path}. Check its name.")
     importers: list[Importer] = [
-        *engine.plugins.registered("register_importers", config=engine.config).values()
+        *backend.plugins.registered("register_importers", config=backend.config).values()
     ]
     with ExitStack() as stack:
-        for place in _places(path, engine.home, stack):
-            if reading.is_export(place):
+        for place in _places(path, backend.home, stack):
+            if loading.is_export(place):
                 return native.bring(view, _writer(view, restore), place, restore)
             for importer in importers:
                 if _recognises(view, importer, place):
@@ -57,7 +57,7 @@ def _places(path: Path, home: Path, stack: ExitStack) -> Iterator[Path]:
 def _recognises(view: View, importer: Importer, path: Path) -> bool:
     with boundary() as fault:
         return importer.recognises(path)
-    view.engine.plugins.fail(importer.name, fault)
+    view.backend.plugins.fail(importer.name, fault)
     return False
 
 
@@ -83,6 +83,6 @@ def _run(view: View, importer: Importer, path: Path, restore: bool) -> ImportRep
 
 
 def _newest_serial(view: View) -> int:
-    store, every = view.engine.store, view.query(order="written")
+    store, every = view.store, view.query(order="written")
     last = store.serials(replace(every, offset=max(store.count(every) - 1, 0)))
     return max(last, default=0)

@@ -7,7 +7,7 @@ from typing import Any
 
 from palace_core.model import CURRENT, Event, Memory, outranks
 from palace_core.store import Query
-from palace_core.transfer import aliases, arrivals, changes, marks, records
+from palace_core.transfer import admission, aliases, changes, marks, records
 from palace_core.transfer.report import ImportReport
 from palace_core.transfer.staging import Staged
 from palace_core.view import View
@@ -35,7 +35,7 @@ class Merge:
         departed: Mapping[str, str],
         restore: bool,
     ) -> None:
-        self._view, self._store, self._staged = view, view.engine.store, staged
+        self._view, self._store, self._staged = view, view.store, staged
         self._report, self._departed, self._restore = report, departed, restore
         self._left_out: set[str] = set()
         self._releasable: set[str] = set()
@@ -65,14 +65,14 @@ class Merge:
         ids = {event.subject for event in events if event.type == "stored"}
         ids -= {memory.id for memory in self._store.memories(Query(ids=ids))}
         new = filter(None, (self._staged.memory(id) for id in ids if id not in self._departed))
-        return {memory.id: arrivals.guarded(self._view, memory) for memory in new}
+        return {memory.id: admission.guarded(self._view, memory) for memory in new}
 
     def _find(self, exported_id: str) -> Memory | None:
-        """The memory with that id, or its twin, wherever it lies."""
+        """The memory with that id, or its duplicate, wherever it lies."""
         if found := self._store.first(Query(ids=[exported_id])):
             return found
-        twin = self._store.mark(arrivals.TWIN + exported_id)
-        return self._store.first(Query(ids=[twin])) if twin else None
+        duplicate = self._store.mark(admission.DUPLICATE + exported_id)
+        return self._store.first(Query(ids=[duplicate])) if duplicate else None
 
     # A memory's first event
 
@@ -91,11 +91,11 @@ class Merge:
                 self._left_out.add(memory.id)
                 self._report.skip(what, draft)
                 return
-            here = arrivals.twin_of(self._view, self._staged, memory, draft)
+            here = admission.duplicate_of(self._view, self._staged, memory, draft)
             if here is None:
                 self._add(memory, draft, event, what)
                 return
-            self._store.put_marks({arrivals.TWIN + memory.id: here.id})
+            self._store.put_marks({admission.DUPLICATE + memory.id: here.id})
         self._report.unchanged[what] += 1
         if self._restore:
             self._restore_review(here, event)
@@ -105,9 +105,12 @@ class Merge:
             return guarded
         if guarded is None:
             return _DEPARTED[self._departed.get(memory.id, "erased")]
-        twins = self._store.marks([arrivals.TWIN + id for id in (memory.id, *memory.derived_from)])
+        duplicates = self._store.marks(
+            [admission.DUPLICATE + id for id in (memory.id, *memory.derived_from)]
+        )
         if any(
-            self._departed.get(id) == "erased" for id in (*memory.derived_from, *twins.values())
+            self._departed.get(id) == "erased"
+            for id in (*memory.derived_from, *duplicates.values())
         ):
             return "They come from what was erased here."
         if any(id in self._left_out and id not in self._departed for id in memory.derived_from):
@@ -117,7 +120,7 @@ class Merge:
 
     def _add(self, exported: Memory, draft: Draft, event: Event, what: str) -> None:
         view = self._view
-        memory = arrivals.as_stored(view, exported, draft, self._restore)
+        memory = admission.as_stored(view, exported, draft, self._restore)
         first = self._localised(event.changes)
         first["standing"] = changes.capped(view, first["standing"])
         is_suspect = draft.calls_for("quarantine") and not self._restore
@@ -216,7 +219,7 @@ class Merge:
 
     def _localised(self, exported: Mapping[str, Any]) -> dict[str, Any]:
         names = [name for name in ("superseded_by", "conflicts_with") if exported.get(name)]
-        local = arrivals.local_ids(self._view, [exported[name] for name in names])
+        local = admission.local_ids(self._view, [exported[name] for name in names])
         found = {**exported, **{name: local[exported[name]] for name in names}}
         if exported.get("superseded_by") in self._left_out:
             found["superseded_by"] = None

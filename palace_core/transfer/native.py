@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from palace_core.model import START
-from palace_core.transfer import aliases, erasures, marks, reading
+from palace_core.transfer import aliases, erasures, loading, marks
 from palace_core.transfer.merging import Merge
 from palace_core.transfer.report import ImportReport
 from palace_core.transfer.staging import staging
@@ -14,16 +14,16 @@ NAME = "palace"
 
 
 def bring(caller: View, writer: View, folder: Path, restore: bool) -> ImportReport:
-    engine, report = caller.engine, ImportReport(NAME)
+    backend, report = caller.backend, ImportReport(NAME)
     with staging() as staged:
-        reading.load(folder, staged, report)
-        spool.drain(engine)
-        is_empty = engine.store.head() == START
+        loading.load(folder, staged, report)
+        spool.drain(backend)
+        is_empty = backend.store.head() == START
         departed = erasures.honour(caller, staged, report, restore)
         Merge(writer, staged, report, departed, restore).run(is_empty)
         aliases.reconcile(writer, report)
         # Last, as the export's own memories may share a sentence with what it erased.
         if caller.is_trusted and marks.reaches_everything(caller):
-            marks.take_in(engine.store, staged, restore)
-    engine.keeper.after_commit()
+            marks.take_in(backend.store, staged, restore)
+    backend.callbacks.after_commit()
     return report

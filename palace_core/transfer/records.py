@@ -77,11 +77,13 @@ def derived_id(*parts: str) -> str:
     return _spelt(blake2b("\0".join(parts).encode(), digest_size=10).digest())
 
 
-def transposed_id(event_id: str, subject: str, twin: str) -> str:
-    """The event's id on a twin of its subject. Carried back, it gets its own id again."""
-    if subject == twin:
+def transposed_id(event_id: str, subject: str, duplicate: str) -> str:
+    """The event's id on a duplicate of its subject. Carried back, it gets its own id again."""
+    if subject == duplicate:
         return event_id
-    columns = zip(*(b32decode(each.upper()) for each in (event_id, subject, twin)), strict=True)
+    columns = zip(
+        *(b32decode(each.upper()) for each in (event_id, subject, duplicate)), strict=True
+    )
     return _spelt(bytes(a ^ b ^ c for a, b, c in columns))
 
 

@@ -21,13 +21,13 @@ _FREE_ROUNDS = 3
 def take(view: View, staged: Staged) -> None:
     snapshot = _Snapshot(view, staged)
     if not any(snapshot.catch_up() for _ in range(_FREE_ROUNDS)):
-        with view.engine.store.transaction():
+        with view.store.transaction():
             snapshot.catch_up()
 
 
 class _Snapshot:
     def __init__(self, view: View, staged: Staged) -> None:
-        self._view, self._store, self._staged = view, view.engine.store, staged
+        self._view, self._store, self._staged = view, view.store, staged
         self._is_whole = marks.reaches_everything(view)
         self._cursor = START
         self._last_id: str | None = None

@@ -1,1 +1,1 @@
-"""Keeping indexes, vectors and systems level with the log, with no daemon."""
+"""Keeping indexes, vectors and systems in sync with the log, with no daemon."""

@@ -9,27 +9,27 @@ from palace_core.files import explained, make_private_folder, remove_folder, rep
 from palace_core.upkeep.locks import awaited_lock
 
 if TYPE_CHECKING:
-    from palace_core.engine import Engine
+    from palace_core.backend import Backend
 
 _FOLDER = "backups"
 _KEPT = 3
 
 
-def take(engine: Engine) -> Path | None:
+def take(backend: Backend) -> Path | None:
     """None if the store is of a kind that cannot be copied to a file."""
-    folder = engine.home / _FOLDER
-    with awaited_lock(engine.home, _FOLDER), explained("write a backup in", folder):
+    folder = backend.home / _FOLDER
+    with awaited_lock(backend.home, _FOLDER), explained("write a backup in", folder):
         make_private_folder(folder)
         unfinished = folder / "unfinished"
         remove_folder(unfinished)
         make_private_folder(unfinished)
         try:
-            if not engine.store.back_up(unfinished / "palace.db"):
+            if not backend.store.back_up(unfinished / "palace.db"):
                 return None
             # Numbered, so that a wrong clock cannot make the newest look the oldest.
             earlier = sorted(folder.glob(f"{'[0-9]' * 6}-*.db"))
             number = int(earlier[-1].name[:6]) + 1 if earlier else 1
-            path = folder / f"{number:06}-{engine.now():%Y-%m-%d}.db"
+            path = folder / f"{number:06}-{backend.now():%Y-%m-%d}.db"
             replace_file(unfinished / "palace.db", path)
         finally:
             remove_folder(unfinished)
@@ -38,7 +38,7 @@ def take(engine: Engine) -> Path | None:
         return path
 
 
-def destroy(engine: Engine) -> None:
-    if (engine.home / _FOLDER).exists():  # it is made before the store is read
-        with awaited_lock(engine.home, _FOLDER):
-            remove_folder(engine.home / _FOLDER)
+def destroy(backend: Backend) -> None:
+    if (backend.home / _FOLDER).exists():  # it is made before the store is read
+        with awaited_lock(backend.home, _FOLDER):
+            remove_folder(backend.home / _FOLDER)

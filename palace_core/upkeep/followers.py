@@ -13,25 +13,28 @@ from typing import TYPE_CHECKING, Any
 
 from palace_core.clock import Deadline
 from palace_core.errors import UnavailableError
-from palace_core.interfaces import Batch, Index, OutOfTime, System, Work
-from palace_core.loading import boundary
+from palace_core.interfaces import Index, OutOfTime, System, Work
 from palace_core.model import APPLICATION_STATE, START, Cursor
+from palace_core.plugins import boundary
 from palace_core.store import StaleCursorError
+from palace_core.store.batches import Batch
 from palace_core.upkeep.locks import Lease, LeaseLostError, machine_lock, store_lease
 from palace_core.view import View
 
 if TYPE_CHECKING:
-    from palace_core.engine import Engine
+    from palace_core.backend import Backend
     from palace_core.palace import Palace
 
 Consumer = Callable[[Batch, Deadline], None]
 
 
 class Follower(ABC):
+    """Something that is fed the log in batches, from a cursor of its own."""
+
     batch_size: int
 
-    def __init__(self, engine: Engine, name: str) -> None:
-        self.engine = engine
+    def __init__(self, backend: Backend, name: str) -> None:
+        self.backend = backend
         self.name = name
         self._threads_inside: set[int] = set()
 
@@ -48,13 +51,13 @@ class Follower(ABC):
 
     def horizon(self) -> Cursor:
         """How far it can go."""
-        return self.engine.store.head()
+        return self.backend.store.head()
 
     def backlog(self) -> int:
         try:
-            return self.engine.store.backlog(self.cursor())
+            return self.backend.store.backlog(self.cursor())
         except StaleCursorError:
-            return self.engine.store.backlog(START) or 1
+            return self.backend.store.backlog(START) or 1
 
     def catch_up(self, deadline: Deadline, *, wait: bool) -> bool:
         """Follow the log to where it ends now. A failure is recorded, and the work stays due."""
@@ -69,7 +72,7 @@ class Follower(ABC):
         finally:
             self._threads_inside.discard(thread)
         if fault:
-            self.engine.failures.record(self.name, fault)
+            self.backend.failures.record(self.name, fault)
         return reached
 
     def _reach(self, goal: Cursor, deadline: Deadline, wait: bool) -> bool:
@@ -84,21 +87,21 @@ class Follower(ABC):
     def _has_reached(self, goal: Cursor) -> bool:
         try:
             cursor = self.cursor()
-            return cursor == goal or not self.engine.store.events(cursor, through=goal, limit=1)
+            return cursor == goal or not self.backend.store.events(cursor, through=goal, limit=1)
         except StaleCursorError:
             return False
 
     def _follow(self, consume: Consumer, goal: Cursor, deadline: Deadline) -> bool:
-        store = self.engine.store
+        store = self.backend.store
         while not self._has_reached(goal):
             try:
-                batch = self.engine.keeper.batches.next(self.cursor(), goal, self.batch_size)
+                batch = self.backend.batches.next(self.cursor(), goal, self.batch_size)
             except StaleCursorError:
                 self.rewind()
                 store.events(self.cursor(), through=goal, limit=1)  # still stale is a failure
                 continue
             consume(batch, deadline)
-            self.engine.failures.clear(self.name)
+            self.backend.failures.clear(self.name)
             if deadline.passed:
                 return self._has_reached(goal)
         return True
@@ -109,8 +112,8 @@ class IndexFollower(Follower):
 
     batch_size = 4000
 
-    def __init__(self, engine: Engine, index: Index, leader: Follower | None) -> None:
-        super().__init__(engine, f"index:{index.name}")
+    def __init__(self, backend: Backend, index: Index, leader: Follower | None) -> None:
+        super().__init__(backend, f"index:{index.name}")
         self.index = index
         self._leader = leader
 
@@ -123,12 +126,12 @@ class IndexFollower(Follower):
 
     @contextmanager
     def turn(self) -> Iterator[Consumer | None]:
-        engine = self.engine
+        backend = self.backend
         if self.index.is_shared:
-            with store_lease(engine.store, engine.now, engine.home, self.name) as lease:
+            with store_lease(backend.store, backend.now, backend.home, self.name) as lease:
                 yield partial(self._apply_under, lease) if lease else None
         else:
-            with machine_lock(engine.home, self.name) as locked:
+            with machine_lock(backend.home, self.name) as locked:
                 yield self._apply if locked else None
 
     def rewind(self) -> None:
@@ -147,7 +150,7 @@ class IndexFollower(Follower):
     def _reach(self, goal: Cursor, deadline: Deadline, wait: bool) -> bool:
         reached = super()._reach(goal, deadline, wait)
         if reached and self.index.is_shared:  # its server may be back, with nothing to catch up
-            self.engine.failures.clear(self.name)
+            self.backend.failures.clear(self.name)
         return reached
 
     def _follow(self, consume: Consumer, goal: Cursor, deadline: Deadline) -> bool:
@@ -173,26 +176,28 @@ class IndexFollower(Follower):
 class SystemFollower(Follower):
     """Its cursor is in the store, and commits with what the system writes."""
 
-    def __init__(self, engine: Engine, system: System, name: str) -> None:
-        super().__init__(engine, name)
+    def __init__(
+        self, backend: Backend, system: System, name: str, sees_state: bool = False
+    ) -> None:
+        super().__init__(backend, name)
         self.system = system
         self.batch_size = system.batch_size
         self._mark = f"cursor:{name}"
-        self._sees_state = system is engine.vectors
+        self._sees_state = sees_state
 
     def cursor(self) -> Cursor:
-        return Cursor(self.engine.store.mark(self._mark) or START)
+        return Cursor(self.backend.store.mark(self._mark) or START)
 
     def skip_the_past(self) -> None:
         """If it is new to this store, it begins at the present."""
-        store = self.engine.store
+        store = self.backend.store
         if store.mark(self._mark) is None:
             with store.transaction():
                 if store.mark(self._mark) is None:
                     store.put_marks({self._mark: store.head()})
 
     def lease(self) -> AbstractContextManager[Lease | None]:
-        return store_lease(self.engine.store, self.engine.now, self.engine.home, self.name)
+        return store_lease(self.backend.store, self.backend.now, self.backend.home, self.name)
 
     @contextmanager
     def turn(self) -> Iterator[Consumer | None]:
@@ -200,16 +205,16 @@ class SystemFollower(Follower):
             yield partial(self._run, self.system.run, lease, _unheard, False) if lease else None
 
     def rewind(self) -> None:
-        self.engine.store.put_marks({self._mark: START})
+        self.backend.store.put_marks({self._mark: START})
 
     # Its plan is in the store, so that every process keeps to the same one.
 
     @property
     def _plan(self) -> dict[str, Any]:
-        return dict(json.loads(self.engine.store.mark(f"plan:{self.name}") or "{}"))
+        return dict(json.loads(self.backend.store.mark(f"plan:{self.name}") or "{}"))
 
     def save_plan(self, **changes: object) -> None:
-        self.engine.store.put_marks({f"plan:{self.name}": json.dumps(self._plan | changes)})
+        self.backend.store.put_marks({f"plan:{self.name}": json.dumps(self._plan | changes)})
 
     @property
     def enabled(self) -> bool:
@@ -247,18 +252,18 @@ class SystemFollower(Follower):
 
         @contextmanager
         def commit() -> Iterator[None]:
-            with self.engine.transaction():
+            with self.backend.transaction():
                 lease.renew()
                 yield
                 if batch.events:
-                    self.engine.store.put_marks({self._mark: batch.cursor})
+                    self.backend.store.put_marks({self._mark: batch.cursor})
                 else:
-                    self.save_plan(last_run=self.engine.now().isoformat())
+                    self.save_plan(last_run=self.backend.now().isoformat())
             commits.append(batch)
 
         memories = [m for m in batch.memories if m.kind != APPLICATION_STATE or self._sees_state]
         work = Work(batch.events, memories, deadline, commit, lease.renew, report, dry_run)
-        step(View(self.engine, actor="system").palace, work)
+        step(View(self.backend, actor="system").palace, work)
         if not commits:
             with commit():
                 pass

@@ -17,7 +17,7 @@ _LATEST = "latest-erasure"
 
 
 @dataclass(frozen=True)
-class Arrears:
+class PendingErasures:
     ids: list[str]
     done: set[str]
     """The places that have been cleared of them."""
@@ -40,7 +40,7 @@ class Ledger:
             name = f"{_ENTRIES}{number:012}:{new_id()}"
             self._store.put_marks({name: json.dumps(ids), _LATEST: name})
 
-    def arrears(self) -> Arrears | None:
+    def pending(self) -> PendingErasures | None:
         if not (self._store.has_many_homes and (latest := self._store.mark(_LATEST))):
             return None
         since, through, done = self._read()
@@ -52,12 +52,12 @@ class Ledger:
             each for name in sorted(entries) if name > since for each in json.loads(entries[name])
         ]
         latest = max(entries)
-        return Arrears(ids, done if through == latest else set(), since, latest)
+        return PendingErasures(ids, done if through == latest else set(), since, latest)
 
-    def record(self, arrears: Arrears, done: Collection[str], *, is_settled: bool) -> None:
-        since = arrears.through if is_settled else arrears.since
+    def record(self, pending: PendingErasures, done: Collection[str], *, is_settled: bool) -> None:
+        since = pending.through if is_settled else pending.since
         with explained("write", self._path):
-            write_atomically(self._path, json.dumps([since, arrears.through, [*done]]).encode())
+            write_atomically(self._path, json.dumps([since, pending.through, [*done]]).encode())
 
     def _read(self) -> tuple[str, str, set[str]]:
         try:

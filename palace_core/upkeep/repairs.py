@@ -1,4 +1,4 @@
-"""Finds what is wrong with the store and the files around it, and mends what is safe to mend."""
+"""Finds what is wrong with the store and the files around it, and fixes what is safe to fix."""
 
 from __future__ import annotations
 
@@ -10,17 +10,20 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from palace_core.embedding.reranking import Reranking
+from palace_core.embedding.vectors import Vectors
 from palace_core.errors import NotAllowedError, StoreError
 from palace_core.files import explained
-from palace_core.loading import boundary
 from palace_core.model import RECALLABLE, Cursor, new_id
-from palace_core.recall.desk import REPAIRED
+from palace_core.plugins import boundary
 from palace_core.scopes import EVERYWHERE
 from palace_core.store import Query, StaleCursorError
-from palace_core.store.sqlite.care import RESTORE
+from palace_core.store.interface import REPAIRED
+from palace_core.store.sqlite.integrity import RESTORE
 from palace_core.upkeep import backups
 from palace_core.upkeep.followers import Follower, IndexFollower
 from palace_core.upkeep.locks import expired_leases, store_lease
+from palace_core.upkeep.runner import Upkeep
 from palace_core.write import spool
 
 if TYPE_CHECKING:
@@ -47,8 +50,8 @@ class Symptom:
     """The first of the memories concerned."""
 
     @classmethod
-    def repairable(cls, name: str, message: str, cure: str, *, is_problem: bool = False) -> Symptom:
-        return cls(name, message, f"`palace doctor --fix` {cure}.", is_problem, True)
+    def repairable(cls, name: str, message: str, fix: str, *, is_problem: bool = False) -> Symptom:
+        return cls(name, message, f"`palace doctor --fix` {fix}.", is_problem, True)
 
 
 _Case = tuple[Symptom, Callable[[], object]]
@@ -57,13 +60,17 @@ _Case = tuple[Symptom, Callable[[], object]]
 class Repairs:
     """These concern the whole store, so a view of part of it can do nothing here."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(
+        self, view: View, upkeep: Upkeep, vectors: Vectors | None, reranking: Reranking
+    ) -> None:
         if view.areas != EVERYWHERE:
             raise NotAllowedError("Repairs concern the whole store, which this view cannot reach.")
         self._view = view
-        self._engine = view.engine
-        self._store = view.engine.store
-        self._keeper = view.engine.keeper
+        self._backend = view.backend
+        self._store = view.store
+        self._upkeep = upkeep
+        self._vectors = vectors
+        self._reranking = reranking
 
     def symptoms(self) -> list[Symptom]:
         """Of a damaged store, only the damage: nothing else that it says can be trusted."""
@@ -71,17 +78,17 @@ class Repairs:
         return [damage] if damage else [symptom for symptom, _ in self._cases()]
 
     def apply(self) -> Path | None:
-        """Back up, mend and compact. Returns the backup, if this kind of store can make one."""
+        """Back up, fix and compact. Returns the backup, if this kind of store can make one."""
         self._view.require_trust("repair the store")
-        self._keeper.require_no_transaction("repair the store")
+        self._backend.require_no_transaction("repair the store")
         if damage := self._damage():
             raise StoreError(f"{damage.message} {damage.remedy}")
-        self._keeper.purges.settle(patience=60)  # first, since it removes every backup
-        backup = backups.take(self._engine)
-        for _, cure in self._cases():
-            cure()
-        vectors = self._engine.vectors
-        self._keeper.catch_up(None, embed=vectors is not None and vectors.model.is_installed())
+        self._upkeep.purges.settle(timeout=60)  # first, since it removes every backup
+        backup = backups.take(self._backend)
+        for _, fix in self._cases():
+            fix()
+        vectors = self._vectors
+        self._upkeep.catch_up(None, embed=vectors is not None and vectors.model.is_installed())
         self._store.scrub()
         return backup
 
@@ -99,12 +106,12 @@ class Repairs:
         """Each is looked for only after the one before has been dealt with."""
         if astray := self._store.astray():
             message = f"Memories whose state disagrees with the log: {astray}."
-            cure = "replays the log"
-            yield Symptom.repairable("log drift", message, cure, is_problem=True), self._replay
+            fix = "replays the log"
+            yield Symptom.repairable("log drift", message, fix, is_problem=True), self._replay
         yield from self._leftovers()
         yield from self._models()
-        yield from self._vectors()
-        for follower in self._keeper.indexes:
+        yield from self._missing_vectors()
+        for follower in self._upkeep.indexes:
             yield from self._index(follower)
         if (free := self._store.free_bytes()) >= _WORTH_COMPACTING:
             message = f"The store holds {free / 2**20:.0f} MB of unused space."
@@ -114,45 +121,45 @@ class Repairs:
         with self._store.transaction():
             self._store.replay()
             self._store.put_marks({REPAIRED: new_id()})
-        self._keeper.reset_indexes()
+        self._upkeep.reset_indexes()
 
     def _leftovers(self) -> Iterator[_Case]:
-        engine = self._engine
-        if self._keeper.purges.are_owed:
+        backend = self._backend
+        if self._upkeep.purges.are_owed:
             message = "An erasure has not reached every copy."
             symptom = Symptom.repairable("owed erasure", message, "tries again", is_problem=True)
             yield symptom, _done_anyway
-        if spooled := spool.waiting(engine):
+        if spooled := spool.waiting(backend):
             message = f"Captures that wait outside the store: {len(spooled)}."
             symptom = Symptom.repairable("spooled turns", message, "stores them", is_problem=True)
-            yield symptom, partial(spool.drain, engine)
-        if leases := expired_leases(self._store, engine.now):
+            yield symptom, partial(spool.drain, backend)
+        if leases := expired_leases(self._store, backend.now):
             message = f"Work was cut short in {', '.join(leases)}."
             symptom = Symptom.repairable("dead leases", message, "clears the leases")
             yield symptom, partial(self._clear_leases, leases)
-        if files := list(_abandoned_files(engine.home)):
+        if files := list(_abandoned_files(backend.home)):
             message = f"Temporary files left by a crash: {len(files)}."
             symptom = Symptom.repairable("temporary files", message, "removes them")
             yield symptom, partial(_remove, files)
 
     def _clear_leases(self, names: list[str]) -> None:
         for name in names:
-            with store_lease(self._store, self._engine.now, self._engine.home, name):
+            with store_lease(self._store, self._backend.now, self._backend.home, name):
                 pass  # taking it and letting go leaves alone one that has come back to life
 
     def _models(self) -> Iterator[_Case]:
-        vectors = self._engine.vectors
-        for model in (vectors.model if vectors else None, self._engine.reranking.chosen()):
+        vectors = self._vectors
+        for model in (vectors.model if vectors else None, self._reranking.chosen()):
             if model and (damage := model.damage()):
-                cure = "downloads it again"
-                symptom = Symptom.repairable("damaged model", damage, cure, is_problem=True)
+                fix = "downloads it again"
+                symptom = Symptom.repairable("damaged model", damage, fix, is_problem=True)
                 yield symptom, model.install
         if vectors and (change := vectors.change_of_weights()):
             remedy = "Restore them. If it is another model, rename its folder."
             yield Symptom("damaged model", change, remedy, is_problem=True), _done_anyway
 
-    def _vectors(self) -> Iterator[_Case]:
-        embedding, vectors = self._keeper.embedding, self._engine.vectors
+    def _missing_vectors(self) -> Iterator[_Case]:
+        embedding, vectors = self._upkeep.embedding, self._vectors
         cursor = embedding.cursor() if embedding else None
         held = self._store.embedded()
         existing = set(self._store.serials(Query()))
@@ -171,8 +178,8 @@ class Repairs:
             refused = {serial: id for serial, id in vectors.refused().items() if serial in lacking}
             if missing := self._settled(lacking - refused.keys(), cursor):
                 message = f"Memories that have lost their vectors: {len(missing)}."
-                cure = "makes them again"
-                symptom = Symptom.repairable("missing vectors", message, cure, is_problem=True)
+                fix = "makes them again"
+                symptom = Symptom.repairable("missing vectors", message, fix, is_problem=True)
                 yield symptom, embedding.rewind
             if refused:
                 message = (
@@ -194,9 +201,9 @@ class Repairs:
         self._reset_vector_indexes()
 
     def _reset_vector_indexes(self) -> None:
-        for follower in self._keeper.indexes:
+        for follower in self._upkeep.indexes:
             if follower.index.reads == "vectors":
-                follower.reset(self._keeper.deadline(60))
+                follower.reset(self._backend.deadline(60))
 
     def _index(self, follower: IndexFollower) -> Iterator[_Case]:
         name, wrong, backlog = follower.index.name, set[int](), 0
@@ -204,8 +211,8 @@ class Repairs:
             cursor, held = follower.cursor(), follower.index.serials()
             if held is not None:
                 wrong = self._settled(held ^ set(self._store.serials(_INDEXED)), cursor)
-            if follower.index.reads == "vectors" and self._engine.vectors:
-                wrong -= self._engine.vectors.refused().keys()
+            if follower.index.reads == "vectors" and self._vectors:
+                wrong -= self._vectors.refused().keys()
             backlog = follower.backlog()
         if fault or wrong:
             how = (
@@ -213,7 +220,7 @@ class Repairs:
             )
             message = f"The index {name} {how}"
             symptom = Symptom.repairable("index drift", message, "rebuilds it", is_problem=True)
-            yield symptom, partial(follower.reset, self._keeper.deadline(60))
+            yield symptom, partial(follower.reset, self._backend.deadline(60))
         elif backlog >= _FAR_BEHIND:
             message = f"The index {name} is {backlog:,} events behind."
             yield Symptom.repairable("index behind", message, "catches it up"), _done_anyway

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
@@ -13,13 +14,13 @@ from palace_core import checks
 from palace_core.clock import Deadline
 from palace_core.errors import InvalidInputError, NotAllowedError, StoreError
 from palace_core.interfaces import OutOfTime
-from palace_core.loading import boundary
 from palace_core.model import Event, Memory
+from palace_core.plugins import boundary
 from palace_core.scopes import EVERYWHERE
 from palace_core.store import Query, StaleCursorError
+from palace_core.store.interface import DISPOSABLE_MARKS
 from palace_core.upkeep.followers import SystemFollower
 from palace_core.upkeep.locks import LeaseLostError
-from palace_core.write.erasure import DISPOSABLE_MARKS
 
 if TYPE_CHECKING:
     from palace_core.view import View
@@ -70,12 +71,12 @@ class _RolledBack(Exception):  # noqa: N818 - a signal, not a fault
 class Systems:
     """A system sees the whole store, so a view of part of it can do nothing here."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, systems: Sequence[SystemFollower]) -> None:
         if view.areas != EVERYWHERE:
             raise NotAllowedError("Systems work on the whole store, which this view cannot reach.")
         self._view = view
-        self._engine = view.engine
-        self._followers = {each.system.name: each for each in view.engine.keeper.systems}
+        self._backend = view.backend
+        self._followers = {each.system.name: each for each in systems}
 
     def all(self) -> list[Schedule]:
         return [self._schedule(follower) for follower in self._followers.values()]
@@ -91,27 +92,27 @@ class Systems:
             changes["enabled"] = checks.flag("enabled", enabled)
         if every is not None:
             changes["every"] = _period(every).total_seconds()
-        with self._engine.store.transaction():
+        with self._backend.store.transaction():
             follower.save_plan(**changes)
         return self._schedule(follower)
 
     def history(self, name: str) -> list[Run]:
         """Its last runs, newest first."""
-        runs = json.loads(self._engine.store.mark(self._runs_mark(self._find(name))) or "[]")
+        runs = json.loads(self._backend.store.mark(self._runs_mark(self._find(name))) or "[]")
         return [Run(name, datetime.fromisoformat(at), how, tuple(said)) for at, how, said in runs]
 
     def run(self, name: str, *, dry_run: bool = False, timeout: float | None = None) -> Run:
         """Now, due or not. A dry run changes nothing, and holds up other writers while it lasts."""
-        self._engine.keeper.require_no_transaction("run a system")
+        self._backend.require_no_transaction("run a system")
         follower = self._find(name)
         if self._view.actor == "agent" and not (follower.enabled or follower.system.tunable):
             self._view.require_trust("run a system that is switched off")
-        return self._run(follower, self._engine.keeper.deadline(timeout), dry_run)
+        return self._run(follower, self._backend.deadline(timeout), dry_run)
 
     def maintain(self, *, dry_run: bool = False, timeout: float | None = None) -> list[Run]:
         """Run those that are due. One that fails stops no other."""
-        self._engine.keeper.require_no_transaction("run systems")
-        return self._run_due(self._engine.keeper.deadline(timeout), dry_run)
+        self._backend.require_no_transaction("run systems")
+        return self._run_due(self._backend.deadline(timeout), dry_run)
 
     def _run_due(
         self, deadline: Deadline, dry_run: bool = False, unasked: bool = False
@@ -120,7 +121,7 @@ class Systems:
         for follower in sorted(self._followers.values(), key=lambda each: each.system.order):
             if deadline.passed or not self._is_due(follower):
                 continue
-            has_failed = self._engine.failures.within(follower.name, _RETRY_FAILED)
+            has_failed = self._backend.failures.within(follower.name, _RETRY_FAILED)
             if not (unasked and (has_failed or follower.every is None)):
                 runs.append(self._run(follower, deadline, dry_run, only_if_due=True))
         return runs
@@ -147,15 +148,15 @@ class Systems:
         if follower.every is None:
             return follower.backlog() > 0
         # A new store is left alone for one period.
-        since = follower.last_run or next((e.at for e in self._engine.store.events(limit=1)), None)
+        since = follower.last_run or next((e.at for e in self._backend.store.events(limit=1)), None)
         # Either way round, so that one run under a wrong clock does not put it off for years.
-        return since is not None and abs(self._engine.now() - since) >= follower.every
+        return since is not None and abs(self._backend.now() - since) >= follower.every
 
     def _run(
         self, follower: SystemFollower, deadline: Deadline, dry_run: bool, only_if_due: bool = False
     ) -> Run:
-        engine, said = self._engine, list[str]()
-        run = Run(follower.system.name, engine.now(), "unfinished")
+        backend, said = self._backend, list[str]()
+        run = Run(follower.system.name, backend.now(), "unfinished")
         with boundary() as fault, suppress(OutOfTime, LeaseLostError), follower.lease() as lease:
             if lease is None or (only_if_due and not self._is_due(follower)):
                 return replace(run, outcome="busy")
@@ -163,10 +164,10 @@ class Systems:
                 follower.run_through(lease, deadline, said.append, dry_run=False)
                 run = replace(run, outcome="done")
             else:
-                with suppress(_RolledBack), engine.transaction():
-                    before = engine.store.head()
+                with suppress(_RolledBack), backend.transaction():
+                    before = backend.store.head()
                     follower.run_through(lease, deadline, said.append, dry_run=True)
-                    changes = engine.store.events(before, limit=_PREVIEWED)
+                    changes = backend.store.events(before, limit=_PREVIEWED)
                     run = replace(run, outcome="done", preview=tuple(map(self._describe, changes)))
                     raise _RolledBack
         if fault:
@@ -177,33 +178,33 @@ class Systems:
         return run
 
     def _describe(self, event: Event) -> str:
-        memory = self._engine.store.first(Query(serials=[event.serial]))
+        memory = self._backend.store.first(Query(serials=[event.serial]))
         return f"{event.type} {memory.kind}: {memory.text[:120]}" if memory else event.type
 
     def _record(self, follower: SystemFollower, run: Run) -> None:
-        engine, mark = self._engine, self._runs_mark(follower)
+        backend, mark = self._backend, self._runs_mark(follower)
         if run.outcome == "failed":
-            engine.failures.record(follower.name, run.report[-1])
+            backend.failures.record(follower.name, run.report[-1])
         elif run.outcome == "done":
-            engine.failures.clear(follower.name)
-        with suppress(StoreError), engine.store.transaction():
+            backend.failures.clear(follower.name)
+        with suppress(StoreError), backend.store.transaction():
             runs = [[run.at.isoformat(), run.outcome, run.report[-_PREVIEWED:]]]
-            runs += json.loads(engine.store.mark(mark) or "[]")
-            engine.store.put_marks({mark: json.dumps(runs[:_KEPT_RUNS])})
+            runs += json.loads(backend.store.mark(mark) or "[]")
+            backend.store.put_marks({mark: json.dumps(runs[:_KEPT_RUNS])})
 
     def _runs_mark(self, follower: SystemFollower) -> str:
         """A report may quote a memory, so an erasure takes the history with it."""
         return f"{DISPOSABLE_MARKS}runs:{follower.name}"
 
 
-def run_unasked(view: View, deadline: Deadline) -> list[Run]:
+def run_unasked(view: View, systems: Sequence[SystemFollower], deadline: Deadline) -> list[Run]:
     """The background thread's share: the periodic systems that are due, unless they just failed."""
-    return Systems(view)._run_due(deadline, unasked=True)
+    return Systems(view, systems)._run_due(deadline, unasked=True)
 
 
-def has_passed(view: View, name: str, memory: Memory) -> bool:
+def has_passed(view: View, systems: Sequence[SystemFollower], name: str, memory: Memory) -> bool:
     """Whether that system's cursor is beyond the memory's arrival. False if there is no system."""
-    store, systems = view.engine.store, view.engine.keeper.systems
+    store = view.store
     follower = next((each for each in systems if each.system.name == name), None)
     arrivals = [e for e in store.events_of(memory.serial) if e.type in ("stored", "released")]
     with suppress(StaleCursorError):

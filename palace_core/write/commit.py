@@ -41,7 +41,7 @@ def prepare(view: View, text: object, details: Mapping[str, Any]) -> Draft:
 
 def remember(view: View, text: object, details: Mapping[str, Any]) -> Receipt:
     draft = prepare(view, text, details)
-    with view.engine.transaction():
+    with view.transaction():
         return commit(view, draft)
 
 
@@ -51,7 +51,7 @@ def remember_many(view: View, items: Iterable[Mapping[str, Any]]) -> list[Receip
     receipts: list[Receipt] = []
     remaining = iter(items)
     while batch := [prepare_item(view, item) for item in islice(remaining, _BATCH)]:
-        with view.engine.transaction():
+        with view.transaction():
             receipts += [commit_item(view, item) for item in batch]
     return receipts
 
@@ -91,36 +91,40 @@ def commit(view: View, draft: Draft) -> Receipt:
     head = states.head_of(view, draft.scope, draft.kind, draft.key) if draft.key else None
     named = view.require_own(draft.supersedes) if draft.supersedes else None
     holding = states.holding_now(view, head)
-    twin = duplicates.find(view, draft, head if draft.at else holding)
-    if not (twin and draft.external_id):  # a retry's revision is stale, and that is no fault
+    duplicate = duplicates.find(view, draft, head if draft.at else holding)
+    if not (duplicate and draft.external_id):  # a retry's revision is stale, and that is no fault
         _check_revision(draft, head, holding)
-    if named and named.state not in CURRENT and named.superseded_by not in (None, twin and twin.id):
+    if (
+        named
+        and named.state not in CURRENT
+        and named.superseded_by not in (None, duplicate and duplicate.id)
+    ):
         raise ConflictError(
             f"{named.id} has already been superseded. Supersede {named.superseded_by} instead."
         )
-    if twin is None:
+    if duplicate is None:
         allowed = fingerprints.enforce(view, draft)
         if allowed.calls_for("reject"):
             return Receipt("rejected", None, allowed.findings)
         if allowed is not draft:
-            draft, twin = allowed, duplicates.find(view, allowed, head)
+            draft, duplicate = allowed, duplicates.find(view, allowed, head)
     if (
-        twin
+        duplicate
         and named
-        and _replaces(twin, named)
+        and _replaces(duplicate, named)
         and _is_held(draft, named)
         and not draft.external_id
     ):
         # It repeats only a write that asked for the same review.
-        twin = next(
+        duplicate = next(
             (m for m in duplicates.identical(view, draft) if m.supersedes == named.id), None
         )
-    if twin and not duplicates.is_said_again(view, draft, twin):
-        return _duplicate(view, draft, twin, named)
+    if duplicate and not duplicates.is_said_again(view, draft, duplicate):
+        return _duplicate(view, draft, duplicate, named)
     identity = duplicates.identity_of(draft)
     draft, replaced, disputed = disputes.settle(view, draft, claims)
-    if twin and not outranks(twin.standing, draft.standing):
-        return _store_again(view, draft, identity, twin, replaced, disputed)
+    if duplicate and not outranks(duplicate.standing, draft.standing):
+        return _store_again(view, draft, identity, duplicate, replaced, disputed)
     if head and _is_earlier(view, draft, head):
         return _store_earlier(view, draft, identity, head)
     return _store(view, draft, identity, head, named or replaced, disputed)
@@ -135,33 +139,33 @@ def _check_revision(draft: Draft, *heads: Memory | None) -> None:
         )
 
 
-def _replaces(twin: Memory, named: Memory) -> bool:
-    return named.id != twin.id and not named.superseded_by and twin.state in CURRENT
+def _replaces(duplicate: Memory, named: Memory) -> bool:
+    return named.id != duplicate.id and not named.superseded_by and duplicate.state in CURRENT
 
 
 def _is_held(draft: Draft, named: Memory) -> bool:
     return draft.calls_for("quarantine") or states.senior_to(draft.standing, [named]) is not None
 
 
-def _duplicate(view: View, draft: Draft, twin: Memory, named: Memory | None) -> Receipt:
+def _duplicate(view: View, draft: Draft, duplicate: Memory, named: Memory | None) -> Receipt:
     if view.actor == "person" and draft.external_id is None and not draft.calls_for("quarantine"):
-        if twin.state == "quarantined":
-            twin = review.approve(view, twin)
-        if twin.state == "archived":
-            twin = view.change("restored", twin, state="active")
-        if draft.standing == "authoritative" and twin.standing != "authoritative":
-            twin = review.approve(view, twin)
-    if named and _replaces(twin, named) and not _is_held(draft, named):
-        states.supersede(view, named, twin, since=draft.at or view.engine.now())
-    message = f"Already stored as {twin.id}" + (
-        "." if twin.state == "active" else f", which is {twin.state}."
+        if duplicate.state == "quarantined":
+            duplicate = review.approve(view, duplicate)
+        if duplicate.state == "archived":
+            duplicate = view.change("restored", duplicate, state="active")
+        if draft.standing == "authoritative" and duplicate.standing != "authoritative":
+            duplicate = review.approve(view, duplicate)
+    if named and _replaces(duplicate, named) and not _is_held(draft, named):
+        states.supersede(view, named, duplicate, since=draft.at or view.now())
+    message = f"Already stored as {duplicate.id}" + (
+        "." if duplicate.state == "active" else f", which is {duplicate.state}."
     )
-    if not set(draft.tags) <= set(twin.tags) or (draft.data and draft.data != twin.data):
+    if not set(draft.tags) <= set(duplicate.tags) or (draft.data and draft.data != duplicate.data):
         message += " Its tags and data are unchanged."
-    if draft.external_id and draft.text != twin.text:
+    if draft.external_id and draft.text != duplicate.text:
         message += " That has the same external_id and another text, which is unchanged."
-    repeat = Finding("duplicate", message, memory_id=twin.id)
-    return Receipt("duplicate", twin, (*draft.findings, repeat))
+    repeat = Finding("duplicate", message, memory_id=duplicate.id)
+    return Receipt("duplicate", duplicate, (*draft.findings, repeat))
 
 
 def _store_again(
@@ -185,13 +189,13 @@ def _is_earlier(view: View, draft: Draft, head: Memory) -> bool:
     """Whether it is a value that held before the key's last one."""
     if head.state not in CURRENT or draft.kind in RECORDS or draft.supersedes:
         return False
-    is_before = draft.at < head.at if draft.at else head.is_ahead_of(view.engine.now())
+    is_before = draft.at < head.at if draft.at else head.is_ahead_of(view.now())
     return is_before and not draft.calls_for("quarantine")
 
 
 def _store_earlier(view: View, draft: Draft, identity: bytes, head: Memory) -> Receipt:
     """It takes its place among the key's values by its date, and replaces no later one."""
-    before, after = states.neighbours_in_time(view, head, draft.at or view.engine.now())
+    before, after = states.neighbours_in_time(view, head, draft.at or view.now())
     if before and states.senior_to(draft.standing, [before]):
         return _store(view, draft, identity, None, replace(before, superseded_by=None), None)
     memory = _add(view, draft, identity)
@@ -228,7 +232,7 @@ def _store(
 
 
 def _add(view: View, draft: Draft, identity: bytes, state: State = "active", **more: Any) -> Memory:
-    now = view.engine.now()
+    now = view.now()
     flags = [finding.kind for finding in draft.findings if finding.action != "note"]
     if view.is_remote and draft.source:
         flags.append(REMOTE_SOURCE)
@@ -245,12 +249,12 @@ def _add(view: View, draft: Draft, identity: bytes, state: State = "active", **m
     )
     memory = assemble(Memory, values)
     first_state = {name: values[name] for name in CHANGEABLE if values[name]}
-    serial = view.engine.store.add(memory, view.event("stored", memory, **first_state), identity)
+    serial = view.store.add(memory, view.event("stored", memory, **first_state), identity)
     return assemble(Memory, values | {"serial": serial})
 
 
 def next_position(view: View, draft: Draft) -> int | None:
     if draft.session is None:
         return None
-    last = view.engine.store.last_position(draft.scope, draft.session)
+    last = view.store.last_position(draft.scope, draft.session)
     return 0 if last is None else last + 1

@@ -34,7 +34,7 @@ def correct(view: View, memory_id: str, text: str, standing: str | None = None) 
     details = {name: getattr(old, name) for name in _KEPT}
     details |= {"supersedes": old.id, "standing": standing}
     draft = in_place_of(view, old, text, details).noting(_LABEL)
-    with view.engine.transaction():
+    with view.transaction():
         receipt = commit.commit(view, draft)
         new = receipt.memory
         if new and view.require(old.id).superseded_by == new.id:

@@ -34,7 +34,7 @@ def _is_deliberate(draft: Draft) -> bool:
 
 
 def identical(view: View, draft: Draft) -> list[Memory]:
-    store, identity = view.engine.store, identity_of(draft)
+    store, identity = view.store, identity_of(draft)
     if not store.has_identity(identity):
         return []
     query = Query(identity=identity)
@@ -51,7 +51,7 @@ def find(view: View, draft: Draft, head: Memory | None = None) -> Memory | None:
     if head and (head.state in CURRENT or not comes_back) and same_value(draft, head):
         return head
     # An earlier value, given again with its date, or else a proposal that is made again.
-    earlier = view.engine.store.memories(Query(identity=identity_of(draft)))
+    earlier = view.store.memories(Query(identity=identity_of(draft)))
     if draft.at and head and draft.at < head.at:
         return next((memory for memory in earlier if same_value(draft, memory)), None)
     proposals = identical(view, draft) if earlier and draft.actor != "person" else []
@@ -73,7 +73,7 @@ def is_said_again(view: View, draft: Draft, earlier: Memory) -> bool:
     is_open = not (draft.key or draft.at or draft.supersedes or draft.calls_for("quarantine"))
     if not (is_open and _is_deliberate(draft)) or earlier.state not in CURRENT:
         return False
-    is_late = view.engine.now() - earlier.recorded_at > _RETRIED_WITHIN
+    is_late = view.now() - earlier.recorded_at > _RETRIED_WITHIN
     if is_late and not outranks(earlier.standing, draft.standing):
         return True
     if (draft.validate is False or draft.session) and not is_late:  # these are retried as a whole
@@ -82,6 +82,6 @@ def is_said_again(view: View, draft: Draft, earlier: Memory) -> bool:
     said = words(draft.text)
     return any(
         other.actor != "system" and likeness(said, words(other.text)) >= _SAME_SUBJECT
-        for other in view.engine.store.memories(replace(since, kinds=[draft.kind], limit=_COMPARED))
+        for other in view.store.memories(replace(since, kinds=[draft.kind], limit=_COMPARED))
         if other.speaker == draft.speaker and normalise(other.text) != normalise(draft.text)
     )

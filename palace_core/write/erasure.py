@@ -7,17 +7,12 @@ from typing import Any
 from palace_core import scopes
 from palace_core.model import STATEMENT, Memory
 from palace_core.store import Query
+from palace_core.store.interface import DISPOSABLE_MARKS, SCOPE_MARKS
 from palace_core.text import normalise, sentences
 from palace_core.tokens import revoke_within
 from palace_core.view import View
-from palace_core.write import copies, fingerprints, spool, states
+from palace_core.write import fingerprints, spool, states, versions
 from palace_core.write.corrections import wordings
-
-DISPOSABLE_MARKS = "cache:"
-"""Marks under this prefix describe what is stored, and are dropped when some of that is erased."""
-SCOPE_MARKS = "scope:"
-"""This prefix and a scope name a mark that is erased with that scope."""
-_PRIVATE_FAMILIES = ("users", "chats")
 
 
 @dataclass(frozen=True)
@@ -44,31 +39,31 @@ class Erasure:
 def erase(view: View, chosen: Callable[[], list[Memory]], *, dry_run: bool = False) -> Erasure:
     """All in one transaction, and so with one rewrite of the store."""
     view.require_trust("erase")
-    view.engine.keeper.require_no_transaction("erase")
-    spool.drain(view.engine)
-    store = view.engine.store
+    view.backend.require_no_transaction("erase")
+    spool.drain(view.backend)
+    store = view.store
     named = [_source_of(view, memory) for memory in chosen()]
     # Reading the whole store for shared sentences must not hold up other writers.
-    owners = {_owner(memory.scope) for memory in named}
-    first_look = _with_offspring(view, _with_revisions(view, named))
-    versions = copies.earlier_versions(
+    owners = {scopes.owner_of(memory.scope) for memory in named}
+    first_look = _with_derived(view, _with_revisions(view, named))
+    earlier = versions.earlier_versions(
         view,
         [memory for memory in _originals(first_look) if view.can_write(memory.scope)],
         _neighbours(view, owners),
     )
-    versions = _with_revisions(view, versions)
-    doomed = _with_offspring(view, [*first_look, *versions])
-    others, public = _sharing(view, owners, doomed)
+    earlier = _with_revisions(view, earlier)
+    targets = _with_derived(view, [*first_look, *earlier])
+    others, public = _sharing(view, owners, targets)
     if dry_run:
-        return _report(view, doomed, others, [])
+        return _report(view, targets, others, [])
     with store.transaction():
-        versions = store.memories(
-            Query(ids=[memory.id for memory in versions], states=["forgotten", "superseded"])
+        earlier = store.memories(
+            Query(ids=[memory.id for memory in earlier], states=["forgotten", "superseded"])
         )
         named = store.memories(Query(ids=[memory.id for memory in named], order="written"))
-        doomed = _with_offspring(view, [*_with_revisions(view, named), *versions])
-        predecessors = _delete(view, doomed, view.scope, public)
-    return _finish(view, doomed, others, predecessors)
+        targets = _with_derived(view, [*_with_revisions(view, named), *earlier])
+        predecessors = _delete(view, targets, view.scope, public)
+    return _finish(view, targets, others, predecessors)
 
 
 def _source_of(view: View, memory: Memory) -> Memory:
@@ -83,62 +78,61 @@ def _source_of(view: View, memory: Memory) -> Memory:
 
 def erase_scope(view: View, relative: object, *, dry_run: bool = False) -> Erasure:
     view.require_trust("erase")
-    view.engine.keeper.require_no_transaction("erase")
+    view.backend.require_no_transaction("erase")
     scope = scopes.below(view.scope, relative)
-    spool.drain(view.engine)
+    spool.drain(view.backend)
     inside = Query(areas=view.areas_under(scope))
     if dry_run:
-        return _report(view, _with_offspring(view, view.engine.store.memories(inside)), [], [])
-    with view.engine.store.transaction():
-        marks = view.engine.store.marks_under(SCOPE_MARKS + scope)
+        return _report(view, _with_derived(view, view.store.memories(inside)), [], [])
+    with view.store.transaction():
+        marks = view.store.marks_under(SCOPE_MARKS + scope)
         owned = (m for m in marks if scopes.contains(scope, m.removeprefix(SCOPE_MARKS)))
-        view.engine.store.put_marks(dict.fromkeys(owned))
-        revoke_within(view.engine.store, scope)
-        doomed = _with_offspring(view, view.engine.store.memories(inside))
-        predecessors = _delete(view, doomed, scope, public=set())
-    return _finish(view, doomed, [], predecessors)
+        view.store.put_marks(dict.fromkeys(owned))
+        revoke_within(view.store, scope)
+        targets = _with_derived(view, view.store.memories(inside))
+        predecessors = _delete(view, targets, scope, public=set())
+    return _finish(view, targets, [], predecessors)
 
 
 def records_at_stake(view: View, memory: Memory) -> list[Memory]:
     """What is authoritative, of it and of all that `erase_exactly` would take with it."""
-    return [each for each in _with_offspring(view, [memory]) if each.standing == "authoritative"]
+    return [each for each in _with_derived(view, [memory]) if each.standing == "authoritative"]
 
 
 def erase_exactly(view: View, ids: list[str], *, fingerprint: bool) -> Erasure:
     """Repeat another store's erasure, which has chosen the revisions and versions already."""
-    store = view.engine.store
-    _, public = _sharing(view, {None}, _with_offspring(view, store.memories(view.query(ids=ids))))
+    store = view.store
+    _, public = _sharing(
+        view, {scopes.ROOT}, _with_derived(view, store.memories(view.query(ids=ids)))
+    )
     with store.transaction():
-        doomed = _with_offspring(view, store.memories(view.query(ids=ids)))
-        predecessors = _delete(view, doomed, view.scope if fingerprint else None, public)
-    return _finish(view, doomed, [], predecessors)
-
-
-def _owner(scope: str) -> str | None:
-    """The user's or the chat's scope that this one lies in."""
-    segments = scope.split("/")
-    starts = (n for n, segment in enumerate(segments[:-1]) if segment in _PRIVATE_FAMILIES)
-    return next(("/".join(segments[: n + 2]) for n in starts), None)
+        targets = _with_derived(view, store.memories(view.query(ids=ids)))
+        predecessors = _delete(view, targets, view.scope if fingerprint else None, public)
+    return _finish(view, targets, [], predecessors)
 
 
 def _narrowed(scope: str, memory: Memory) -> str:
     """Where its fingerprints hold: what one user erases, another may still say."""
-    owner = _owner(memory.scope)
+    owner = scopes.owner_of(memory.scope)
     return owner if owner and scopes.contains(scope, owner) else scope
 
 
-def _neighbours(view: View, owners: Collection[str | None]) -> Iterator[Memory]:
+def _neighbours(view: View, owners: Collection[str]) -> Iterator[Memory]:
     """Everything in the view, except what is another user's."""
-    memories = view.engine.store.stream(view.query())
-    return (m for m in memories if None in owners or _owner(m.scope) in (None, *owners))
+    memories = view.store.stream(view.query())
+    return (
+        m
+        for m in memories
+        if scopes.ROOT in owners or scopes.owner_of(m.scope) in (scopes.ROOT, *owners)
+    )
 
 
 def _revisions(view: View, memory: Memory) -> list[Memory]:
     if memory.key:
-        return states.lineage(View(view.engine), memory)
+        return states.lineage(View(view.backend), memory)
     if not memory.is_rewording:
         return [memory]
-    return [each for each in wordings(view.engine.store, memory) if each.serial <= memory.serial]
+    return [each for each in wordings(view.store, memory) if each.serial <= memory.serial]
 
 
 def _with_revisions(view: View, memories: list[Memory]) -> list[Memory]:
@@ -149,12 +143,12 @@ def _with_revisions(view: View, memories: list[Memory]) -> list[Memory]:
     return list(found.values())
 
 
-def _with_offspring(view: View, memories: list[Memory]) -> list[Memory]:
+def _with_derived(view: View, memories: list[Memory]) -> list[Memory]:
     """Add whatever was derived from them, in whichever scope that lies."""
     found: dict[str, Memory] = {}
     while fresh := {memory.id: memory for memory in memories if memory.id not in found}:
         found |= fresh
-        memories = view.engine.store.memories(Query(derived_from=list(fresh)))
+        memories = view.store.memories(Query(derived_from=list(fresh)))
         for derived in {(m.scope, m.kind, m.key): m for m in memories if m.key}.values():
             revisions = sorted(_revisions(view, derived), key=lambda each: each.serial)
             # An entity derives from the one that it was merged into, and is that one throughout.
@@ -162,11 +156,11 @@ def _with_offspring(view: View, memories: list[Memory]) -> list[Memory]:
     return list(found.values())
 
 
-def _originals(doomed: list[Memory]) -> list[Memory]:
+def _originals(targets: list[Memory]) -> list[Memory]:
     """Without a system's digests of them, which also quote memories that are to stay."""
-    ids = {memory.id for memory in doomed}
+    ids = {memory.id for memory in targets}
     return [
-        m for m in doomed if m.searchable or m.actor != "system" or ids.isdisjoint(m.derived_from)
+        m for m in targets if m.searchable or m.actor != "system" or ids.isdisjoint(m.derived_from)
     ]
 
 
@@ -192,14 +186,14 @@ def _parts(memory: Memory) -> set[str]:
 
 
 def _sharing(
-    view: View, owners: Collection[str | None], doomed: list[Memory]
+    view: View, owners: Collection[str], targets: list[Memory]
 ) -> tuple[list[Memory], set[str]]:
     """The others with some of their text, and what stays in those: a licence header is public."""
-    ids, sources = {memory.id for memory in doomed}, {memory.source for memory in doomed}
-    doomed = _originals(doomed)
-    texts = {normalise(memory.text) for memory in doomed}
-    texts |= {sentence for memory in doomed for sentence in sentences(memory.text)}
-    headings = {heading for memory in doomed for heading in fingerprints.headings_in(memory)}
+    ids, sources = {memory.id for memory in targets}, {memory.source for memory in targets}
+    targets = _originals(targets)
+    texts = {normalise(memory.text) for memory in targets}
+    texts |= {sentence for memory in targets for sentence in sentences(memory.text)}
+    headings = {heading for memory in targets for heading in fingerprints.headings_in(memory)}
     others: list[Memory] = []
     public: set[str] = set()
     for memory in _neighbours(view, owners):
@@ -214,30 +208,29 @@ def _sharing(
     return others, public
 
 
-def _delete(view: View, doomed: list[Memory], scope: str | None, public: set[str]) -> list[Memory]:
+def _delete(view: View, targets: list[Memory], scope: str | None, public: set[str]) -> list[Memory]:
     """Leaves fingerprints in `scope`, if given. Returns the memories that they had superseded."""
-    engine = view.engine
-    if not doomed:
+    if not targets:
         return []
-    for memory in doomed:
-        engine.store.append(view.event("erased", memory))
+    for memory in targets:
+        view.store.append(view.event("erased", memory))
     if scope is not None:
-        for memory in _originals(doomed):
+        for memory in _originals(targets):
             fingerprints.leave(view, _narrowed(scope, memory), memory, public)
-    engine.store.delete([memory.serial for memory in doomed])
-    _drop_headings(view, doomed, public)
-    edits = [copies.BECAME + memory.id for memory in doomed]
-    engine.store.put_marks(dict.fromkeys([*edits, *engine.store.marks_under(DISPOSABLE_MARKS)]))
-    engine.failures.erase()
-    engine.keeper.purges.owe([memory.id for memory in doomed])
-    return _unlink_predecessors(view, doomed)
+    view.store.delete([memory.serial for memory in targets])
+    _drop_headings(view, targets, public)
+    edits = [versions.BECAME + memory.id for memory in targets]
+    view.store.put_marks(dict.fromkeys([*edits, *view.store.marks_under(DISPOSABLE_MARKS)]))
+    view.backend.failures.erase()
+    view.backend.callbacks.owe_purge([memory.id for memory in targets])
+    return _unlink_predecessors(view, targets)
 
 
-def _drop_headings(view: View, doomed: list[Memory], public: set[str]) -> None:
+def _drop_headings(view: View, targets: list[Memory], public: set[str]) -> None:
     """An erased heading is also in the heading path of the pieces that stood under it."""
-    store = view.engine.store
+    store = view.store
     erased: dict[tuple[str, str], set[str]] = {}
-    for memory in doomed:
+    for memory in targets:
         if memory.source and (headings := fingerprints.headings_in(memory) - public):
             erased.setdefault((memory.scope, memory.source), set()).update(headings)
     for (scope, source), headings in erased.items():
@@ -248,11 +241,11 @@ def _drop_headings(view: View, doomed: list[Memory], public: set[str]) -> None:
                 store.append(view.event("trimmed", piece))
 
 
-def _unlink_predecessors(view: View, doomed: list[Memory]) -> list[Memory]:
+def _unlink_predecessors(view: View, targets: list[Memory]) -> list[Memory]:
     """Point each at the next successor that is left, if there is one. None becomes current."""
-    successors = {memory.id: memory.superseded_by for memory in doomed}
+    successors = {memory.id: memory.superseded_by for memory in targets}
     states.call_off(view, successors)
-    past = view.engine.store.stream(Query(states=["superseded", "forgotten", "quarantined"]))
+    past = view.store.stream(Query(states=["superseded", "forgotten", "quarantined"]))
     predecessors = [memory for memory in past if memory.superseded_by in successors]
     for memory in predecessors:
         successor, unseen = memory.superseded_by, dict(successors)
@@ -263,26 +256,26 @@ def _unlink_predecessors(view: View, doomed: list[Memory]) -> list[Memory]:
 
 
 def _finish(
-    view: View, doomed: list[Memory], others: list[Memory], predecessors: list[Memory]
+    view: View, targets: list[Memory], others: list[Memory], predecessors: list[Memory]
 ) -> Erasure:
     beyond_reach: list[str] = []
-    unreached = view.engine.keeper.purges.settle(patience=60, tell=beyond_reach.append)
-    view.engine.keeper.after_commit()
-    report = _report(view, doomed, others, predecessors)
+    unreached = view.backend.callbacks.purge(beyond_reach.append)
+    view.backend.callbacks.after_commit()
+    report = _report(view, targets, others, predecessors)
     return replace(
         report, unreached=tuple(unreached), beyond_reach=tuple(dict.fromkeys(beyond_reach))
     )
 
 
 def _report(
-    view: View, doomed: list[Memory], others: list[Memory], predecessors: list[Memory]
+    view: View, targets: list[Memory], others: list[Memory], predecessors: list[Memory]
 ) -> Erasure:
-    visible = [memory for memory in doomed if view.can_read(memory.scope)]
-    gone = {memory.id for memory in doomed}
+    visible = [memory for memory in targets if view.can_read(memory.scope)]
+    gone = {memory.id for memory in targets}
     return Erasure(
         ids=tuple(memory.id for memory in visible),
         sources=tuple(dict.fromkeys(memory.source for memory in visible if memory.source)),
         also_in=tuple(other.id for other in others if other.id not in gone),
         predecessors=tuple(memory.id for memory in predecessors if view.can_read(memory.scope)),
-        outside=len(doomed) - len(visible),
+        outside=len(targets) - len(visible),
     )

@@ -37,12 +37,12 @@ _CUT = Finding("erased", "Sentences that had been erased were left out.", "label
 
 def leave(view: View, scope: str, memory: Memory, public: set[str]) -> None:
     """Keep it out of `scope` and the scopes under it, but for sentences that are `public`."""
-    store = view.engine.store
+    store = view.store
     salt = store.mark(_SALT) or secrets.token_hex(16)
     whole, said = normalise(memory.text), sentences(body(memory)) - public
     tied = dict.fromkeys(_occasions(memory), str(memory.at.timestamp()))
     if origin := _origin(memory):
-        erased_at = str(max(memory.at, view.engine.now()).timestamp())
+        erased_at = str(max(memory.at, view.now()).timestamp())
         tied |= {origin + part: erased_at for part in {whole, *said}}
     if headings := headings_in(memory) - public:
         tied |= dict.fromkeys([f"{_FILE}{memory.source}", *(_HEADING + h for h in headings)], "")
@@ -88,7 +88,7 @@ def adopt_salt(store: Store, salt: str) -> None:
 
 def enforce(view: View, draft: Draft) -> Draft:
     """The draft without what was erased. A person's allows the text again, within their view."""
-    if view.engine.store.mark(_SALT) is None:
+    if view.store.mark(_SALT) is None:
         return draft
     if view.actor == "person":
         _lift(view, draft)
@@ -135,7 +135,7 @@ def _lift(view: View, draft: Draft) -> None:
     parts = {normalise(draft.text), *sentences(draft.text)}
     parts |= {_HEADING + bare(line) for line in draft.text.split("\n")}
     places = filter(view.can_write, scopes.lineage(draft.scope))
-    store = view.engine.store
+    store = view.store
     store.put_marks(dict.fromkeys(store.marks(_names(store, places, parts))))
 
 
@@ -179,7 +179,7 @@ def _heading(passage: Memory | Draft, line: str) -> str | None:
 
 def erased_headings(view: View, source: str, pieces: Sequence[Draft]) -> set[str]:
     """The headings of this file that were erased with a passage of it, under any file name."""
-    if view.engine.store.mark(_SALT) is None:
+    if view.store.mark(_SALT) is None:
         return set()
     headings = {h for piece in pieces for h in (*map(bare, piece.headings), *headings_in(piece))}
     erased = _found(view, view.scope, [_HEADING + heading for heading in headings])
@@ -205,7 +205,7 @@ def without_headings(view: View, piece: Draft, erased: set[str]) -> Draft:
 
 def _found(view: View, scope: str, parts: Iterable[str]) -> dict[str, str]:
     """The parts that have a fingerprint in this scope or above it, each with its value."""
-    store = view.engine.store
+    store = view.store
     names = _names(store, scopes.lineage(scope), parts)
     return {names[name]: value for name, value in store.marks(names).items()} if names else {}
 

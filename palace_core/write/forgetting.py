@@ -35,14 +35,14 @@ def hide(view: View, memory: Memory) -> Memory:
 def _hide_derived(view: View, memories: Iterable[Memory]) -> None:
     """As a system's act, by which `bring_back` knows what went only with its source."""
     for memory in memories:
-        if view.engine.store.count(Query(ids=[memory.id], states=["forgotten"])) == 0:
+        if view.store.count(Query(ids=[memory.id], states=["forgotten"])) == 0:
             replace(view, actor="system").change("forgotten", memory, state="forgotten")
             _hide_derived(view, _derived(view, memory))
 
 
 def _derived(view: View, source: Memory) -> list[Memory]:
     """What goes with it: all but a person's own conclusions, and names that others rely on."""
-    store = view.engine.store
+    store = view.store
 
     def goes(memory: Memory) -> bool:
         if memory.kind in RECORDS:
@@ -65,11 +65,11 @@ def _quoted_turns(view: View, quotation: Memory) -> list[Memory]:
         return []
     found, origins = [], list(quotation.derived_from)
     while origins:
-        turns = view.engine.store.memories(view.query(ids=origins, kinds=["turn"]))
+        turns = view.store.memories(view.query(ids=origins, kinds=["turn"]))
         turns = [turn for turn in turns if quotation.text in turn.text]
         found += [turn for turn in turns if turn.state in CURRENT and view.can_write(turn.scope)]
         later = view.query(derived_from=[turn.id for turn in turns], kinds=["turn"])
-        origins = [turn.id for turn in view.engine.store.memories(later)]
+        origins = [turn.id for turn in view.store.memories(later)]
     return found
 
 
@@ -116,7 +116,7 @@ def reject(view: View, memory: Memory) -> Memory:
 
 def _reinstate_predecessor(view: View, memory: Memory) -> None:
     past = view.query(scope=memory.scope, kinds=[memory.kind], states=["superseded"])
-    for old in [m for m in view.engine.store.stream(past) if m.superseded_by == memory.id]:
+    for old in [m for m in view.store.stream(past) if m.superseded_by == memory.id]:
         if not old.key and (old.id == memory.supersedes or old.actor == "system"):
             states.reinstate(view, old)
 
@@ -133,7 +133,7 @@ def restore(view: View, memory: Memory) -> Memory:
     if memory.state == "forgotten":
         return bring_back(view, memory)
     standing = states.successor(view, memory.superseded_by, stop_at=memory)
-    if standing and standing in corrections.wordings(view.engine.store, memory):
+    if standing and standing in corrections.wordings(view.store, memory):
         memory = states.reinstate(view, memory)
         states.supersede(view, standing, memory, since=standing.at)
         if memory.key:
@@ -151,7 +151,7 @@ def restore(view: View, memory: Memory) -> Memory:
 
 def bring_back(view: View, memory: Memory) -> Memory:
     """Give a forgotten memory the state that it had, so that this is no way out of quarantine."""
-    store, system = view.engine.store, replace(view, actor="system")
+    store, system = view.store, replace(view, actor="system")
     past = [event.changes.get("state") for event in store.events_of(memory.serial)]
     before: State = next(state for state in reversed(past) if state not in (None, "forgotten"))
     state = "superseded" if memory.superseded_at and before in CURRENT else before
@@ -169,12 +169,12 @@ def bring_back(view: View, memory: Memory) -> Memory:
 def _went_with_its_source(view: View, memory: Memory) -> bool:
     if memory.state != "forgotten" or states.last_changed_by(view, memory) != "system":
         return False
-    return not view.engine.store.count(Query(ids=memory.derived_from, states=["forgotten"]))
+    return not view.store.count(Query(ids=memory.derived_from, states=["forgotten"]))
 
 
 def _uncut(view: View, quotation: Memory) -> None:
     """Bring back the turn that it was cut from, unless another sentence is still forgotten."""
-    store = view.engine.store
+    store = view.store
     for turn in store.memories(Query(ids=quotation.derived_from, states=["forgotten"])):
         others = store.memories(Query(derived_from=[turn.id], states=["forgotten"]))
         was_cut = any(

@@ -7,8 +7,8 @@ from typing import Any, get_args
 
 from palace_core import checks
 from palace_core.errors import PalaceError, StoreError
-from palace_core.loading import boundary
 from palace_core.model import APPLICATION_STATE
+from palace_core.plugins import boundary
 from palace_core.view import View
 from palace_core.write.draft import KEY, NAMES, PROSE, Draft
 from palace_core.write.receipts import Action, Finding, Place
@@ -20,7 +20,7 @@ def screen(view: View, draft: Draft) -> Draft:
     findings: list[Finding] = []
     palace = view.palace
     with boundary() as fault:
-        for name, guard in view.engine.guards.items():
+        for name, guard in view.backend.guards.items():
             culprit = name
             if found := guard(draft=draft, palace=palace):
                 findings += (_enforceable(each, draft) for each in found)
@@ -29,7 +29,7 @@ def screen(view: View, draft: Draft) -> Draft:
     if fault:
         raise PalaceError(
             f"The guard {culprit} crashed, so nothing was stored: {fault}. "
-            "Mend it, or name it in disabled_plugins."
+            "Fix it, or name it in disabled_plugins."
         ) from fault.error
     if not findings:
         return draft

@@ -35,7 +35,7 @@ def require_undecided(view: View, memory: Memory) -> None:
     is_proposed = memory.standing == "candidate" or memory.is_unapproved_skill
     if memory.state == "quarantined" or memory.conflicts_with or is_proposed:
         return
-    if any(event.type in _APPROVALS for event in view.engine.store.events_of(memory.serial)):
+    if any(event.type in _APPROVALS for event in view.store.events_of(memory.serial)):
         raise ConflictError(f"{memory.id} has been approved already. To take it away, forget it.")
 
 
@@ -112,4 +112,4 @@ def update_conflicts(view: View, scope: str) -> None:
 
 def _conflicts(view: View, scope: str) -> list[Memory]:
     waiting = Query(scope=scope, states=CURRENT, conflicting=True, order="written")
-    return view.engine.store.memories(waiting)
+    return view.store.memories(waiting)

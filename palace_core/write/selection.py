@@ -31,10 +31,10 @@ def chosen(view: View, ids: Ids, filters: Filters) -> list[Memory]:
         raise InvalidInputError("Give ids, or a filter such as session or source.")
     if filters.keys().isdisjoint({"state", "as_of", "known_at"}):
         query = replace(query, states=STATES if view.sees_hidden else RECALLABLE)
-    found = view.engine.store.memories(replace(query, order="written"))
+    found = view.store.memories(replace(query, order="written"))
     if query.session:  # a system's record of a session names it in its data
         named = (*query.data, Condition(("session",), "$eq", query.session))
-        records = view.engine.store.memories(replace(query, session=None, data=named))
+        records = view.store.memories(replace(query, session=None, data=named))
         found += [memory for memory in records if memory.actor == "system"]
     return [memory for memory in found if view.can_write(memory.scope)]
 
@@ -45,8 +45,8 @@ class _DryRunError(Exception):
 
 def forget_all(view: View, ids: Ids, filters: Filters, dry_run: bool) -> list[Memory]:
     """All that went. A dry run does the same and rolls it back, so its list is exact."""
-    store, gone = view.engine.store, []
-    with suppress(_DryRunError), view.engine.transaction():
+    store, gone = view.store, []
+    with suppress(_DryRunError), view.transaction():
         start = store.head()
         for memory in chosen(view, ids, filters):
             forgetting.forget(view, view.require(memory.id))

@@ -19,7 +19,7 @@ from palace_core.write import commit
 from palace_core.write.draft import Draft
 
 if TYPE_CHECKING:
-    from palace_core.engine import Engine
+    from palace_core.backend import Backend
 
 _KEPT = ("text", "scope", "kind", "speaker", "session", "external_id", "standing")
 _UNSORTED = ".unsorted.json"
@@ -29,46 +29,46 @@ _SECONDS_AGAIN = 0.05
 _WRITTEN_WITHIN = 5
 
 
-def waiting(engine: Engine) -> list[Path]:
-    return sorted((engine.home / "spool").glob("*.json"))
+def waiting(backend: Backend) -> list[Path]:
+    return sorted((backend.home / "spool").glob("*.json"))
 
 
-def patience(engine: Engine, *, afresh: bool = False) -> AbstractContextManager[None]:
+def lock_timeout(backend: Backend, *, afresh: bool = False) -> AbstractContextManager[None]:
     """Limits the wait for the lock. While anything is spooled, it has been waited for already."""
-    return hurried(_SECONDS_AGAIN if waiting(engine) else _SECONDS, afresh=afresh)
+    return hurried(_SECONDS_AGAIN if waiting(backend) else _SECONDS, afresh=afresh)
 
 
-def keep(engine: Engine, drafts: Sequence[Draft]) -> None:
-    _write(engine, as_items(engine, drafts))
+def keep(backend: Backend, drafts: Sequence[Draft]) -> None:
+    _write(backend, as_items(backend, drafts))
 
 
-def as_items(engine: Engine, drafts: Sequence[Draft]) -> list[dict[str, Any]]:
+def as_items(backend: Backend, drafts: Sequence[Draft]) -> list[dict[str, Any]]:
     return [
         {name: getattr(draft, name) for name in _KEPT}
-        | {"at": (draft.at or engine.now()).isoformat()}
+        | {"at": (draft.at or backend.now()).isoformat()}
         for draft in drafts
     ]
 
 
-def keep_unsorted(engine: Engine, drafts: Sequence[Draft], circumstances: object) -> None:
-    pairs = zip(as_items(engine, drafts), drafts, strict=True)
+def keep_unsorted(backend: Backend, drafts: Sequence[Draft], circumstances: object) -> None:
+    pairs = zip(as_items(backend, drafts), drafts, strict=True)
     items = [item if draft.at else item | {"at": None} for item, draft in pairs]
-    _write(engine, {"turns": items, "circumstances": circumstances}, _UNSORTED)
+    _write(backend, {"turns": items, "circumstances": circumstances}, _UNSORTED)
 
 
-def sort_out(engine: Engine) -> None:
+def sort_out(backend: Backend) -> None:
     """Make each unsorted file an ordinary one. Only that is safe to store twice."""
-    from palace_core.agents.outages import sorted_out
-
-    for path in waiting(engine):
-        if not path.name.endswith(_UNSORTED) or engine.in_transaction:
+    for path in waiting(backend):
+        if not path.name.endswith(_UNSORTED) or backend.in_transaction:
             continue
         ordinary = path.with_name(path.name.removesuffix(_UNSORTED) + ".json")
         # The store's lock keeps out other processes, which would number the repeats again.
-        with engine.transaction(), explained("write", ordinary):
+        with backend.transaction(), explained("write", ordinary):
             if not ordinary.exists() and (unsorted := _load(path)) is not None:
                 try:
-                    batch = sorted_out(engine, unsorted["turns"], unsorted["circumstances"])
+                    batch = backend.callbacks.place_spooled(
+                        unsorted["turns"], unsorted["circumstances"]
+                    )
                 except (LookupError, TypeError, ValueError):
                     _set_aside(path)
                 else:
@@ -76,14 +76,14 @@ def sort_out(engine: Engine) -> None:
             path.unlink(missing_ok=True)
 
 
-def turns(engine: Engine) -> list[dict[str, Any]]:
+def turns(backend: Backend) -> list[dict[str, Any]]:
     """Those that wait, in order."""
-    return [item for _, batch in _read(engine) if isinstance(batch, list) for item in batch]
+    return [item for _, batch in _read(backend) if isinstance(batch, list) for item in batch]
 
 
-def remove_unreadable(engine: Engine) -> None:
+def remove_unreadable(backend: Backend) -> None:
     """Damaged and half-written files, which cannot be searched for an erased text."""
-    folder = engine.home / "spool"
+    folder = backend.home / "spool"
     with explained("clear", folder):
         for path in folder.glob("*"):
             with suppress(FileNotFoundError):
@@ -92,56 +92,56 @@ def remove_unreadable(engine: Engine) -> None:
                     path.unlink()
 
 
-def put_marks(engine: Engine, marks: Mapping[str, str | None]) -> None:
+def put_marks(backend: Backend, marks: Mapping[str, str | None]) -> None:
     """Now if the store is free, and else in their turn. Read them with `marks`."""
     try:
-        with patience(engine):
-            drain(engine)  # or an older value would land on top
-            engine.store.put_marks(marks)
+        with lock_timeout(backend):
+            drain(backend)  # or an older value would land on top
+            backend.store.put_marks(marks)
     except StoreError:
-        _write(engine, dict(marks))
+        _write(backend, dict(marks))
 
 
-def marks(engine: Engine, names: Collection[str]) -> dict[str, str]:
+def marks(backend: Backend, names: Collection[str]) -> dict[str, str]:
     """As they will be once the spool is drained."""
-    batches = [batch for _, batch in _read(engine) if isinstance(batch, dict)]
-    found = dict(engine.store.marks(names))  # second, so that a drain meanwhile hides nothing
+    batches = [batch for _, batch in _read(backend) if isinstance(batch, dict)]
+    found = dict(backend.store.marks(names))  # second, so that a drain meanwhile hides nothing
     for batch in batches:
         found |= {name: batch[name] for name in batch.keys() & names}
     return {name: value for name, value in found.items() if value is not None}
 
 
-def drain(engine: Engine) -> None:
+def drain(backend: Backend) -> None:
     """Store what waits. Each turn has an external id, so doing it twice stores it once."""
-    if engine.in_transaction:  # which might be rolled back after the file has gone
+    if backend.in_transaction:  # which might be rolled back after the file has gone
         return
-    sort_out(engine)
-    for path, batch in _read(engine):
+    sort_out(backend)
+    for path, batch in _read(backend):
         if isinstance(batch, dict):
-            with engine.store.transaction():
+            with backend.store.transaction():
                 if path.exists():  # else another process stored these, and perhaps newer ones
-                    engine.store.put_marks(batch)
+                    backend.store.put_marks(batch)
         else:
-            commit.remember_many(View(engine, actor="agent"), batch)
+            commit.remember_many(View(backend, actor="agent"), batch)
         with explained("remove", path):
             path.with_name(path.stem + _UNSORTED).unlink(missing_ok=True)  # left by a crash
             path.unlink(missing_ok=True)
 
 
-def _write(engine: Engine, batch: object, ending: str = ".json") -> None:
+def _write(backend: Backend, batch: object, ending: str = ".json") -> None:
     # After the last, even if the clock has jumped back.
-    earlier = (int(path.name[:20]) for path in waiting(engine) if path.name[:20].isdecimal())
+    earlier = (int(path.name[:20]) for path in waiting(backend) if path.name[:20].isdecimal())
     number = max(time.time_ns(), max(earlier, default=0) + 1)
-    path = engine.home / "spool" / f"{number:020}-{new_id()}{ending}"
+    path = backend.home / "spool" / f"{number:020}-{new_id()}{ending}"
     make_private_folder(path.parent)
     with explained("write", path):
         write_atomically(path, json.dumps(batch).encode())
-    engine.keeper.nudge()
+    backend.callbacks.wake()
 
 
-def _read(engine: Engine) -> Iterator[tuple[Path, Any]]:
+def _read(backend: Backend) -> Iterator[tuple[Path, Any]]:
     """Oldest first. A file holds a list of turns or a dict of marks."""
-    for path in waiting(engine):
+    for path in waiting(backend):
         if path.name.endswith(_UNSORTED) or (batch := _load(path)) is None:
             continue
         if _is_batch(batch):

@@ -28,7 +28,7 @@ _DUE = "due"
 def head_of(view: View, scope: str, kind: str, key: str) -> Memory | None:
     """The last revision of a key, even if forgotten: an older one must never take its place."""
     revisions = view.query(scope=scope, kinds=[kind], key=key, revised=True, order="revision")
-    return view.engine.store.first(revisions)
+    return view.store.first(revisions)
 
 
 def revision_after(head: Memory | None) -> int:
@@ -48,7 +48,7 @@ def senior_to(standing: Standing, memories: Iterable[Memory]) -> Memory | None:
 
 def supersede(view: View, old: Memory, new: Memory, since: datetime | None = None) -> None:
     """If the new one is dated in the future, the old one stays current until then."""
-    now, since = view.engine.now(), since or new.at
+    now, since = view.now(), since or new.at
     until = min(old.valid_until or since, since)
     is_pending = (
         old.state in CURRENT and until > old.at and until == new.at and new.is_ahead_of(now)
@@ -69,14 +69,14 @@ def supersede(view: View, old: Memory, new: Memory, since: datetime | None = Non
 
 
 def schedule(view: View, memory: Memory, until: datetime) -> None:
-    store = view.engine.store
+    store = view.store
     due = json.loads(store.mark(_DUE) or "{}") | {memory.id: until.timestamp()}
     store.put_marks({_DUE: json.dumps(due)})
 
 
 def call_off(view: View, successors: Collection[str]) -> None:
     """Those that were to give way to these, at a later date, stay."""
-    store = view.engine.store
+    store = view.store
     for old in store.memories(Query(ids=[*json.loads(store.mark(_DUE) or "{}")], states=CURRENT)):
         if old.superseded_by in successors:
             reinstate(view, old)
@@ -84,8 +84,8 @@ def call_off(view: View, successors: Collection[str]) -> None:
 
 def retire_due(view: View) -> None:
     """Make history of those whose successor's date has come. It needs no transaction."""
-    store, system = view.engine.store, View(view.engine, actor="system")
-    due, now = json.loads(store.mark(_DUE) or "{}"), view.engine.now()
+    store, system = view.store, View(view.backend, actor="system")
+    due, now = json.loads(store.mark(_DUE) or "{}"), view.now()
     if min(due.values(), default=math.inf) > now.timestamp():
         return
     with suppress(StoreError), hurried(1), store.transaction():
@@ -110,8 +110,8 @@ def neighbours_in_time(view: View, head: Memory, at: datetime) -> tuple[Memory |
 
 def holding_now(view: View, head: Memory | None) -> Memory | None:
     """The head of a key, unless its date is still to come and another value holds until then."""
-    if head and head.is_ahead_of(view.engine.now()):
-        before, _ = neighbours_in_time(view, head, view.engine.now())
+    if head and head.is_ahead_of(view.now()):
+        before, _ = neighbours_in_time(view, head, view.now())
         return before if before and before.state in CURRENT else head
     return head
 
@@ -131,22 +131,22 @@ def drop_revisions(view: View, head: Memory, keep: int) -> None:
     revisions = view.query(
         scope=head.scope, kinds=[head.kind], key=head.key, revised=True, order="revision"
     )
-    older = view.engine.store.memories(replace(revisions, offset=keep))
+    older = view.store.memories(replace(revisions, offset=keep))
     # Erasing the key finds what was derived from a revision only while that revision is there.
     surplus = [
         old
         for old in older
         if not outranks(old.standing, head.standing)
-        and not view.engine.store.count(Query(derived_from=[old.id], limit=1))
+        and not view.store.count(Query(derived_from=[old.id], limit=1))
     ]
     for old in surplus:
-        view.engine.store.append(view.event("dropped", old))
-    view.engine.store.delete([old.serial for old in surplus])
+        view.store.append(view.event("dropped", old))
+    view.store.delete([old.serial for old in surplus])
 
 
 def _quotations(view: View, source: Memory) -> list[Memory]:
     """What systems took from it word for word, unless someone has approved that or built on it."""
-    store = view.engine.store
+    store = view.store
 
     def is_built_on(memory: Memory) -> bool:
         return any(m.actor != "system" for m in store.memories(Query(derived_from=[memory.id])))
@@ -166,7 +166,7 @@ def reinstate(view: View, memory: Memory) -> Memory:
 
 def last_changed_by(view: View, memory: Memory) -> Actor:
     """Who gave it its state."""
-    return [e for e in view.engine.store.events_of(memory.serial) if "state" in e.changes][-1].actor
+    return [e for e in view.store.events_of(memory.serial) if "state" in e.changes][-1].actor
 
 
 def archive(view: View, memory: Memory) -> Memory:
@@ -191,7 +191,7 @@ def unpin(view: View, memory: Memory) -> Memory:
         view.require_trust(f"unpin a memory that is {memory.state}")
     if not memory.pinned:
         return memory
-    pins = [e for e in view.engine.store.events_of(memory.serial) if "pinned" in e.changes]
+    pins = [e for e in view.store.events_of(memory.serial) if "pinned" in e.changes]
     if pins[-1].actor == "person":
         view.require_trust("undo what a person did")
     return view.change("unpinned", memory, pinned=False)
@@ -202,7 +202,7 @@ def successor(view: View, memory_id: str | None, stop_at: Memory) -> Memory | No
     passed = {stop_at.id}
     while memory_id and memory_id not in passed:
         passed.add(memory_id)
-        memory = view.engine.store.first(Query(ids=[memory_id]))
+        memory = view.store.first(Query(ids=[memory_id]))
         if memory is None or not view.can_write(memory.scope):
             return None
         if memory.superseded_by is None or memory.state in CURRENT:
@@ -226,7 +226,7 @@ def require_standing(view: View, memory: Memory, action: str) -> None:
 
 def lineage(view: View, memory: Memory) -> list[Memory]:
     """Every version of a memory, oldest first: its key's revisions, or its chain of successors."""
-    store = view.engine.store
+    store = view.store
     if memory.key:
         versions = view.query(scope=memory.scope, kinds=[memory.kind], key=memory.key)
         found = store.memories(versions)

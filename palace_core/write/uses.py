@@ -19,7 +19,7 @@ def record(view: View, ids: Iterable[str], feedback: str | None) -> list[str]:
         return []
     # It rides on a read, which matters more: a store that is locked or read-only goes without.
     with suppress(StoreError), hurried(0):
-        found = view.engine.store.memories(view.query(ids=wanted, states=RECALLABLE))
+        found = view.store.memories(view.query(ids=wanted, states=RECALLABLE))
         return _append(view, "used", found)
     return []
 
@@ -30,16 +30,16 @@ def _append(view: View, happened: str, memories: list[Memory]) -> list[str]:
 
     if memories := unrecorded(memories):
         # The store's own transaction, as nothing has changed for hooks and indexes to follow.
-        with view.engine.store.transaction():
+        with view.store.transaction():
             memories = unrecorded(memories)
             for memory in memories:
-                view.engine.store.append(view.event(happened, memory))
+                view.store.append(view.event(happened, memory))
     return [memory.id for memory in memories]
 
 
 def _is_repeat(view: View, happened: str, memory: Memory) -> bool:
     """A use counts once a day. Feedback does too, unless it overturns that day's last."""
-    zone, events = view.engine.settings.zone, view.engine.store.events_of(memory.serial)
-    today = view.engine.now().astimezone(zone).date()
+    zone, events = view.settings.zone, view.store.events_of(memory.serial)
+    today = view.now().astimezone(zone).date()
     earlier = [e.type for e in events if e.type in USES and e.at.astimezone(zone).date() == today]
     return bool(earlier) and happened in ("used", earlier[-1])

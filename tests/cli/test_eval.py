@@ -5,7 +5,7 @@ import json
 import pytest
 
 from palace_core import InvalidInputError
-from palace_core.evaluation import read_histories
+from palace_providers.evaluation.scoring import read_histories
 
 
 def conversation(**changes):

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 
 from palace_cli import main
 from palace_core import InvalidInputError
-from palace_core.evaluation import read_histories, stored
 from palace_core.plugin import Reranker, hookimpl
 from palace_core.recall.deep import DEPTH
+from palace_providers.evaluation.scoring import read_histories, stored
 
 
 class Scripted(Reranker):

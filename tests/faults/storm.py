@@ -121,7 +121,7 @@ def write(palace, report, chance, seed, name, first):
 
 
 def follow(palace, report, chance):
-    keeper = palace._view.engine.keeper
+    keeper = palace._engine.upkeep
     doomed = chance.choice(["index:bm25", "index:vectors", "model:fake", "system:tally"])
     if chance.random() < 0.1:
         keeper.reset_indexes()

@@ -20,11 +20,9 @@ from hypothesis import strategies as st
 
 from palace_core import InvalidInputError, checks, scopes
 from palace_core.context.quoting import without_fences
+from palace_core.decoding import decode
 from palace_core.embedding.passages import passages
-from palace_core.evaluation import read_histories
-from palace_core.ingest.decoding import decode
 from palace_core.ingest.gitignore import IgnoreRules
-from palace_core.recall.periods import find_period
 from palace_core.recall.question import read_question
 from palace_core.recall.terms import terms_of
 from palace_core.recall.time_words import mentions_time
@@ -34,8 +32,10 @@ from palace_hermes import config as hermes_yaml
 from palace_hosts.configs import jsonc, toml
 from palace_hosts.dialects import DIALECTS
 from palace_hosts.hooks_bookmarks import Bookmark
+from palace_providers.evaluation.scoring import read_histories
 from palace_providers.guards.injection_patterns import find_injection
 from palace_providers.guards.secret_patterns import find_secrets
+from palace_providers.queries.periods import find_period
 from palace_providers.sources.document_dates import date_in_file_name
 from palace_providers.sources.splitting import split_document
 from palace_providers.sources.transcripts.records import parsed
@@ -53,7 +53,7 @@ NOW = datetime(2024, 2, 29, 23, 30, tzinfo=ZoneInfo("Pacific/Auckland"))
 
 def dates(text):
     mentions_time(text)
-    read_question(text, NOW)
+    read_question(text, lambda text: find_period(text, NOW))
     if period := find_period(text, NOW):
         period.offset(NOW)
 

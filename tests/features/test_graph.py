@@ -115,7 +115,7 @@ def test_an_outage_is_traced_through_a_cycle(palace):
 @pytest.mark.parametrize(
     ("name", "named", "not_named"),
     [
-        ("Ada", "That is ADA's desk", "Adam went to Canada"),
+        ("Ada", "That is ADA's cache", "Adam went to Canada"),
         ("Bill", "Ask bill", "Ask billing"),
         ("José Núñez", "jose nunez called", "Núñez met José"),
         ("C++", "We use C++.", "We use C."),

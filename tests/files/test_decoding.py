@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from palace_core.decoding import decode
 from palace_core.errors import InvalidInputError
-from palace_core.ingest.decoding import decode
 
 RUSSIAN = "Мы переехали в новый офис в прошлом году, и теперь дорога занимает меньше времени.\n"
 JAPANESE = "来週の会議は東京の本社で行います。資料は金曜日までに準備してください。\n"

@@ -142,7 +142,7 @@ def test_switching_loses_nothing_and_embeds_nothing_again(open_with, server, fak
 
 def test_the_built_in_index_is_asked_only_while_chroma_is_far_behind(open_with, monkeypatch):
     monkeypatch.setattr("palace_core.recall.nomination._TAIL", 0)
-    monkeypatch.setattr("palace_core.upkeep.keeper.Keeper.lend_a_hand", lambda *_, **__: None)
+    monkeypatch.setattr("palace_core.upkeep.runner.Upkeep.catch_up_briefly", lambda *_, **__: None)
     fill(open_with("vectors"))
     palace = open_with("chroma", **BY_VECTOR_ALONE)
     assert best(palace, "herons") == NOTES[2]
@@ -180,7 +180,7 @@ def test_another_process_falls_back_visibly_and_takes_over_after_a_crash(open_wi
 def test_erasure_leaves_no_vector_in_the_embedded_files(open_with, home, eraser, server):
     owner = open_with("chroma")
     heron = fill(owner)[2]
-    vector = Bench(owner, "chroma").engine.vectors.of([heron.serial])[1][0].tobytes()[:64]
+    vector = Bench(owner, "chroma").palace._engine.vectors.of([heron.serial])[1][0].tobytes()[:64]
 
     def holders():
         return [p for p in home.glob("indexes/**/*") if p.is_file() and vector in p.read_bytes()]

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from palace_core import Area, Event, Memory, hookimpl, limits
-from palace_core.evaluation import evaluate, read_histories
 from palace_core.plugin import Condition, Embedder, Query
 from palace_core.store.sqlite import SqliteStore
+from palace_providers.evaluation.scoring import evaluate, read_histories
 from palace_providers.stores.postgres import open_store
 
 pytestmark = pytest.mark.postgres

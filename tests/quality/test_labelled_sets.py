@@ -7,9 +7,9 @@ from statistics import fmean
 
 import pytest
 
-from palace_core import evaluation
-from palace_core.evaluation import evaluate, read_histories, stored
 from palace_core.testing import FakeClock
+from palace_providers.evaluation import scoring as evaluation
+from palace_providers.evaluation.scoring import evaluate, read_histories, stored
 
 pytestmark = pytest.mark.quality
 

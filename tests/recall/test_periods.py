@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from palace_core.recall.periods import Period, find_period
+from palace_providers.queries.periods import NamedPeriod as Period
+from palace_providers.queries.periods import find_period
 
 BERLIN = ZoneInfo("Europe/Berlin")
 NOW = datetime(2024, 6, 12, 15, 30, tzinfo=BERLIN)  # A Wednesday.

@@ -48,7 +48,7 @@ def test_a_small_scope_scores_as_if_alone(open_palace, fake_model, tmp_path, sco
 
 @pytest.mark.parametrize("scope", VIEWS)
 def test_a_scope_too_large_to_list_is_not_moved(open_palace, fake_model, monkeypatch, scope):
-    monkeypatch.setattr("palace_core.recall.desk.LISTABLE", 10)
+    monkeypatch.setattr("palace_core.recall.cache.LISTABLE", 10)
     palace = open_palace(**fake_model)
     palace.remember_many(notes(scope, 1100, 12, seed=2))
     assert palace.catch_up()

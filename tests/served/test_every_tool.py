@@ -308,7 +308,7 @@ def test_faults_show_neither_in_replies_nor_in_the_log(
             monkeypatch.setattr(palace._store, method, fail)
     else:
         monkeypatch.setattr(embedder, "embed", fail)
-        for index in palace._view.engine.indexes.values():
+        for index in (each.index for each in palace._engine.upkeep.indexes):
             if not index.standby:
                 monkeypatch.setattr(index, "search", fail)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from palace_core.evaluation import read_histories, stored
+from palace_providers.evaluation.scoring import read_histories, stored
 from palace_providers.systems.reflection.rules import KINDS
 
 # Model-labelled, and written after the rules. Tuning the rules on these would void the figures.

@@ -33,7 +33,7 @@ def test_writes_during_an_export_leave_it_consistent(
     filled, ours, open_palace, exported, contents, monkeypatch
 ):
     doomed = filled.remember("The quokka is in the safe.").memory
-    other, store = open_palace(filled.home), filled._view.engine.store
+    other, store = open_palace(filled.home), filled._view.backend.store
     read = store.memories
     acts = [
         lambda: other.remember("A heron", key="k", keep_revisions=1),

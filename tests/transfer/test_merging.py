@@ -253,10 +253,10 @@ def test_an_alias_joins_two_entities_and_a_shared_nickname_does_not(ours, theirs
 
 
 def test_a_scope_moves_alone(ours, theirs, carry):
-    keep(theirs, "Hers", scope="users/ada/desk")
+    keep(theirs, "Hers", scope="users/ada/cache")
     keep(theirs, "His", scope="users/adam")
     carry(theirs.within("users/ada"), ours.within("guests/ada"))
-    assert ours.tally("scope") == {"guests/ada/desk": 1}
+    assert ours.tally("scope") == {"guests/ada/cache": 1}
 
 
 def test_a_moved_palace_goes_on_where_it_was(new, carry, tmp_path):

@@ -188,7 +188,7 @@ def test_the_inbox_by_keyboard(page, visit, expect, palace, agent):
 
 
 def test_paging_and_the_graphs_date_by_keyboard(page, visit, expect, palace):
-    palace.remember_many({"text": f"Note {n}", "scope": "desk"} for n in range(120))
+    palace.remember_many({"text": f"Note {n}", "scope": "cache"} for n in range(120))
     palace.graph.link("Billing", "uses", "MySQL", since="2024-01-01", until="2025-01-01")
     palace.graph.link("Billing", "uses", "SQLite", since="2025-01-01")
     visit("browse?order=written")

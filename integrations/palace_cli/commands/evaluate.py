@@ -15,8 +15,8 @@ from palace_cli.output import Span, counted, note, say, say_json
 from palace_cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from palace_core.evaluation import Evaluation, Figures
-    from palace_core.trend import Entry
+    from palace_providers.evaluation.scoring import Evaluation, Figures
+    from palace_providers.evaluation.trend import Entry
 
 _COLUMNS = ("questions", "recall@5", "recall@10", "MRR", "p50 ms", "p95 ms")
 _RECENT = 5
@@ -33,14 +33,15 @@ def evaluate(file: str, no_model: bool, history: bool, as_json: bool) -> None:
     It uses your settings, and scratch stores rather than yours. Each result is kept, and shown
     beside the earlier ones for that file.
     """
-    from palace_core import StoreError, evaluation, trend
+    from palace_core import StoreError
     from palace_core.settings import NO_MODEL
+    from palace_providers.evaluation import scoring, trend
 
     settings = asdict(user_settings()) | patience()
     del settings["database_url"], settings["background"]
     if no_model:
         settings["embedding_model"] = NO_MODEL
-    histories = evaluation.read_histories(Path(file))
+    histories = scoring.read_histories(Path(file))
     home = home_folder()
     if history:
         entries = trend.earlier(home, Path(file), histories)
@@ -53,7 +54,7 @@ def evaluate(file: str, no_model: bool, history: bool, as_json: bool) -> None:
         return
     with held_warnings():
         with progress_bar("Evaluating") as advance:
-            result = evaluation.evaluate(histories, advance, **settings)
+            result = scoring.evaluate(histories, advance, **settings)
         model = str(settings["embedding_model"])
         entries = [trend.entry_for(Path(file), histories, model, result.overall)]
         try:

@@ -12,13 +12,13 @@ from typing import NoReturn
 
 from palace_core.clock import time_left
 from palace_core.errors import StoreError
-from palace_core.store.sqlite.care import RESTORE, damage
 from palace_core.store.sqlite.dialect import register_functions
+from palace_core.store.sqlite.integrity import RESTORE, damage
 from palace_core.store.sqlite.migrations import MIGRATIONS, version_of
 
 PATIENCE = 120.0
 """Seconds to wait for another writer."""
-_LEAST_PATIENCE = 0.05
+_LEAST_TIMEOUT = 0.05
 
 _NO_SPACE = "The disk is full or failing. Free some space, then try again."
 _NOT_WRITABLE = "It is read-only or out of reach. Check its permissions, or set PALACE_HOME."
@@ -124,7 +124,7 @@ class Connections:
 
     @contextmanager
     def _turn_to_write(self, connection: sqlite3.Connection) -> Iterator[None]:
-        if not self._writer.acquire(timeout=max(time_left(PATIENCE), _LEAST_PATIENCE)):
+        if not self._writer.acquire(timeout=max(time_left(PATIENCE), _LEAST_TIMEOUT)):
             raise StoreError(f"Cannot use {self._path}. {_REMEDIES[sqlite3.SQLITE_BUSY]}")
         try:
             with waiting_at_most(connection, time_left(PATIENCE)):
@@ -240,7 +240,7 @@ def waiting_at_most(connection: sqlite3.Connection, seconds: float) -> Iterator[
     if seconds >= PATIENCE:
         yield
         return
-    connection.execute(f"PRAGMA busy_timeout = {1000 * max(seconds, _LEAST_PATIENCE):.0f}")
+    connection.execute(f"PRAGMA busy_timeout = {1000 * max(seconds, _LEAST_TIMEOUT):.0f}")
     try:
         yield
     finally:

@@ -9,7 +9,7 @@ from palace_core.files import create_private_file
 from palace_core.model import Memory
 from palace_core.store.query import Query
 from palace_core.store.sql import SqlStore
-from palace_core.store.sqlite import care, migrations
+from palace_core.store.sqlite import integrity, migrations
 from palace_core.store.sqlite.connections import Connections, waiting_at_most
 from palace_core.store.sqlite.dialect import SqliteDialect
 
@@ -60,7 +60,7 @@ class SqliteStore(SqlStore):
 
     def damage(self) -> list[str]:
         with self._connections.borrow() as connection:
-            faults = care.damage(connection)
+            faults = integrity.damage(connection)
         self._connections.is_damaged |= bool(faults)
         return faults
 
@@ -70,7 +70,7 @@ class SqliteStore(SqlStore):
 
     def back_up(self, path: Path) -> bool:
         with self._connections.borrow() as connection:
-            care.back_up(connection, path)
+            integrity.back_up(connection, path)
         return True
 
     def embedded(self) -> dict[str, set[int]]:

@@ -43,10 +43,10 @@ class Erasing(Fixtures):
         summary = keep(palace, "A short summary.", key="s", scope="far", derived_from=first.id)
         rewritten = keep(palace, "A short summary. And more.", key="s", scope="far")
         digest = palace.forget(keep(palace, "digest", derived_from=rewritten.id).id)
-        doomed = [first, second, proposal, summary, rewritten, digest]
-        assert sorted(palace.erase(second.id).ids) == sorted(memory.id for memory in doomed)
+        targets = [first, second, proposal, summary, rewritten, digest]
+        assert sorted(palace.erase(second.id).ids) == sorted(memory.id for memory in targets)
         assert store.memories(Query()) == [origin]
-        assert [store.events_of(memory.serial)[-1].type for memory in doomed] == ["erased"] * 6
+        assert [store.events_of(memory.serial)[-1].type for memory in targets] == ["erased"] * 6
         assert keep(palace, "anew", key="k").revision == 1
 
     def test_nothing_of_it_is_left(self, connect: Opener, store: Store) -> None:
@@ -157,7 +157,7 @@ class Erasing(Fixtures):
         palace.erase(second.id)
         assert (reread(palace, first).superseded_by, listed(palace)) == (third.id, ["third"])
 
-    def test_a_revision_with_offspring_is_not_dropped(self, palace: Palace) -> None:
+    def test_a_revision_with_derived_is_not_dropped(self, palace: Palace) -> None:
         keep(palace, "derived", derived_from=keep(palace, "one", key="k").id)
         keep(palace, "two", key="k")
         head = keep(palace, "three", key="k", keep_revisions=1)

@@ -22,19 +22,20 @@ class Bench:
     """One index of a palace, asked directly."""
 
     def __init__(self, palace: Palace, name: str) -> None:
-        self.palace, self.engine = palace, palace._view.engine
-        self.index = self.engine.indexes[name]
+        self.palace, self.backend = palace, palace._view.backend
+        indexes = (each.index for each in palace._engine.upkeep.indexes)
+        self.index = next(index for index in indexes if index.name == name)
 
     def search(
         self, query: str, limit: int = 10, among: Collection[int] | None = None
     ) -> list[int]:
         vector = unit(FakeEmbedder().embed([query], as_queries=True))[0]
-        question = replace(read_question(query, self.palace.now()), vector=vector)
+        question = replace(read_question(query), vector=vector)
         scores = self.index.search(question, limit, among).scores
         return sorted(scores, key=scores.__getitem__, reverse=True)
 
     def whole_log(self) -> Batch:
-        return Batch(self.engine.store.events(), self.engine.store.memories(Query()))
+        return Batch(self.backend.store.events(), self.backend.store.memories(Query()))
 
 
 class IndexContract:
@@ -82,7 +83,7 @@ class IndexContract:
     def test_the_best_come_first_up_to_the_limit(self, bench: Bench, notes: list[Memory]) -> None:
         assert bench.search("otters crayfish", limit=2) == [notes[1].serial, notes[0].serial]
         assert bench.search("otters crayfish", limit=1) == [notes[1].serial]
-        assert bench.index.cursor() == bench.engine.store.head()
+        assert bench.index.cursor() == bench.backend.store.head()
 
     def test_among_applies_before_the_limit(self, bench: Bench, notes: list[Memory]) -> None:
         among = {notes[0].serial, notes[2].serial, *range(999, 40_000)}
@@ -130,7 +131,7 @@ class IndexContract:
     ) -> None:
         before = bench.search("otters crayfish")
         bench.index.reset()
-        assert not (bench.engine.site.folder / self.name).exists()
+        assert not (bench.backend.home / "indexes" / self.name).exists()
         if not bench.index.standby:
             assert (bench.index.cursor(), bench.search("otters")) == (START, [])
         embedder.calls.clear()
@@ -143,7 +144,7 @@ class IndexContract:
     ) -> None:
         bench.palace.close()
         later = Bench(connect(), self.name)
-        assert later.index.cursor() == later.engine.store.head()
+        assert later.index.cursor() == later.backend.store.head()
         assert later.search("herons", limit=1) == [notes[2].serial]
 
     def test_a_reader_follows_another_writer(
@@ -161,7 +162,7 @@ class IndexContract:
     def test_other_scopes_never_crowd_out_a_view(
         self, connect: Opener, monkeypatch: pytest.MonkeyPatch, listable: int
     ) -> None:
-        monkeypatch.setattr("palace_core.recall.desk.LISTABLE", listable)
+        monkeypatch.setattr("palace_core.recall.cache.LISTABLE", listable)
         palace = connect(disabled_plugins=list({"bm25", "scan", "vectors"} - {self.name}))
         ada = palace.within("users/ada")
         ada.remember("otters swim past the mill")
@@ -175,7 +176,7 @@ class IndexContract:
         if bench.index.reads != "words":
             pytest.skip("It counts no words.")
         bench.palace.remember_many({"text": text, "scope": "users/ada"} for text in NOTES)
-        question = read_question("otters crayfish voles", bench.palace.now())
+        question = read_question("otters crayfish voles")
 
         def answers() -> list[Nominations]:
             assert bench.palace.catch_up()

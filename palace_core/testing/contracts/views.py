@@ -198,7 +198,7 @@ class Views(Fixtures):
     def test_it_exports_and_imports_only_its_own(
         self, ada: Palace, strangers: list[Memory], palace: Palace, tmp_path: Path
     ) -> None:
-        mine = keep(ada, "mine", scope="desk")
+        mine = keep(ada, "mine", scope="cache")
         assert ada.export(tmp_path / "ada.tar.gz").memories == 1
         with pytest.raises(NotAllowedError):
             ada.back_up(tmp_path / "backup")
@@ -283,7 +283,7 @@ class Views(Fixtures):
         with pytest.raises(NotFoundError):
             ada.seen_by("librarian", theirs)
         lent = keep(palace, "lent", scope="users/ada/lent").id
-        assert ada.within("desk", also_read="lent").record_use([lent], "useful") == [lent]
+        assert ada.within("cache", also_read="lent").record_use([lent], "useful") == [lent]
 
     @_covers("log", "call")
     def test_its_log_and_its_tools_are_its_own(self, ada: Palace) -> None:

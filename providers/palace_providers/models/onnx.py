@@ -157,9 +157,14 @@ def register_settings(register: Callable[[str, type], None]) -> None:
 def register_models(
     register: Callable[[str, Callable[[str], Embedder]], None], config: Config
 ) -> None:
-    register("onnx", lambda name: OnnxEmbedder(name, config.table("embedding", Profile)))
+    def make(name: str) -> OnnxEmbedder:
+        return OnnxEmbedder(name, config.table("embedding", Profile))
+
+    register("onnx", make)
+    register("", make)
 
 
 @hookimpl
 def register_rerankers(register: Callable[[str, Callable[[str], Reranker]], None]) -> None:
     register("onnx", OnnxReranker)
+    register("", OnnxReranker)

@@ -66,7 +66,7 @@ def earlier_versions(view: View, erased: list[Memory], memories: Iterable[Memory
     other_files = live_sources - {None, *(memory.source for memory in erased)}
 
     hidden = {m.id: _Passage(m, boilerplate) for m in past if m.source not in other_files}
-    became = view.engine.store.marks_under(BECAME)
+    became = view.store.marks_under(BECAME)
     edited_into: dict[str | None, set[str]] = defaultdict(set)
     for id in hidden:
         edited_into[became.get(BECAME + id)].add(id)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from palace_core.recall.dates.intervals import Interval
+from palace_providers.queries.dates.intervals import Interval
 
 
 @dataclass(frozen=True)

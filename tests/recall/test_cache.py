@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from palace_core.plugin import Signal, hookimpl
-from palace_core.recall import desk
+from palace_core.recall import cache
 from palace_core.testing import FakeEmbedder
 
 
@@ -58,7 +58,7 @@ def test_a_repair_by_another_process_is_seen(open_palace, home):
 
 
 def test_a_scope_that_outgrows_its_listing_is_still_searched(palace, monkeypatch):
-    monkeypatch.setattr(desk, "LISTABLE", 2)
+    monkeypatch.setattr(cache, "LISTABLE", 2)
     ada = palace.within("ada")
     for number in range(1, 5):
         palace.remember(f"The boiler of Bo, part {number}", scope="bo")
@@ -79,7 +79,7 @@ def test_what_goes_while_the_model_works_is_not_returned(open_palace, removal):
     palace = open_palace(plugins=[Meddling()], embedding_model="fake", model_wait=60)
     note = palace.remember("The boiler code is 4711").memory
     palace.catch_up()
-    vectors = palace._view.engine.vectors
+    vectors = palace._engine.vectors
     answer = vectors.answer
     vectors.answer = lambda asked: read.set() or answer(asked)
     assert palace.recall("boiler code") == []
@@ -134,9 +134,9 @@ def test_a_plugins_signal_sees_the_present(open_palace):
     assert "pinned" in next(h for h in palace.recall("boiler") if h.memory.id == older.id).why
 
 
-@pytest.mark.parametrize("room", [desk._DECK_BYTES, 5000])
+@pytest.mark.parametrize("room", [cache._CANDIDATE_BYTES, 5000])
 def test_a_warm_process_answers_as_a_new_one(open_palace, monkeypatch, fake_model, room):
-    monkeypatch.setattr(desk, "_DECK_BYTES", room)
+    monkeypatch.setattr(cache, "_CANDIDATE_BYTES", room)
     chance = random.Random(7)
     words = ["boiler", "gate", "Ada", "Bo", "attic", "green", "my", "you", "leaks", "when?"]
     warm, ids = open_palace(**fake_model), []

@@ -1,7 +1,7 @@
 """What one recall leaves for the next, kept true by the log.
 
 Each thing is kept with the place at which it was true, and a change makes a new one. So threads
-need no lock: what a late one adds to an old deck is only lost.
+need no lock: what a late one adds to an old candidates is only lost.
 """
 
 from contextlib import suppress
@@ -9,55 +9,56 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from palace_core.model import Cursor
-from palace_core.recall.cards import Deck
+from palace_core.recall.candidates import CandidateCache
 from palace_core.scopes import Area
 from palace_core.store import Query, StaleCursorError, Store
+from palace_core.store.interface import REPAIRED
 
 LISTABLE = 20_000
 """Up to this many memories pass a filter, an index is told which. Beyond, its answer is sifted."""
-REPAIRED = "repaired"
-"""A mark that changes with each repair, since that mends rows and leaves no event."""
 
 Listing = frozenset[int] | None
 """The serials that pass a filter. None if they are too many."""
 
-_DECK_BYTES = 20 * 2**20
+_CANDIDATE_BYTES = 20 * 2**20
 _LISTED = 10 * LISTABLE
 _SPEAKERS, _CALLERS = 32, 1000
 _MOST_CHANGES = 2000
 """After more than these, it is quicker to begin again."""
 
 
-class Place(NamedTuple):
+class StoreVersion(NamedTuple):
     """While it stays the same, so does every memory."""
 
     repaired: str | None
     head: Cursor
 
     @classmethod
-    def of(cls, store: Store) -> "Place":
+    def of(cls, store: Store) -> "StoreVersion":
         return cls(store.mark(REPAIRED), store.head())
 
 
-class Desk:
+class RecallCache:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._deck: tuple[Place | None, Deck] = None, Deck(store)
-        self._listings: dict[object, tuple[Place, Listing]] = {}
+        self._candidates: tuple[StoreVersion | None, CandidateCache] = None, CandidateCache(store)
+        self._listings: dict[object, tuple[StoreVersion, Listing]] = {}
         self._listed = 0
         self._named: dict[tuple[Area, ...], tuple[str, ...]] = {}
 
-    def deck(self, now: Place) -> Deck:
-        then, deck = self._deck
-        if deck.bytes_held > _DECK_BYTES:
-            deck = Deck(self._store)
+    def candidates(self, now: StoreVersion) -> CandidateCache:
+        then, candidates = self._candidates
+        if candidates.bytes_held > _CANDIDATE_BYTES:
+            candidates = CandidateCache(self._store)
         elif then != now:
             changed = self._changed(then, now)
-            deck = Deck(self._store) if changed is None else deck.without(changed)
-        self._deck = now, deck
-        return deck
+            candidates = (
+                CandidateCache(self._store) if changed is None else candidates.without(changed)
+            )
+        self._candidates = now, candidates
+        return candidates
 
-    def listing(self, now: Place, query: Query) -> Listing:
+    def listing(self, now: StoreVersion, query: Query) -> Listing:
         if not chooses_by_scope(query):
             return self._list(query)
         # Such a query comes again and again, each time with other turns to leave out.
@@ -74,7 +75,7 @@ class Desk:
             self._named = {}
         self._named[areas] = tuple(speakers[:_SPEAKERS])
 
-    def _kept_listing(self, now: Place, query: Query) -> Listing:
+    def _kept_listing(self, now: StoreVersion, query: Query) -> Listing:
         states = None if query.states is None else tuple(query.states)
         key = query.areas, states, tuple(query.without_kinds)
         then, listing = self._listings.get(key, (None, None))
@@ -96,7 +97,7 @@ class Desk:
         serials = self._store.serials(replace(query, limit=LISTABLE + 1))
         return frozenset(serials) if len(serials) <= LISTABLE else None
 
-    def _changed(self, then: Place | None, now: Place) -> set[int] | None:
+    def _changed(self, then: StoreVersion | None, now: StoreVersion) -> set[int] | None:
         if then is not None and then.repaired == now.repaired:
             with suppress(StaleCursorError):  # restored from a backup, or rolled back
                 if self._store.backlog(then.head) <= _MOST_CHANGES:

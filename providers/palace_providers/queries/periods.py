@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 
-from palace_core.recall.dates import cjk, english
-from palace_core.recall.dates.intervals import DAY, LONGEST_LEAP_GAP, Interval, days
-from palace_core.recall.dates.phrases import Rule, fold
+from palace_core.plugin import Period
+from palace_providers.queries.dates import cjk, english
+from palace_providers.queries.dates.intervals import DAY, LONGEST_LEAP_GAP, Interval, days
+from palace_providers.queries.dates.phrases import Rule, fold
 
 # What calendar arithmetic raises for 31 February or a year that is out of range.
 _IMPOSSIBLE_DATE = (ValueError, OverflowError)
@@ -21,24 +22,16 @@ _RANGE_MARKS = frozenset({"-", "~", "〜", "～", "到", "至", "から"})
 
 
 @dataclass(frozen=True)
-class Period:
-    """A half-open stretch of time, and the phrase that named it."""
+class NamedPeriod(Period):
+    """A period that may recur every year, as "in May" does."""
 
-    start: datetime
-    end: datetime
-    span: tuple[int, int]
-    """Where the phrase stands in the query, with its leading "in", "on" or "during"."""
-    relative: bool = False
-    """It depends on the present moment, as "yesterday" does."""
     yearless: bool = False
     """No year was named: `start` and `end` are the latest occurrence, but any year matches."""
 
     def offset(self, moment: datetime) -> timedelta:
-        """Zero only inside; positive time since the end; negative time before the start."""
-        if not self.yearless:
-            return _offset(moment, self.start, self.end)
-        offsets = (_offset(moment, *bounds) for bounds in self._occurrences_around(moment.year))
-        return min(offsets, key=abs, default=_offset(moment, self.start, self.end))
+        years = self._occurrences_around(moment.year) if self.yearless else ()
+        offsets = (Period(*bounds, self.span).offset(moment) for bounds in years)
+        return min(offsets, key=abs, default=super().offset(moment))
 
     def _occurrences_around(self, year: int) -> Iterator[tuple[datetime, datetime]]:
         interval = Interval(self.start.replace(tzinfo=None), self.end.replace(tzinfo=None))
@@ -58,7 +51,7 @@ class _Phrase:
         return self.rule.read(self.match, now)
 
 
-def find_period(query: str, now: datetime) -> Period | None:
+def find_period(query: str, now: datetime) -> NamedPeriod | None:
     """The first period that the query names. `now` is aware and in the user's zone."""
     phrases = _find_phrases(fold(query))
     for index, phrase in enumerate(phrases):
@@ -94,7 +87,7 @@ def _rules_for(text: str) -> list[Rule]:
 
 def _read_period(
     phrase: _Phrase, following: _Phrase | None, query: str, now: datetime
-) -> Period | None:
+) -> NamedPeriod | None:
     lead_in, start = _lead_in(phrase.match)
     if following and _is_range(lead_in, phrase, following, query):
         interval, end = _join(phrase.read(now), following.read(now)), following.match.end()
@@ -107,7 +100,7 @@ def _read_period(
     if interval.end <= interval.start:
         return None
     first, last = _bounds(interval, now.tzinfo)
-    return Period(first, last, (start, end), interval.relative, interval.yearless)
+    return NamedPeriod(first, last, (start, end), interval.relative, interval.yearless)
 
 
 def _lead_in(match: re.Match[str]) -> tuple[str, int]:
@@ -148,11 +141,3 @@ def _join(first: Interval, last: Interval) -> Interval:
 
 def _bounds(interval: Interval, zone: tzinfo | None) -> tuple[datetime, datetime]:
     return interval.start.replace(tzinfo=zone), interval.end.replace(tzinfo=zone)
-
-
-def _offset(moment: datetime, start: datetime, end: datetime) -> timedelta:
-    # Within one zone Python subtracts wall clocks, which is an hour out across a clock change.
-    if (before_start := moment - start.astimezone(UTC)) < timedelta(0):
-        return before_start
-    since_end = moment - end.astimezone(UTC)
-    return timedelta(0) if since_end < timedelta(0) else max(since_end, timedelta.resolution)

@@ -1,12 +1,31 @@
 """Reads the log in batches for followers. Those that stand at one place share one reading."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
-from palace_core.interfaces import Batch
-from palace_core.model import Cursor
-from palace_core.store import Query, Store
+from palace_core.model import USES, Cursor, Event, Memory
+from palace_core.store.interface import Store
+from palace_core.store.query import Query
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The next stretch of the log."""
+
+    events: Sequence[Event]
+    memories: Sequence[Memory]
+    """The subjects of those events as they stand now. Erased ones are missing."""
+
+    @property
+    def cursor(self) -> Cursor:
+        return self.events[-1].cursor
+
+    @property
+    def changed(self) -> set[int]:
+        """The serials of the subjects, except those that were only used or given feedback."""
+        return {event.serial for event in self.events if event.type not in USES}
 
 
 class _Round(threading.local):
@@ -16,6 +35,8 @@ class _Round(threading.local):
 
 
 class Batches:
+    """Reads the next batch after a cursor."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._round = _Round()

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from palace_core.evaluation import Figures, History
-from palace_core.files import create_private_file, explained, make_private_folder
+from palace_core.plugin import create_private_file, explained, make_private_folder
+from palace_providers.evaluation.scoring import Figures, History
 
 _FILE = "evaluations.jsonl"
 

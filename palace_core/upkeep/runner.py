@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from palace_core.clock import Deadline, hurried
-from palace_core.embedding.installing import retry_downloads
-from palace_core.errors import InvalidInputError, StoreError
-from palace_core.interfaces import System, Work
-from palace_core.loading import boundary
+from palace_core.clock import hurried
+from palace_core.embedding.downloads import retry_downloads
+from palace_core.errors import StoreError
+from palace_core.interfaces import Index, Site, System, Work
 from palace_core.model import USES
+from palace_core.plugins import boundary
 from palace_core.upkeep import scratch
-from palace_core.upkeep.batches import Batches
 from palace_core.upkeep.followers import Follower, IndexFollower, SystemFollower
-from palace_core.upkeep.purges import Purges
+from palace_core.upkeep.purges import Purges, RemoteCopies
 from palace_core.upkeep.scheduler import run_unasked
 from palace_core.view import View
 from palace_core.write import spool
 
 if TYPE_CHECKING:
-    from palace_core.engine import Engine
+    from palace_core.backend import Backend
     from palace_core.palace import Palace
 
 RETRY_AFTER = timedelta(seconds=30)
@@ -55,33 +54,36 @@ class _AfterCommit(System):
         self._hook(palace=palace, events=work.events)
 
 
-class Keeper:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self.batches = Batches(engine.store)
-        plugins, vectors = engine.plugins, engine.vectors
-        self.embedding = SystemFollower(engine, vectors, vectors.name) if vectors else None
+class Upkeep:
+    """Keeps indexes, vectors, systems and linked palaces in sync with the log."""
+
+    def __init__(
+        self, backend: Backend, site: Site, indexes: Mapping[str, Index], links: RemoteCopies
+    ) -> None:
+        self._backend = backend
+        self._links = links
+        self._vectors = vectors = site.vectors
+        self.embedding = SystemFollower(backend, vectors, vectors.name, True) if vectors else None
         self.indexes = [
-            IndexFollower(engine, index, self.embedding if index.reads == "vectors" else None)
-            for index in engine.indexes.values()
+            IndexFollower(backend, index, self.embedding if index.reads == "vectors" else None)
+            for index in indexes.values()
         ]
-        self.hooks = [
-            SystemFollower(engine, _AfterCommit(name, hook), f"hook:{name}")
-            for name, hook in plugins.implementations("after_commit").items()
-        ]
-        self.systems = [
-            SystemFollower(engine, system, f"system:{name}")
-            for name, system in plugins.registered("register_systems", config=engine.config).items()
-        ]
-        self.purges = Purges(engine, self.indexes)
+        self.hooks: list[SystemFollower] = []
+        self.systems: list[SystemFollower] = []
+        if not site.is_replica:
+            for name, call in backend.plugins.implementations("after_commit").items():
+                self.hooks.append(SystemFollower(backend, _AfterCommit(name, call), f"hook:{name}"))
+            systems = backend.plugins.registered("register_systems", config=backend.config)
+            self.systems = [SystemFollower(backend, s, f"system:{n}") for n, s in systems.items()]
+        self.purges = Purges(backend, self.indexes, site.folder, links)
         self._lock = threading.Lock()
-        self._stopping = threading.Event()
+        self._stopping = backend.closing
         self._worker: threading.Thread | None = None
         self._wanted = False
         for hook in self.hooks:
             with suppress(StoreError):  # a read-only store commits nothing to react to
                 hook.skip_the_past()
-        if engine.settings.background and self.systems:
+        if backend.settings.background and self.systems:
             arguments = weakref.ref(self), self._stopping
             threading.Thread(
                 target=_glance, args=arguments, name="palace-clock", daemon=True
@@ -92,49 +94,44 @@ class Keeper:
         words = [each for each in self.indexes if each.index.reads == "words"]
         vectors = [each for each in self.indexes if each.index.reads == "vectors"]
         embedding = [self.embedding] if self.embedding and embed else []
-        links = self._engine.links.followers()
+        links = self._links.followers()
         systems = [each for each in self.systems if each.enabled and each.every is None]
         return [*self.hooks, *systems, *words, *links, *embedding, *vectors]
 
-    def deadline(self, seconds: float | None) -> Deadline:
-        return Deadline(seconds, self._stopping.is_set)
-
-    def require_no_transaction(self, action: str) -> None:
-        if self._engine.in_transaction:
-            raise InvalidInputError(f"Cannot {action} inside a transaction. Do it afterwards.")
-
     def catch_up(self, timeout: float | None, *, embed: bool = True) -> bool:
         """Wait for other workers, and try again whatever failed."""
-        self.require_no_transaction("catch up")
-        deadline = self.deadline(timeout)
+        self._backend.require_no_transaction("catch up")
+        deadline = self._backend.deadline(timeout)
         with suppress(StoreError), hurried(timeout or 60):
-            spool.drain(self._engine)
+            spool.drain(self._backend)
         with suppress(StoreError):
-            scratch.remove_abandoned(self._engine.home)
-        self.purges.settle(patience=timeout or 60)
+            scratch.remove_abandoned(self._backend.home)
+        self.purges.settle(timeout=timeout or 60)
         followers = self.followers(embed=embed)
-        with self.batches.shared():
+        with self._backend.batches.shared():
             return all([each.catch_up(deadline, wait=True) for each in followers])  # noqa: C419
 
     def reset_indexes(self) -> None:
-        self.require_no_transaction("reindex")
-        retry_downloads(self._engine.failures)
-        if self.embedding and (vectors := self._engine.vectors):
+        self._backend.require_no_transaction("reindex")
+        retry_downloads(self._backend.failures)
+        if self.embedding and (vectors := self._vectors):
             vectors.rate_limit.clear()
             if vectors.refused():
                 self.embedding.rewind()
         for follower in self.indexes:
             with boundary() as fault:
-                follower.reset(self.deadline(None))
+                follower.reset(self._backend.deadline(None))
             if fault:
-                self._engine.failures.record(follower.name, fault)
-        self.nudge()
+                self._backend.failures.record(follower.name, fault)
+        self.wake()
 
-    def lend_a_hand(self, followers: Sequence[Follower], seconds: float | None, wait: bool) -> None:
+    def catch_up_briefly(
+        self, followers: Sequence[Follower], seconds: float | None, wait: bool
+    ) -> None:
         """Unasked work, which leaves alone what has just failed."""
-        if self._engine.in_transaction:  # its changes may yet be rolled back
+        if self._backend.in_transaction:  # its changes may yet be rolled back
             return
-        deadline = self.deadline(seconds)
+        deadline = self._backend.deadline(seconds)
         for follower in followers:
             if self._stopping.is_set():
                 return
@@ -146,27 +143,27 @@ class Keeper:
         for follower in self.systems:
             if follower.system.feeds_context and follower.every is None and follower.enabled:
                 with suppress(StoreError):
-                    events = self._engine.store.events(follower.cursor(), limit=_FRESH_EVENTS)
+                    events = self._backend.store.events(follower.cursor(), limit=_FRESH_EVENTS)
                     is_short = len(events) < _FRESH_EVENTS
                     is_new = any(e.type not in USES and e.actor != "system" for e in events)
                     # A long backlog is history, and a spool means that the store is locked.
                     if (
-                        is_new if is_short else not self._engine.settings.background
-                    ) and not spool.waiting(self._engine):
-                        self.lend_a_hand([follower], _CONTEXT_TIME, wait=is_short)
+                        is_new if is_short else not self._backend.settings.background
+                    ) and not spool.waiting(self._backend):
+                        self.catch_up_briefly([follower], _CONTEXT_TIME, wait=is_short)
 
     def after_commit(self) -> None:
         with suppress(StoreError):  # the write has succeeded, whatever happens here
             for hook in self.hooks:
-                hook.catch_up(self.deadline(_HOOK_TIME), wait=False)
-            if links := self._engine.links.followers():
-                self.lend_a_hand(links, _COPY_TIME, wait=False)
-        self.nudge()
+                hook.catch_up(self._backend.deadline(_HOOK_TIME), wait=False)
+            if links := self._links.followers():
+                self.catch_up_briefly(links, _COPY_TIME, wait=False)
+        self.wake()
 
-    def nudge(self) -> None:
+    def wake(self) -> None:
         """Have the background catch up soon. Its thread lives only while there is work."""
         with self._lock:
-            if not self._engine.settings.background or self._stopping.is_set():
+            if not self._backend.settings.background or self._stopping.is_set():
                 return
             self._wanted = True
             if self._worker is None or not self._worker.is_alive():
@@ -183,23 +180,25 @@ class Keeper:
                     return
                 self._wanted = False
             with suppress(StoreError), hurried(1):
-                spool.drain(self._engine)
-            with suppress(StoreError), self.batches.shared():
-                if not self._engine.failures.within("erasure", RETRY_AFTER):
-                    self.purges.settle(patience=0)
+                spool.drain(self._backend)
+            with suppress(StoreError), self._backend.batches.shared():
+                if not self._backend.failures.within("erasure", RETRY_AFTER):
+                    self.purges.settle(timeout=0)
                 # In rounds, so that a long backlog of vectors does not hold up the keywords.
                 for follower in self.followers():
                     if self._is_resting(follower):
                         continue
                     # Out of time, or another worker has the turn and may stop short of our writes.
-                    reached = follower.catch_up(self.deadline(5), wait=False)
+                    reached = follower.catch_up(self._backend.deadline(5), wait=False)
                     if not reached and not self._is_resting(follower):
                         self._wanted = True
-                runs = run_unasked(View(self._engine), self.deadline(_SYSTEM_TIME))
+                runs = run_unasked(
+                    View(self._backend), self.systems, self._backend.deadline(_SYSTEM_TIME)
+                )
                 self._wanted |= any(run.outcome == "unfinished" for run in runs)
 
     def _is_resting(self, follower: Follower) -> bool:
-        return self._engine.failures.within(follower.name, RETRY_AFTER) is not None
+        return self._backend.failures.within(follower.name, RETRY_AFTER) is not None
 
     def stop(self) -> None:
         self._stopping.set()
@@ -207,9 +206,14 @@ class Keeper:
         if worker and worker is not threading.current_thread():
             worker.join(timeout=5)
 
+    def close_indexes(self) -> None:
+        for follower in self.indexes:
+            with boundary():
+                follower.index.close()
 
-def _glance(reference: weakref.ref[Keeper], stopping: threading.Event) -> None:
-    """It holds the keeper weakly, so that a palace which was never closed can still be freed."""
-    while not stopping.wait(_GLANCE) and (keeper := reference()):
-        keeper.nudge()
-        del keeper
+
+def _glance(reference: weakref.ref[Upkeep], stopping: threading.Event) -> None:
+    """It holds the upkeep weakly, so that a palace which was never closed can still be freed."""
+    while not stopping.wait(_GLANCE) and (upkeep := reference()):
+        upkeep.wake()
+        del upkeep

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from palace_core import checks, limits
+from palace_core.decoding import open_text
 from palace_core.errors import InvalidInputError
-from palace_core.ingest.reading import open_text
 from palace_core.model import CHANGEABLE, Event, Memory
 from palace_core.transfer import marks, records
 from palace_core.transfer.report import ImportReport
@@ -132,4 +132,4 @@ def _mend_log(memory: Memory, staged: Staged) -> None:
     logged = {name: value for event in events for name, value in event.changes.items()}
     stated = {name: getattr(memory, name) for name in CHANGEABLE}
     if lost := {n: v for n, v in stated.items() if (v or None) != (logged.get(n) or None)}:
-        staged.put_event(made("forgotten" if lost.get("state") == "forgotten" else "mended", lost))
+        staged.put_event(made("forgotten" if lost.get("state") == "forgotten" else "fixed", lost))

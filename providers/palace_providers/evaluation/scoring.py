@@ -13,10 +13,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from palace_core import locomo
-from palace_core.errors import InvalidInputError
-from palace_core.ingest.decoding import decode
-from palace_core.palace import Palace
+from palace_core import InvalidInputError, Palace
+from palace_core.plugin import decode
+from palace_providers.evaluation import locomo
 
 DEPTH = 10
 

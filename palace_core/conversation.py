@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from palace_core import checks, limits
 from palace_core.agents import capture, history, mirroring, outages, pausing, repeats
-from palace_core.agents.callers import Caller, Reach, reach_of, whole_store
+from palace_core.agents.callers import Caller, CallerViews, views_of, whole_store
 from palace_core.agents.capture import Message
 from palace_core.agents.prompts import prompt_request
 from palace_core.agents.replies import Reply, to_reply
-from palace_core.agents.sight import Sight, session_key
 from palace_core.agents.tools import Tool, choose
+from palace_core.agents.visibility import Visibility, session_key
 from palace_core.clock import hurried
 from palace_core.context.quoting import brief_label, in_one_fence, without_fences
 from palace_core.context.sections import (
@@ -24,8 +24,8 @@ from palace_core.context.sections import (
     Section,
     assemble,
     for_prompt,
-    wake_up,
 )
+from palace_core.engine import Engine
 from palace_core.errors import (
     InvalidInputError,
     NotAllowedError,
@@ -33,8 +33,9 @@ from palace_core.errors import (
     StoreError,
     UnavailableError,
 )
-from palace_core.loading import boundary
 from palace_core.model import STATEMENT, Memory
+from palace_core.plugins import boundary
+from palace_core.recall.retriever import Options
 from palace_core.remote import CALLERS_FAULTS, UNAVAILABLE
 from palace_core.text import normalise
 from palace_core.view import View
@@ -57,47 +58,50 @@ class Conversation:
     No step raises or waits for long. One that fails returns nothing, and shows in `status`.
     """
 
-    def __init__(self, base: View, caller: Caller, reach: Reach | None = None) -> None:
+    def __init__(
+        self, engine: Engine, base: View, caller: Caller, views: CallerViews | None = None
+    ) -> None:
         """Use `Palace.conversation`."""
         self.caller = caller
         self.failed: dict[str, str] = {}
         """Why each step failed, if it did when this object last ran it."""
         self._base = base
-        self._engine = base.engine
-        if reach:
-            self._reach = reach
+        self._engine = engine
+        self._backend = base.backend
+        if views:
+            self._views = views
 
     @cached_property
-    def _reach(self) -> Reach:
-        return reach_of(self._base, self.caller)
+    def _views(self) -> CallerViews:
+        return views_of(self._base, self.caller)
 
     @cached_property
-    def _sight(self) -> Sight:
-        return Sight(self._reach.automatic, self.caller)
+    def _visibility(self) -> Visibility:
+        return Visibility(self._views.automatic, self.caller)
 
     @property
     def palace(self) -> Palace:
         """What this caller's tools see. It writes to the project, user or chat, as an agent."""
-        return self._reach.searching.palace
+        return self._views.searching.palace
 
     @property
     def personal(self) -> Palace:
         """Sees the same, and writes what should follow the user into every project."""
-        return self._reach.personal.palace
+        return self._views.personal.palace
 
     @property
     def tuning(self) -> Catalogue:
         """The settings, as a tool may read and change them. Only for the whole store's owner."""
         from palace_core.configuring.catalogue import Catalogue
 
-        engine = whole_store(self._base, self.caller).engine
-        return Catalogue(engine.config, engine.plugins, for_tools=True)
+        backend = whole_store(self._base, self.caller).backend
+        return Catalogue(backend.config, backend.plugins, for_tools=True)
 
     @property
     def systems(self) -> Systems:
         """The systems, with this caller's standing. Only for the whole store's owner."""
         whole = whole_store(self._base, self.caller)
-        return replace(whole, actor=self._reach.searching.actor).palace.systems
+        return replace(whole, actor=self._views.searching.actor).palace.systems
 
     # The lifecycle
 
@@ -110,16 +114,16 @@ class Conversation:
         text is `visible`, as the host has it in its own prompt, is left out.
         """
         with self._step("start", _READING_SECONDS):
-            budget = self._engine.settings.wake_up_budget if budget is None else budget
+            budget = self._backend.settings.wake_up_budget if budget is None else budget
             seen = set(map(normalise, visible))
             context = self._waking(budget, lambda m: bool(seen) and normalise(m.text) in seen)
-            if resumed and (shown := self._sight.read()[0]):
+            if resumed and (shown := self._visibility.read()[0]):
                 unseen = self._memories(id for id in context.ids if id not in shown)
                 news = [memory for memory in unseen if memory.session != self.caller.session]
                 sections = [Section("Meanwhile", news)]
-                context = assemble(self._reach.automatic, sections, budget, brief_label)
-            self._sight.note_shown(context.ids)
-            self._engine.keeper.nudge()
+                context = assemble(self._views.automatic, sections, budget, brief_label)
+            self._visibility.note_shown(context.ids)
+            self._engine.upkeep.wake()
             return context.text
         return ""
 
@@ -144,7 +148,7 @@ class Conversation:
         with self._step("start", _READING_SECONDS):
             seen = "\n".join(map(without_fences, visible))
             waking = self._waking(None, lambda m: m.kind == STATEMENT and m.text in seen)
-            self._engine.keeper.nudge()
+            self._engine.upkeep.wake()
         with self._step("recall", _READING_SECONDS):
             recalled = self._recalled(prompt, None, visible, beside=waking.text)
         return in_one_fence(waking.text, recalled.text)
@@ -159,17 +163,26 @@ class Conversation:
         query = without_fences(prompt).strip()[-limits.QUERY_CHARACTERS :]
         if not any(map(str.isalnum, query)):
             return Context()
-        view = self._reach.automatic
-        budget = self._engine.settings.recall_budget if budget is None else budget
-        context = for_prompt(
-            view, prompt_request(view, self._sight, query, budget, visible, beside)
+        view = self._views.automatic
+        budget = self._backend.settings.recall_budget if budget is None else budget
+        request = prompt_request(
+            view,
+            self._visibility,
+            query,
+            budget,
+            visible,
+            beside,
+            recall=lambda allowed, k: self._engine.search(view, query, k, allowed, Options()),
+            has_links=lambda: self._engine.links.read_by(view),
         )
+        self._engine.upkeep.prepare_context()
+        context = for_prompt(view, request)
         view.palace.record_use(context.ids)
-        self._sight.note_shown(context.ids)
+        self._visibility.note_shown(context.ids)
         return context
 
     def _memories(self, ids: Iterable[str]) -> list[Memory]:
-        view = self._reach.automatic
+        view = self._views.automatic
         return [memory for id in ids if (memory := view.find(id) or view.find_linked(id))]
 
     def capture(self, messages: Iterable[Message], *, just_said: bool | None = None) -> int:
@@ -184,26 +197,26 @@ class Conversation:
             member = self.caller.user if self.caller.is_group else None
             messages = [replace(m, speaker=m.speaker or member) if member else m for m in messages]
             try:
-                view = self._reach.automatic
+                view = self._views.automatic
                 turns = list(capture.turns(view, self.caller.session, messages))
                 drafts = [turn for turn in turns if isinstance(turn, Draft)]
-                with spool.patience(self._engine, afresh=True):
-                    spool.sort_out(self._engine)  # earlier repeats get their numbers first
+                with spool.lock_timeout(self._backend, afresh=True):
+                    spool.sort_out(self._backend)  # earlier repeats get their numbers first
                     drafts = repeats.numbered(view, drafts, just_said)
                     if self._is_paused():
                         if marks := capture.passed_over(view, drafts):
-                            spool.put_marks(self._engine, marks)
+                            spool.put_marks(self._backend, marks)
                         return 0
                     was_paused = pausing.pauses(view, self.caller.folder)
                     new = capture.unstored(view, [d for d in drafts if not was_paused(d.at)])
             except StoreError:
                 outages.put_off(self._base, self.caller, messages, just_said)
                 raise
-            with spool.patience(self._engine, afresh=True):
+            with spool.lock_timeout(self._backend, afresh=True):
                 stored = capture.store(view, new)
                 if stored:
                     self._after_capture([m for d in new if (m := duplicates.find(view, d))])
-            with spool.patience(self._engine, afresh=True):
+            with spool.lock_timeout(self._backend, afresh=True):
                 capture.record(view, self.caller, messages)
             for turn in turns:
                 if not isinstance(turn, Draft):
@@ -212,14 +225,14 @@ class Conversation:
         return 0
 
     def _after_capture(self, turns: list[Memory]) -> None:
-        system = replace(self._reach.personal, actor="system", serves_a_model=False)
-        self._engine.gather("after_capture", "capture", palace=system.palace, turns=turns)
+        system = replace(self._views.personal, actor="system", serves_a_model=False)
+        self._backend.gather("after_capture", "capture", palace=system.palace, turns=turns)
 
     def before_compaction(self, messages: Iterable[Message] = ()) -> int:
         """Capture what is about to leave the model's view. From now on it can be recalled."""
         stored = self.capture(messages, just_said=False)
         with self._step("compaction", _WRITING_SECONDS / 4):
-            self._sight.note_compaction()
+            self._visibility.note_compaction()
         return stored
 
     def delegated(self, task: str, result: str, *, agent: str | None = None) -> int:
@@ -245,9 +258,9 @@ class Conversation:
         """Capture what is left, and tell the systems that the conversation is over."""
         stored = self.capture(messages, just_said=False)
         with self._step("end", _WRITING_SECONDS / 4):
-            self._sight.note_end()
+            self._visibility.note_end()
             if session := self.caller.session:
-                history.note_end(self._reach.automatic, session)
+                history.note_end(self._views.automatic, session)
         return stored
 
     def attempt(self, step: str) -> AbstractContextManager[None]:
@@ -260,16 +273,16 @@ class Conversation:
         With `upkeep`, indexes and systems catch up too.
         """
         if upkeep:
-            self._engine.keeper.nudge()
+            self._engine.upkeep.wake()
         if self._engine.vectors:
             with suppress(UnavailableError):
                 self._engine.vectors.ask("warm up")
 
     def _is_paused(self) -> bool:
-        return pausing.is_paused(self._engine.store, self.caller.folder)
+        return pausing.is_paused(self._backend.store, self.caller.folder)
 
     def _may_capture(self) -> bool:
-        settings = self._engine.settings
+        settings = self._backend.settings
         return settings.capture and (settings.capture_scheduled or not self.caller.is_scheduled)
 
     # History, for a host that keeps none
@@ -278,7 +291,7 @@ class Conversation:
         """What was captured of this session, in order."""
         with self._step("history", _READING_SECONDS):
             if session := self.caller.session:
-                return history.read(self._reach.automatic, session, self._history_mark)
+                return history.read(self._views.automatic, session, self._history_mark)
         return []
 
     def set_history(self, messages: Iterable[Message]) -> None:
@@ -286,13 +299,13 @@ class Conversation:
         self.capture(messages := list(messages), just_said=False)
         with self._step("history", _READING_SECONDS):
             if session := self.caller.session:
-                view = self._reach.automatic
+                view = self._views.automatic
                 drafts = [t for t in capture.turns(view, session, messages) if isinstance(t, Draft)]
                 history.restart(view, session, self._history_mark, drafts)
 
     @property
     def _history_mark(self) -> str:
-        return f"history:{session_key(self._reach.automatic, self.caller)}"
+        return f"history:{session_key(self._views.automatic, self.caller)}"
 
     # Tools
 
@@ -301,9 +314,9 @@ class Conversation:
         return self._waking(budget)
 
     def _waking(self, budget: int | None, omit: Callable[[Memory], bool] | None = None) -> Context:
-        budget = self._engine.settings.wake_up_budget if budget is None else budget
+        budget = self._backend.settings.wake_up_budget if budget is None else budget
         request = ContextRequest(budget, self.caller.agent, self.caller.session, self.caller.folder)
-        return wake_up(self._reach.automatic, self._reach.personal, request, omit)
+        return self._engine.wake_up(self._views.automatic, self._views.personal, request, omit)
 
     def tools(self, sets: str | Iterable[str] = ()) -> list[Tool]:
         return choose(self._engine.tools, sets)
@@ -330,16 +343,16 @@ class Conversation:
                 result = tools[name].run(arguments, self)
             if self._base.is_remote:
                 with hurried(0):
-                    self._engine.failures.clear(f"remote:{name}")
-            return to_reply(self._reach.searching, result)
+                    self._backend.failures.clear(f"remote:{name}")
+            return to_reply(self._views.searching, result)
         message = str(fault)
         if not isinstance(fault.error, PalaceError):
             with hurried(0):
-                self._engine.failures.record(f"tool:{name}", fault)
+                self._backend.failures.record(f"tool:{name}", fault)
             message = f"{name} failed inside Palace. Carry on without it; `palace status` says why."
         elif self._base.is_remote and not isinstance(fault.error, CALLERS_FAULTS):
             with hurried(0):
-                self._engine.failures.record(f"remote:{name}", fault)
+                self._backend.failures.record(f"remote:{name}", fault)
             message = UNAVAILABLE
         message = checks.repaired(message)
         return Reply(message, {"error": message}, is_error=True)
@@ -350,20 +363,20 @@ class Conversation:
         with hurried(seconds):
             with boundary() as fault:
                 yield
-            with spool.patience(self._engine):
+            with spool.lock_timeout(self._backend):
                 if fault:
                     self.failed[step] = str(fault)
-                    self._engine.failures.record(name, fault)
+                    self._backend.failures.record(name, fault)
                 else:
                     self.failed.pop(step, None)
-                    self._engine.failures.clear(name)
+                    self._backend.failures.clear(name)
 
 
-def call_directly(view: View, name: str, arguments: Mapping[str, object]) -> Reply:
+def call_directly(engine: Engine, view: View, name: str, arguments: Mapping[str, object]) -> Reply:
     """Run any tool with the view's own actor and reach, and raise what it raises."""
-    tools = {tool.name: tool for tool in view.engine.tools}
+    tools = {tool.name: tool for tool in engine.tools}
     checks.known_names("tool", [name], tools)
     project = view.project if view.project and view.can_write(view.project) else view.scope
     here = replace(view, scope=project)
-    conversation = Conversation(view, Caller(), Reach(here, here, view))
+    conversation = Conversation(engine, view, Caller(), CallerViews(here, here, view))
     return to_reply(view, tools[name].run(arguments, conversation))

@@ -24,7 +24,7 @@ def session_key(view: View, caller: Caller) -> str:
     return hashlib.sha256(whose.encode()).hexdigest()[:24]
 
 
-class Sight:
+class Visibility:
     def __init__(self, view: View, caller: Caller) -> None:
         self._view = view
         self._caller = caller
@@ -42,7 +42,7 @@ class Sight:
                 self._save([*shown, *ids][-_REMEMBERED_IDS:], compacted)
 
     def note_compaction(self) -> None:
-        self._save([], self._view.engine.now())
+        self._save([], self._view.now())
 
     def note_end(self) -> None:
         # It may be resumed, and Hermes ends a session in the middle of compacting it.
@@ -50,7 +50,7 @@ class Sight:
 
     def turns(self, seen: set[str] | None, compacted: datetime | None) -> set[int]:
         """The serials of the session's turns whose text is `seen`, or else since `compacted`."""
-        view, store = self._view, self._view.engine.store
+        view, store = self._view, self._view.store
         if not self._caller.session:
             return set()
         turns = view.query(scope=view.scope, session=self._caller.session, kinds=["turn"])
@@ -68,9 +68,9 @@ class Sight:
         return is_own and (compacted is None or record.at > compacted)
 
     def _saved(self) -> str | None:
-        return spool.marks(self._view.engine, [self._mark]).get(self._mark)
+        return spool.marks(self._view.backend, [self._mark]).get(self._mark)
 
     def _save(self, ids: list[str], compacted: datetime | None) -> None:
         value = json.dumps([ids, compacted and compacted.isoformat()]) if ids or compacted else None
         if self._caller.session and self._saved() != value:
-            spool.put_marks(self._view.engine, {self._mark: value})
+            spool.put_marks(self._view.backend, {self._mark: value})

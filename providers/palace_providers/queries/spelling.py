@@ -1,12 +1,10 @@
 """Guesses what was meant by a word of the query that no memory has."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from string import ascii_lowercase
 
-from palace_core.recall.question import Question
-from palace_core.recall.terms import STOP_WORDS, term_of
+from palace_core.plugin import STOP_WORDS, Question, term_of
 
 _WORD = re.compile(r"\b[a-z]{5,20}\b")
 """One slip in a shorter word makes another word."""
@@ -26,29 +24,20 @@ _MISTAKEN_FOR = {
     for x, key in enumerate(row)
 }
 
-Guesses = dict[str, list[str]]
 
-
-def guesses(question: Question, holders: Mapping[str, int]) -> Guesses:
-    """For each unknown term, the terms of the words that are one slip away."""
-    unknown = {term for term in question.terms if not holders.get(term)} - question.exact_terms
-    words = (
-        {term_of(word): word for word in _WORD.findall(question.topic.lower())} if unknown else {}
-    )
-    if len(doubtful := sorted(unknown & words.keys())) > _MOST_WORDS:
-        return {}
+def respelt(
+    question: Question, unknown: set[str], count: Callable[[Iterable[str]], Mapping[str, int]]
+) -> Iterator[tuple[str, str]]:
+    """Each unknown term, with the commonest term of the words that are one slip away."""
+    words = {term_of(word): word for word in _WORD.findall(question.topic.lower())}
+    if not 0 < len(doubtful := sorted(unknown & words.keys())) <= _MOST_WORDS:
+        return
     slips = {term: dict.fromkeys(map(term_of, _one_slip_from(words[term]))) for term in doubtful}
     # "Itly" has the stem "it", which every store is full of.
-    return {term: [t for t in found if t not in STOP_WORDS] for term, found in slips.items()}
-
-
-def corrected(question: Question, guessed: Guesses, holders: Mapping[str, int]) -> Question:
-    """Each unknown term gives way to its commonest guess. The model still reads what was typed."""
-
-    def best(term: str) -> str:
-        return max([term, *guessed.get(term, ())], key=lambda each: holders.get(each, 0))
-
-    return replace(question, terms=tuple(dict.fromkeys(map(best, question.terms))))
+    guesses = {term: [t for t in found if t not in STOP_WORDS] for term, found in slips.items()}
+    holders = count({guess for each in guesses.values() for guess in each})
+    for term, guessed in guesses.items():
+        yield term, max([term, *guessed], key=lambda each: holders.get(each, 0))
 
 
 def _one_slip_from(word: str) -> Iterator[str]:

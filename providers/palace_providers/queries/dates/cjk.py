@@ -3,9 +3,9 @@
 import re
 from datetime import datetime
 
-from palace_core.recall.dates import intervals
-from palace_core.recall.dates.intervals import DayPart, Interval, Unit
-from palace_core.recall.dates.phrases import Rule
+from palace_providers.queries.dates import intervals
+from palace_providers.queries.dates.intervals import DayPart, Interval, Unit
+from palace_providers.queries.dates.phrases import Rule
 
 # Every phrase holds one of these characters.
 CUE_CHARACTERS = frozenset("天日周週期拜月年今昨季时時おき")

@@ -11,8 +11,8 @@ from palace_core.model import Memory
 from palace_core.store import Query, Store
 
 
-class Card(dict[Callable[[Memory], Any], Any]):
-    """A memory, and what has been measured of it: `card[measure]` is `measure(memory)`."""
+class Candidate(dict[Callable[[Memory], Any], Any]):
+    """A memory, and what has been measured of it: `candidate[measure]` is `measure(memory)`."""
 
     __slots__ = ("memory",)
 
@@ -30,7 +30,7 @@ def _size(memory: Memory) -> int:
     return 2000 + (3 if text.isascii() else 18) * len(text) + 4 * len(data)
 
 
-def to_hand_out(memory: Memory) -> Memory:
+def copy_for_caller(memory: Memory) -> Memory:
     """A copy, as a caller may change its `data`."""
     own = copy(memory)
     vars(own)["data"] = deepcopy(memory.data) if memory.data else {}
@@ -38,32 +38,34 @@ def to_hand_out(memory: Memory) -> Memory:
 
 
 @dataclass
-class Deck:
+class CandidateCache:
     """Reads each memory, and its vectors, from the store once."""
 
     store: Store
     bytes_held: int = 0
-    _cards: dict[int, Card] = field(default_factory=dict)
+    _candidates: dict[int, Candidate] = field(default_factory=dict)
     _vectors: dict[int, bytes] = field(default_factory=dict)
 
-    def without(self, serials: Collection[int]) -> Deck:
-        deck = replace(self, _cards=self._cards.copy(), _vectors=self._vectors.copy())
+    def without(self, serials: Collection[int]) -> CandidateCache:
+        candidates = replace(
+            self, _candidates=self._candidates.copy(), _vectors=self._vectors.copy()
+        )
         for serial in serials:
-            deck._cards.pop(serial, None)
-            deck._vectors.pop(serial, None)
-        return deck
+            candidates._candidates.pop(serial, None)
+            candidates._vectors.pop(serial, None)
+        return candidates
 
-    def cards(self, serials: Collection[int], allowed: Query) -> list[Card]:
+    def candidates(self, serials: Collection[int], allowed: Query) -> list[Candidate]:
         """In the order written. The serials must have passed `allowed` in this same recall."""
-        cards = self._cards
-        if unread := [serial for serial in serials if serial not in cards]:
+        candidates = self._candidates
+        if unread := [serial for serial in serials if serial not in candidates]:
             for memory in self.store.memories(replace(allowed, serials=unread)):
-                cards[memory.serial] = Card(memory)
+                candidates[memory.serial] = Candidate(memory)
                 self.bytes_held += _size(memory)
-        return [cards[serial] for serial in sorted(serials) if serial in cards]
+        return [candidates[serial] for serial in sorted(serials) if serial in candidates]
 
     def vectors(self, model: str, serials: Collection[int]) -> dict[int, bytes]:
-        """As `Store.vectors`. A deck is an engine's, and so is only ever asked for one model."""
+        """As `Store.vectors`. It is only ever asked for one model."""
         held = self._vectors
         if unread := [serial for serial in serials if serial not in held]:
             held.update(read := self.store.vectors(model, unread))

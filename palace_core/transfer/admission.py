@@ -1,4 +1,4 @@
-"""What becomes of an export's memory that is new to this store: guards, twins and references."""
+"""Admits an export's memory that is new here: guards, duplicates and references."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -14,7 +14,7 @@ from palace_core.write import commit, duplicates, states
 from palace_core.write.draft import PROSE, Draft, make_draft
 from palace_core.write.guards import screen
 
-TWIN = "twin:"
+DUPLICATE = "twin:"
 """This prefix and an imported id name a mark: the id of the memory here that says the same."""
 
 _DETAILS = (
@@ -35,11 +35,11 @@ def guarded(view: View, memory: Memory) -> Draft | str:
     return screen(view, draft)
 
 
-def twin_of(view: View, staged: Staged, memory: Memory, draft: Draft) -> Memory | None:
+def duplicate_of(view: View, staged: Staged, memory: Memory, draft: Draft) -> Memory | None:
     """The same thing, written here independently. What the export holds apart stays apart."""
     query = Query(identity=duplicates.identity_of(draft))
     if draft.external_id:
-        found = view.engine.store.memories(query)
+        found = view.store.memories(query)
     elif memory.state not in CURRENT or memory.conflicts_with:
         found = []
     elif draft.key:
@@ -48,16 +48,16 @@ def twin_of(view: View, staged: Staged, memory: Memory, draft: Draft) -> Memory 
             [head] if head and head.state in CURRENT and duplicates.same_value(draft, head) else []
         )
     else:
-        alike = view.engine.store.memories(replace(query, states=CURRENT))
+        alike = view.store.memories(replace(query, states=CURRENT))
         found = [each for each in alike if is_same(each.text, draft.text)]
     return next((each for each in found if not staged.has("memories", each.id)), None)
 
 
 def local_ids(view: View, ids: Collection[str | None]) -> dict[str | None, str | None]:
-    """What each of an export's ids is here: a twin's, or None if that is outside the view."""
-    store, given = view.engine.store, [each for each in ids if each]
-    twins = store.marks([TWIN + each for each in given]) if given else {}
-    local = {each: twins.get(TWIN + each, each) for each in given}
+    """What each of an export's ids is here: a duplicate's, or None if that is outside the view."""
+    store, given = view.store, [each for each in ids if each]
+    duplicates = store.marks([DUPLICATE + each for each in given]) if given else {}
+    local = {each: duplicates.get(DUPLICATE + each, each) for each in given}
     hidden: set[str] = set()
     if local and view.areas != EVERYWHERE:
         found = store.memories(Query(ids=list(local.values())))

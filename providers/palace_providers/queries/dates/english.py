@@ -5,9 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import cast
 
-from palace_core.recall.dates import intervals
-from palace_core.recall.dates.intervals import DAY, DayPart, Interval, Unit
-from palace_core.recall.dates.phrases import Rule
+from palace_providers.queries.dates import intervals
+from palace_providers.queries.dates.intervals import DAY, DayPart, Interval, Unit
+from palace_providers.queries.dates.phrases import Rule
 
 _PLAIN_MONTHS = "january|february|july|september|october|november|december"
 _MONTH_NAMES = (

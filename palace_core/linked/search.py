@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from palace_core.clock import hurried, time_left
-from palace_core.loading import boundary
+from palace_core.linked.links import LinkFollower, Links
 from palace_core.model import Memory
+from palace_core.plugins import boundary
 from palace_core.recall.hits import Hit, Hits
+from palace_core.recall.retriever import Retriever
 from palace_core.store import Query
 from palace_core.text import normalise
 from palace_core.view import View
-
-if TYPE_CHECKING:
-    from palace_core.linked.links import Partner
 
 _SECONDS = 4.5
 """For all of a view's links together, which leaves time to rank within five."""
@@ -24,16 +22,22 @@ _ON_WAKING = 8
 
 
 def merged(
-    view: View, query: str, k: int, allowed: Query, search: Callable[[View, Query], Hits]
+    links: Links,
+    retriever: Retriever,
+    view: View,
+    query: str,
+    k: int,
+    allowed: Query,
+    search: Callable[[Retriever, View, Query], Hits],
 ) -> Hits:
     """Run one search in the user's store and in each linked one."""
-    own = search(view, allowed)
-    if not (partners := view.engine.links.read_by(view)):
+    own = search(retriever, view, allowed)
+    if not (followers := links.read_by(view)):
         return own
     notes: list[str] = []
     there = replace(allowed, without_serials=())  # a serial means nothing in another store
     with hurried(_SECONDS):
-        answers = [search(beside, there) for beside in _views(view, partners, notes)]
+        answers = [search(*beside, there) for beside in _replicas(view, followers, notes)]
     for answer in (*answers, own):  # the last note of an empty answer says that it is empty
         notes += answer.notes if answer else answer.notes[:-1]
     if not any(answers):
@@ -66,16 +70,16 @@ def _comparable(query: str, answers: list[Hits]) -> Iterator[list[Hit]]:
         ]
 
 
-def with_prefix(view: View, prefix: str) -> list[Memory]:
+def with_prefix(links: Links, view: View, prefix: str) -> list[Memory]:
     """The linked memories whose ids begin like this."""
     matches = view.query(id_prefix=prefix.strip().lower(), limit=2)
     with hurried(_SECONDS):
-        besides = _views(view, view.engine.links.read_by(view), [])
-        found = {m.id: m for each in besides for m in each.engine.store.memories(matches)}
+        besides = _replicas(view, links.read_by(view), [])
+        found = {m.id: m for _, each in besides for m in each.store.memories(matches)}
     return list(found.values())
 
 
-def on_waking(view: View, shown: Collection[str]) -> list[Memory | str]:
+def on_waking(links: Links, view: View, shown: Collection[str]) -> list[Memory | str]:
     """What the project's palace adds to the texts `shown`. The shared one is only searched."""
     view, notes = replace(view, reads_shared=False), list[str]()
     newest = view.query(states=["active"], order="newest", limit=_ON_WAKING)
@@ -86,19 +90,22 @@ def on_waking(view: View, shown: Collection[str]) -> list[Memory | str]:
     )
     found: dict[str, Memory] = {}
     with hurried(_SECONDS):
-        for beside in _views(view, view.engine.links.read_by(view), notes):
-            for memory in (m for each in wanted for m in beside.engine.store.memories(each)):
+        for _, beside in _replicas(view, links.read_by(view), notes):
+            for memory in (m for each in wanted for m in beside.store.memories(each)):
                 found.setdefault(normalise(memory.text), memory)
     known = set(map(normalise, shown)) if found else set()
     return [*notes, *[memory for text, memory in found.items() if text not in known][:_ON_WAKING]]
 
 
-def _views(view: View, partners: list[Partner], notes: list[str]) -> Iterator[View]:
+def _replicas(
+    view: View, followers: list[LinkFollower], notes: list[str]
+) -> Iterator[tuple[Retriever, View]]:
     """The same reach, in each linked palace that answers and holds anything of others."""
-    for partner in partners:
+    for follower in followers:
         with boundary() as fault:
-            replica = partner.refreshed(max(time_left(_SECONDS) - _LEAST_SECONDS, _LEAST_SECONDS))
+            replica = follower.refreshed(max(time_left(_SECONDS) - _LEAST_SECONDS, _LEAST_SECONDS))
         if fault:
-            notes.append(f"The {partner.link.kind} palace was skipped: {fault}")
+            notes.append(f"The {follower.link.kind} palace was skipped: {fault}")
         elif replica.store.first(view.query()):
-            yield replace(view, engine=replica, project=None, reads_shared=False)
+            beside = replace(view, backend=replica.engine.backend, project=None, reads_shared=False)
+            yield replica.engine.retriever(beside), beside

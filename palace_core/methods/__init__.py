@@ -1,1 +1,0 @@
-"""The methods of `Palace`, by theme. Each hands over to the module that does the work."""

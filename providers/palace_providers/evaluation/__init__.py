@@ -1,0 +1,1 @@
+"""`palace eval`: measures recall on labelled histories."""
