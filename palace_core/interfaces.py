@@ -237,6 +237,19 @@ class Source(ABC):
         """Raise `InvalidInputError` to skip the file with that reason."""
 
 
+class TextSource(Source):
+    """Cuts up text files. Ingest redacts each one whole, so that no cut can hide a secret."""
+
+    def read(self, path: Path) -> Reading:
+        from palace_core.ingest.reading import read_text
+
+        return self.split(path, read_text(path))
+
+    @abstractmethod
+    def split(self, path: Path, text: str) -> Reading:
+        """The lines of `text` have the numbers that they have in the file."""
+
+
 class ChatSource(ABC):
     """Reads one format of chat logs. Its turns are only ever added, and outlive their file."""
 

@@ -35,6 +35,7 @@ from palace_core.interfaces import (
     Site,
     Source,
     System,
+    TextSource,
     Work,
 )
 from palace_core.loading import boundary
@@ -120,6 +121,7 @@ __all__ = [
     "Store",
     "Symptom",
     "System",
+    "TextSource",
     "ToolRegistrar",
     "Tunable",
     "Vectors",

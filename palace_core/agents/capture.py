@@ -21,6 +21,7 @@ from palace_core.view import View
 from palace_core.write import commit, spool
 from palace_core.write.draft import Draft
 from palace_core.write.fingerprints import normalise
+from palace_core.write.guards import redact_together
 from palace_core.write.receipts import Receipt
 
 SPOKEN = ("user", "assistant")
@@ -113,6 +114,8 @@ def turns(
     for message in messages:
         text = without_fences(message.text).strip() if message.role in SPOKEN else ""
         speaker = (message.role == "user" and message.speaker) or message.role
+        if len(text) > limits.TEXT_CHARACTERS:
+            [text], _ = redact_together(view, [text])
         for start in range(0, len(text), limits.TEXT_CHARACTERS):
             details = {"kind": "turn", "standing": "advisory", "speaker": speaker, "at": message.at}
             part = text[start : start + limits.TEXT_CHARACTERS]

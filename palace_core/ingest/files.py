@@ -14,7 +14,8 @@ from pathlib import Path
 from palace_core import checks
 from palace_core.errors import InvalidInputError, PalaceError
 from palace_core.ingest.edits import successors
-from palace_core.ingest.formats import asking, source_name, stamp_of
+from palace_core.ingest.formats import source_name, stamp_of
+from palace_core.ingest.pieces import read_redacted
 from palace_core.ingest.report import IngestReport, Remark
 from palace_core.interfaces import Reading, Source
 from palace_core.model import Memory
@@ -24,6 +25,7 @@ from palace_core.write import commit, fingerprints, states
 from palace_core.write.copies import BECAME
 from palace_core.write.draft import Draft
 from palace_core.write.erasure import DISPOSABLE_MARKS
+from palace_core.write.guards import noting_redactions
 from palace_core.write.receipts import Receipt, rejection
 
 _OURS = "file:"
@@ -61,10 +63,9 @@ class FileSync:
     def take_in(self, path: Path, reader: Source) -> None:
         """Raises `InvalidInputError` or `OSError`, having changed nothing, if it cannot be read."""
         source, status, stamp = source_name(path), path.stat(), stamp_of(path, self._tags)
-        with asking(reader):
-            reading = reader.read(path)
-            reading = replace(reading, items=[dict(item) for item in reading.items])
+        reading, redactions = read_redacted(self._view, reader, path)
         items = list(self._prepare(reading, source, _modified(status.st_mtime)))
+        items = [noting_redactions(i, redactions) if isinstance(i, Draft) else i for i in items]
         if items and isinstance(items[0], Receipt) and not any(isinstance(i, Draft) for i in items):
             raise InvalidInputError(items[0].findings[0].message)
         with self._transaction():

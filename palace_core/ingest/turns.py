@@ -16,6 +16,7 @@ from palace_core.ingest.chats import Chat, LoggedMessage
 from palace_core.view import View
 from palace_core.write import commit
 from palace_core.write.draft import Draft
+from palace_core.write.guards import redact_together
 from palace_core.write.receipts import Receipt
 
 _BATCH = 200
@@ -50,7 +51,7 @@ class ChatWriter:
     ) -> None:
         self._chat, self._repeats, self._tally = chat, repeats, tally
         self._session = chat.caller.session
-        self._details = {"source": source, "tags": to.tags, "headings": _headings(chat.title)}
+        self._details = {"source": source, "tags": to.tags, "headings": _headings(to.view, chat)}
         base, caller = replace(to.view, actor="import"), on_this_machine(chat.caller)
         self._view = reach_of(base, caller).automatic
         hosts_scope = self._view.scope
@@ -163,9 +164,11 @@ def _by_own_id(turn: Draft, id: str) -> Draft:
     return replace(turn, external_id=f"message:{digest}")
 
 
-def _headings(title: str | None) -> list[str]:
-    """Cut at a space, so that no part of a secret is left where the guard would not know it."""
-    title = " ".join(unicodedata.normalize("NFC", title or "").split())
+def _headings(view: View, chat: Chat) -> list[str]:
+    title = unicodedata.normalize("NFC", chat.title or "")
+    if len(title) > _LONGEST_TITLE:
+        [title], _ = redact_together(view, [title])
+    title = " ".join(title.split())
     if len(title) > _LONGEST_TITLE:
         title = title[:_LONGEST_TITLE].rpartition(" ")[0]
     return [title] if title else []

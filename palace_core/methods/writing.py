@@ -8,11 +8,11 @@ from contextlib import AbstractContextManager
 from typing import Any, Unpack
 
 from palace_core import checks, scopes
-from palace_core.errors import NotFoundError
+from palace_core.errors import InvalidInputError, NotFoundError
 from palace_core.methods.reading import ReadingMethods
 from palace_core.model import Memory
 from palace_core.view import View
-from palace_core.write import commit, corrections, erasure, states, uses
+from palace_core.write import commit, corrections, erasure, guards, states, uses
 from palace_core.write.draft import Details
 from palace_core.write.erasure import Erasure
 from palace_core.write.receipts import Finding, Receipt
@@ -30,6 +30,12 @@ class WritingMethods(ReadingMethods):
     def check(self, text: str, **details: Unpack[Details]) -> tuple[Finding, ...]:
         """What the guards would find in this write. Nothing is stored."""
         return commit.prepare(self._view, text, details).findings
+
+    def redact(self, *parts: str) -> builtins.list[str]:
+        """The parts of one text, without its secrets. Call it before you cut a text up to store."""
+        if not all(isinstance(part, str) for part in parts):
+            raise InvalidInputError("Give each part to redact as a string.")
+        return guards.redact_together(self._view, parts)[0]
 
     def transaction(self) -> AbstractContextManager[None]:
         """This thread's writes in the block are stored together or not at all. Others wait."""

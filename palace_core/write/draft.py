@@ -89,6 +89,9 @@ class Draft:
     actor: Actor
     validate: bool | None = None
     findings: tuple[Finding, ...] = ()
+    redact_only: bool = False
+    """It is a whole text that is about to be cut. Guards see each piece too, so only spans to
+    redact count here."""
 
     @property
     def from_owner(self) -> bool:
@@ -173,6 +176,7 @@ def make_draft(view: View, text: object, details: Mapping[str, Any]) -> Draft:
         actor=view.actor,
         validate=checks.flag("validate", given["validate"]) if "validate" in given else None,
         findings=tuple(findings),
+        redact_only=False,
     )
     return assemble(Draft, values)
 

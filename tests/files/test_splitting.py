@@ -77,14 +77,6 @@ def test_a_huge_fence_splits_at_lines() -> None:
     assert {line for piece in pieces for line in piece.split("\n")} == {"```", "one. two three"}
 
 
-@pytest.mark.parametrize("name", ["a.md", "a.txt", "a.py"])
-@pytest.mark.parametrize("around", ["{}", "key = '{}'", "```\n{}\n```"])
-def test_a_private_key_stays_whole(name: str, around: str) -> None:
-    document = split_document(name, f"{SENTENCE * 20}\n\n{around.format(KEY)}\n\n{SENTENCE * 20}")
-    assert any(KEY in piece.text for piece in document.pieces)
-    assert not any(piece.headings for piece in document.pieces)
-
-
 def test_an_edit_leaves_other_sections_alone() -> None:
     def others(count: int) -> list[str]:
         text = f"# A\n{SENTENCE * 60}\n# B\n{SENTENCE * count}\n# C\n{SENTENCE * 60}"

@@ -19,7 +19,7 @@ _RETRACTION = (
 
 @hookimpl
 def check_write(draft: Draft) -> Iterator[Finding]:
-    if draft.from_owner:
+    if draft.from_owner or draft.redact_only:
         return
     from palace_providers.guards.injection_patterns import find_injection, find_injection_in_name
 

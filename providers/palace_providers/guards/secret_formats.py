@@ -47,6 +47,7 @@ _VENDOR_TOKENS = {
     r"|[\w~.]{3}\dQ~[\w~.-]{30,}[\w~-]|fm2_[\w+/]{40,}=*",
 }
 _LONG_RUNS = LazyPattern(r"[!-~]{20,}")
+_PATH = LazyPattern(r"(?i:port)/.*|\$\w+/.*|[a-z_.-]*(?:/[a-z_.-]*)*(?:/|\.git)")
 _PEM_HEADER = LazyPattern(
     r"-{4,5} ?BEGIN [A-Z\d ]{0,24}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: \d+"
 )
@@ -55,7 +56,7 @@ _PEM_GAP = r"""(?:[\s"'>#,]|\\+[rn]?|\+(?=\s))"""
 _PEM_BODY = LazyPattern(
     rf"(?:{_PEM_GAP}*+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{{0,80}}+){{0,4}}"
     rf"(?:{_PEM_GAP}*+[A-Za-z\d+/=]{{16,}}+)++"
-    rf"(?:(?:{_PEM_GAP}++[A-Za-z\d+/=.…]++){{0,3}}"
+    rf"(?:(?:{_PEM_GAP}++[A-Za-z\d+/=.…]++){{0,600}}+"
     rf"{_PEM_GAP}*+-{{4,5}} ?END [A-Z\d ]{{1,44}}-{{4,5}}"
     rf"|{_PEM_GAP}++[A-Za-z\d+/]++=++)?"
 )
@@ -76,6 +77,13 @@ def _is_token(value: str) -> bool:
 
 def _is_header_credential(value: str) -> bool:
     return looks_like_password(value) or (len(value) >= 12 and value.endswith("="))
+
+
+def _is_url_password(value: str) -> bool:
+    """With a slash it could also be a path, as in `git@host:team/repo@main`."""
+    if "/" not in value:
+        return could_be_password(value)
+    return not (is_placeholder(value) or _PATH.fullmatch(value))
 
 
 def _is_filled_in(value: str) -> bool:
@@ -118,7 +126,14 @@ _SYNTAXES = (
     _Syntax(
         "password",
         ("://",),
-        LazyPattern(r"""://[^\s:/@"']{0,100}+:(?!\d+[/?])([^\s/"']{1,200})@[\w\[$<{]"""),
+        # People do not escape a password, so it runs to the last @ that a host has not followed.
+        LazyPattern(
+            r"""(?:(?<!http)(?<!https)://(?!localhost:)[\w-]*+:(?=\d+/[^\s?]*@)"""
+            r"""|://(?![A-Za-z]:[/\\]|\[)[^\s:/"']{0,100}+:(?!\d+[/?#]))"""
+            r"""((?:(?!://|@[\w-]+(?:\.[\w-]+)+[:/?]|@[\w-]+:\d)[^\s"']){1,200})"""
+            r"@(?!sha256:)[\w\[$<{]"
+        ),
+        _is_url_password,
     ),
     _Syntax("token", ("://",), LazyPattern(r"://([\w-]{16,200}+):?@"), _is_token),
     _Syntax(

@@ -70,11 +70,19 @@ _ABOUT_A_SECRET = LazyPattern(
     r"|method|algorithm|encoder|validator|fingerprint|address|usage|command|stdin|user|username"
     r"|authentication|encryption|placeholder|title|form|page|changed?|updated|scanning|rotation"
 )
-_NOT_SECRET_KIND = LazyPattern(
-    r"(?:public|pub|publishable|site|host|primary|foreign|partition|sort|cache|idempotency|object"
+# A host key is public, but a host's password is not.
+_NOT_SECRET_KEY = (
+    r"public|pub|publishable|site|host|primary|foreign|partition|sort|cache|idempotency|object"
     r"|s3|row|routing|dedupe?|lookup|project|issue|gpg|pgp|page|next|continuation|sync|cursor"
-    r"|forgot|boarding|first|second|render|hashed|cancellation)[ _.-]?$"
+    r"|first|second|render|hashed|cancellation"
 )
+_NOT_SECRET_TOKEN = r"public|idempotency|page|next|continuation|sync|cursor|hashed|cancellation"
+_NOT_SECRET_KIND = {
+    "key": LazyPattern(rf"(?:{_NOT_SECRET_KEY})[ _.-]?$"),
+    "token": LazyPattern(rf"(?:{_NOT_SECRET_TOKEN})[ _.-]?$"),
+    "pass": LazyPattern(r"(?:boarding|first|second|next|render)[ _.-]?$"),
+}
+_NOT_SECRET_AT_ALL = LazyPattern(r"(?:forgot|hashed)[ _.-]?$")
 _SECRET_KEY_KIND = LazyPattern(
     r"(?:api|access|private|priv|secret|master|encryption|signing|auth|app|account|license"
     r"|subscription|admin|service|client|consumer|shared|role)[ _.-]?$"
@@ -93,8 +101,19 @@ def find_labels(text: str, lowered: str) -> Iterator[Label]:
         if any(_ABOUT_A_SECRET.fullmatch(part.lower()) for part in _NAME_PARTS.findall(suffix)):
             continue
         qualifier = lowered[max(0, start - 24) : start]
-        if not _NOT_SECRET_KIND.search(qualifier):
-            yield Label(_promise(match[0], qualifier), start, end + len(suffix))
+        harmless = _NOT_SECRET_KIND.get(match[0].replace("keys", "key"), _NOT_SECRET_AT_ALL)
+        if harmless.search(qualifier):
+            continue
+        promise = _promise(match[0], qualifier)
+        if match[0] == "auth" and not suffix and _is_setting(text, start, qualifier):
+            promise = Promise.PASSWORD if "redis" in qualifier else Promise.SECRET
+        yield Label(promise, start, end + len(suffix))
+
+
+def _is_setting(text: str, start: int, qualifier: str) -> bool:
+    """`SMTP_AUTH`, `proxyAuth` and `AUTH=` hold a credential. Plain "auth" is talk about one."""
+    is_compound = qualifier.endswith(("_", ".", "-")) or qualifier[-1:].isalpha()
+    return is_compound or text.startswith("AUTH=", start)
 
 
 def _promise(word: str, qualifier: str) -> Promise:

@@ -9,9 +9,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from palace_providers.guards.lazy_pattern import LazyPattern
+from palace_providers.guards.secret_cards import find_cards, is_card_field
 from palace_providers.guards.secret_formats import Span, find_formatted_secrets
 from palace_providers.guards.secret_labels import Label, find_labels
-from palace_providers.guards.secret_statements import find_column, find_value, fits_literal
+from palace_providers.guards.secret_layouts import find_below, find_column
+from palace_providers.guards.secret_statements import end_of_value, find_value, fits_literal
+
+CARD = "card_number"
 
 _BLANK = "\x00"  # No value may hold this character.
 _MOST_PASSES = 4
@@ -47,14 +51,21 @@ def find_secrets(text: str) -> list[Secret]:
     return _merged(spans) if spans else []
 
 
-find_secrets_in_name = lru_cache(maxsize=128)(find_secrets)
-"""For a scope, a speaker, a source and the like, which one write after another repeats."""
+@lru_cache(maxsize=128)
+def find_secrets_in_name(name: str) -> list[Secret]:
+    """For a scope, a session, a source and the like, which one write after another repeats.
+
+    A long number there is an id.
+    """
+    return [secret for secret in find_secrets(name) if secret.kind != CARD]
 
 
 def is_secret_field(name: str, value: str) -> bool:
     """Whether a field's name marks its whole value as a secret, as in `{"password": "..."}`."""
     if _lower(name).endswith(("authorization", "cookie")):
         return bool(find_secrets(f"{name}: {value}"))
+    if is_card_field(name, value):
+        return True
     return any(
         label.end == len(name) and fits_literal(label.promise, value.strip())
         for label in find_labels(name, _lower(name))
@@ -65,6 +76,7 @@ def _spans(text: str) -> Iterator[Span]:
     lowered = _lower(text)
     yield from find_formatted_secrets(text, lowered)
     yield from _labelled_secrets(text, list(find_labels(text, lowered)))
+    yield from ((CARD, *bounds) for bounds in find_cards(text))
 
 
 def _labelled_secrets(text: str, labels: Sequence[Label]) -> Iterator[Span]:
@@ -75,11 +87,16 @@ def _labelled_secrets(text: str, labels: Sequence[Label]) -> Iterator[Span]:
         # Later labels take over, so a text full of labels is not read many times.
         successor = index + _LABELS_IN_REACH
         reach = labels[successor].start if successor < len(labels) else len(text)
-        if bounds := find_value(text, label, reach):
-            last_secret = range(*bounds)
-            yield label.promise.value, *bounds
-        for bounds in find_column(text, label):
-            yield label.promise.value, *bounds
+        kind = label.promise.value
+        # A header's next cell is another name, and not its value.
+        if column := list(find_column(text, label)):
+            yield from ((kind, *bounds) for bounds in column)
+            continue
+        value = find_value(text, label, reach)
+        for start, end in [*filter(None, [value]), *find_below(text, label, reach)]:
+            if start not in last_secret:
+                last_secret = range(start, end_of_value(text, start, end))
+                yield kind, start, last_secret.stop
 
 
 def _merged(spans: Sequence[Span]) -> list[Secret]:

@@ -21,8 +21,17 @@ from palace_providers.guards.secret_values import (
 _Bounds = tuple[int, int]
 
 _WORDS_IN_REACH = 14
-_MESSAGE_WORDS = frozenset(
-    {"is", "be", "not", "must", "your", "the", "in", "see", "ask", "enter", "least", "characters"}
+# A form's message, or a note of where the password is.
+_MESSAGE = LazyPattern(
+    r"(?i:\b(?:must|should|cannot|can't|enter|please|required|optional|invalid|incorrect"
+    r"|characters|least|confirm|match|see|ask|stored|vault|manager|1password|not set"
+    r"|too (?:short|long|weak))\b)"
+    r"|^(?=[^a-z]).*(?i:passw|pass ?phrase|kennwort|contrase|de passe|senha|парол|secret)"
+    r"|(?i:^(?:the|your|a|an) .*password|password (?:is|for|of|to)\b)"
+)
+_PROSE = LazyPattern(
+    r"(?i)\b(?:the|an?|is|are|was|be|in|on|at|of|to|for|from|with|by|as|and|or|if|not?|it|you|your"
+    r"|same|that|this|has|have|will|can|when|every|only|password)\b"
 )
 _CJK = r"\u3000-\u30ff\u4e00-\u9fff\uac00-\ud7af\uff00-\uffef"
 _QUOTED = (
@@ -30,16 +39,29 @@ _QUOTED = (
     r"""'(?P<single>[^'\n]{1,4000}+)'|[`“„«‘「](?P<other>[^`“”»’」\n]{1,500}+)[`“”»’」]"""
 )
 _VALUE = LazyPattern(rf"""[bru]?(?:{_QUOTED})|["']?(?P<bare>[^\s"'`{_CJK}]{{1,200}}+)""")
-_REST_OF_VALUE = LazyPattern(r"[A-Za-z\d+/=_-]*+")
+_REST_OF_VALUE = LazyPattern(r"(?:[A-Za-z\d+/=_%~-]++|\.(?=\w))*+")
+_NEXT_LINE = r"\\?\r?\n[ \t]*+"
+_WRAPPED_LINES = LazyPattern(
+    rf"(?:{_NEXT_LINE}(?=\S*[a-z\d])[A-Za-z\d+/_-]{{32,}}+=*+(?![^\s\\\"']))*+"
+    rf"(?:{_NEXT_LINE}(?:(?=\S*[a-z\d])[A-Za-z\d+/]++=++|(?=\S*\d)[A-Za-z\d+/]{{8,}}+)(?=[\"']?\r?(?:\n|$)))?"
+)
+_SHORTEST_WRAPPED = 40
+_UNQUOTED_WORDS = LazyPattern(r"[^\W_]{2,}+(?: [^\W_]{2,}+){2,23}+(?=\.?[ \t\r]*+(?:\n|$)|\. )")
+_CODE_BETWEEN = LazyPattern(r"""\):|[({]["']|["']{3}""")
+_IS = LazyPattern(r" is:? ")
+_USER_COLON_PASSWORD = LazyPattern(r"[\w.@-]{2,60}:([^\s:/]{4,})")
 _WORD = LazyPattern(rf"""(?<![A-Za-z])(?:{_QUOTED})|(?P<bare>[^\s"'`{_CJK}]++)|[{_CJK}]++|\n""")
 # Where an unquoted value stops short of white space: the next parameter, a tag or an escape.
 _BARE_END = LazyPattern(r"[&;,][A-Za-z_][\w ]{1,30}=|</|\]\]>|\\[nr]|(?:[.,;:)\]}]|\*\*){1,4}$")
 _OPERATOR = LazyPattern(
     r"""["'`]? {0,3}/?>?\s{0,20}<?(?i:value)["']? ?[:=>] ?"""  # A name and value pair.
-    r"""|["'],\s{0,20}["']value["']: ?|["']?>(?:<!\[CDATA\[)?|</key>\s{0,20}<string>"""
+    r"""|["'],\s{0,20}["']value["']: ?|["']?>(?:\r?\n\s{0,40}(?=[^\s<]+\s*</))?(?:<!\[CDATA\[)?"""
+    r"""|</key>\s{0,20}<string>"""
     r"""|["'], ?(?=["'][^"'\n]{1,200}["']\))|\((?=["'])"""  # define("PASS", "x"), setPass("x")
     r"""|["')\]]{0,2} (?:\|\||\?\?|or) (?=["'])"""  # The fallback for a missing variable.
-    r"""|: [>|]-?\n {1,20}"""  # A YAML block.
+    r"""|: [>|][-+]?\r?\n {1,40}"""  # A YAML block.
+    r"""|["']?[ \t]{0,9}(?:=>?|:)[ \t]{0,9}[(\\]?\r?\n\s{0,80}(?=["'][^"'\n]++["'](?! ?:))"""
+    r"""|=\\\r?\n[ \t]{0,40}"""  # The value is on the next line.
     r"""|: ?&?[A-Za-z]{3,9} ?= ?(?=["'])| string = """  # A typed variable.
     r"""|\\?["'`]?\]?\*{0,2}[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:)|：)(?:\*\*(?= ))?[ \t]{0,40}"""
 )
@@ -55,7 +77,7 @@ _CONNECTOR = LazyPattern(
 _FILLER = LazyPattern(r"(?i)now|still|just|currently|actually|simply|literally|always|probably")
 _OWNER = LazyPattern(r"(?i)\b(?:my|our|his|her|their|wi-?fi|guest|admin|root|new)\b[\w' -]{0,20}$")
 # After one of these words a random-looking value is an identifier, not the secret.
-_OTHER_SUBJECT = LazyPattern(
+OTHER_SUBJECT = LazyPattern(
     r"(?i)commits?|sha-?\d*|md5|hash|checksum|digest|fingerprint|u?u?id|\w+_id|revision|rev|build"
     r"|trace|request|ticket|version|branch|public|pubkey|ssh-\w+|ecdsa-.+|etag|contract|address"
     r"|user|username|named|called|merged|fixed"
@@ -67,9 +89,6 @@ _PUBLIC_VALUE = LazyPattern(
 _USER_AND_PASSWORD = LazyPattern(
     r"""(?i)(?:[^\n:]{0,40}?(?::| is| are| with| as|=))?\s{1,3}["'`]?[\w.@+-]{2,60}"""
     r"""(?: ?/ ?|:| and )(?P<bare>[^\s"'`]{4,100}+)"""
-)
-_TABLE_BELOW = LazyPattern(
-    r" {0,20}\|[^\n]{0,100}+\n\|[ :|-]{3,300}+\n(?P<rows>(?:\|[^\n]{1,300}+\n?){1,50})"
 )
 _POINTS_BACK = LazyPattern(r" (?:(?:as|is|for) (?:the|my|our|your)|<-+|←) ")
 _VALUE_FIRST = LazyPattern(
@@ -84,38 +103,37 @@ def find_value(text: str, label: Label, reach: int) -> _Bounds | None:
         start, end = _bounds(pair)
         if looks_like_password(text[start:end]):
             return start, end
-    return _assigned(text, label) or _stated(text, label, reach) or _stated_first(text, label)
+    return (
+        _unquoted_passphrase(text, label)
+        or _assigned(text, label)
+        or _stated(text, label, reach)
+        or _stated_first(text, label)
+    )
 
 
-def find_column(text: str, label: Label) -> Iterator[_Bounds]:
-    """Yield the secrets below a label that heads a column of a Markdown table."""
-    table = _TABLE_BELOW.match(text, label.end)
-    if not table:
-        return
-    column = _before(text, label, 300).rpartition("\n")[2].count("|")
-    position = table.start("rows")
-    for row in table["rows"].splitlines(keepends=True):
-        cells = row.split("|")
-        value = cells[column].strip(" `") if column < len(cells) else ""
-        if _stands_out(label.promise, value) and " " not in value:
-            start = position + row.index(value, len("|".join(cells[:column])))
-            yield start, start + len(value)
-        position += len(row)
+def end_of_value(text: str, start: int, end: int) -> int:
+    """A long value is judged by its start, but all of it is secret, however it is wrapped."""
+    if end - start < _SHORTEST_WRAPPED:
+        return end
+    for pattern in (_REST_OF_VALUE, _WRAPPED_LINES):
+        if rest := pattern.match(text, end):
+            end = rest.end()
+    return end
 
 
-def fits_literal(promise: Promise, value: str) -> bool:
+def fits_literal(promise: Promise, value: str, *, is_quoted: bool = True) -> bool:
     """Whether a value that is known to be data, not code or prose, keeps the label's promise."""
     if promise is Promise.PIN:
-        return _stands_out(promise, value)
+        return stands_out(promise, value)
     if not could_be_password(value):
         return False
     if " " in value:
-        return promise is Promise.PASSWORD and _is_spaced_passphrase(value)
+        return _is_spaced_passphrase(promise, value, is_quoted)
     if promise is Promise.PASSWORD:
         return not is_description(value) and not (value.isupper() and is_code(value))
-    if promise is Promise.SECRET and looks_like_password(value):
+    if promise is Promise.SECRET and (looks_like_password(value) or _is_pair(value)):
         return True
-    return _stands_out(promise, value) or (
+    return stands_out(promise, value) or (
         promise is Promise.TOKEN and len(value) >= 12 and _has_key_ingredients(value)
     )
 
@@ -124,18 +142,37 @@ def _has_key_ingredients(value: str) -> bool:
     return sum(map(str.isdigit, value)) >= 3 and looks_like_password(value)
 
 
-def _is_spaced_passphrase(value: str) -> bool:
+def _is_pair(value: str) -> bool:
+    pair = _USER_COLON_PASSWORD.fullmatch(value)
+    return bool(pair and could_be_password(pair[1]) and not pair[1].isdigit())
+
+
+def _is_spaced_passphrase(promise: Promise, value: str, is_quoted: bool) -> bool:
     """Tell a passphrase from a form's message, such as "Must be 8 characters"."""
     words = value.split()
-    return (
-        2 < len(words) < 9
-        and (value.islower() or looks_like_password(words[-1]))
-        and not _MESSAGE_WORDS.intersection(words)
-        and "pass" not in value.lower()
-    )
+    if len(words) > 24 or value.endswith((":", ": ")) or _MESSAGE.search(value):
+        return False
+    if not is_quoted and (_PROSE.search(value) or words[0].endswith("ed")):
+        return False
+    # A secret that is a sentence is someone's story, and not a key.
+    is_sentence = value[0].isupper() and _PROSE.search(value)
+    return promise is Promise.PASSWORD or (promise is Promise.SECRET and not is_sentence)
 
 
-def _stands_out(promise: Promise, value: str) -> bool:
+def _unquoted_passphrase(text: str, label: Label) -> _Bounds | None:
+    """Read "passphrase: correct horse battery staple", up to the end of its line or sentence."""
+    name = text[label.start : label.end].lower()
+    if label.promise is not Promise.PASSWORD or name == "pass":
+        return None
+    link = _OPERATOR.match(text, label.end) or _IS.match(text, label.end)
+    if not link or not (words := _UNQUOTED_WORDS.match(text, link.end())):
+        return None
+    if len(words[0].split()) < (3 if "phrase" in name else 4):
+        return None
+    return words.span() if fits_literal(label.promise, words[0], is_quoted=False) else None
+
+
+def stands_out(promise: Promise, value: str) -> bool:
     """Whether the value's own shape marks it as the promised kind of secret."""
     if promise is Promise.PIN and _PIN.fullmatch(value):
         return True
@@ -178,14 +215,10 @@ def _assigned(text: str, label: Label) -> _Bounds | None:
         if value.startswith("--") or is_code(value):
             return None
         if value.replace("-", "").isalpha() and not _is_whole_entry(text, label, end, is_prose):
-            return (start, end) if _stands_out(label.promise, value) else None
+            return (start, end) if stands_out(label.promise, value) else None
         if value.isdigit() and text[label.start : label.end].lower() == "pass":
             return None  # A count of passing tests.
-    if not fits_literal(label.promise, value):
-        return None
-    # A long unquoted value is judged by its start, but all of it is secret.
-    rest = _REST_OF_VALUE.match(text, end) if end == match.end() else None
-    return start, rest.end() if rest and match.lastgroup == "bare" else end
+    return (start, end) if fits_literal(label.promise, value) else None
 
 
 def _is_whole_entry(text: str, label: Label, end: int, is_prose: bool) -> bool:
@@ -206,9 +239,9 @@ def _stated(text: str, label: Label, reach: int) -> _Bounds | None:
         word = text[start:end]
         is_verb = text[label.start : label.end].lower() == "pass"  # "Pass x=None to ..."
         adjacent = index == 0 and start > label.end and not is_verb
-        if _OTHER_SUBJECT.fullmatch(word) and not _names_an_account(label, word):
+        if OTHER_SUBJECT.fullmatch(word) and not _names_an_account(label, word):
             return None
-        if (introduced or adjacent) and _stands_out(label.promise, word):
+        if (introduced or adjacent) and stands_out(label.promise, word):
             if introduced or not word.isdigit() or _END_OF_CLAUSE.match(text, end):
                 return start, end
         elif _is_generated_secret(label.promise, word, index) or (
@@ -229,7 +262,7 @@ def _is_generated_secret(promise: Promise, word: str, distance: int) -> bool:
     if len(word) < 20 or promise in (Promise.PIN, Promise.LOGIN) or distance > 8:
         return False
     could_be_commit = len(word) == 40 and not word.strip("0123456789abcdef")
-    return not could_be_commit and _stands_out(Promise.KEY, word)
+    return not could_be_commit and stands_out(Promise.KEY, word)
 
 
 def _is_plain_password(text: str, label: Label, match: re.Match[str], bounds: _Bounds) -> bool:
@@ -241,7 +274,8 @@ def _is_plain_password(text: str, label: Label, match: re.Match[str], bounds: _B
     if label.promise is not Promise.PASSWORD or text[label.start : label.end].lower() == "pass":
         return False
     if match.lastgroup != "bare":
-        return start - label.end < 40 and not is_code(word) and fits_literal(label.promise, word)
+        is_near = start - label.end < 40 and not _CODE_BETWEEN.search(text[label.end : start])
+        return is_near and not is_code(word) and fits_literal(label.promise, word)
     if len(word) < 6 or not could_be_password(word) or is_description(word):
         return False
     if word.isdigit() or (looks_like_passphrase(word) and not is_code(word)):
@@ -267,8 +301,8 @@ def _rest_of_sentence(text: str, position: int) -> Iterator[tuple[re.Match[str],
             or (word == "\n" and not previous.endswith((":", "is", "\n")))
         ):
             return
-        if match.end() == len(window) and position + len(window) < len(text):
-            return  # The window cut this word short.
+        if match.end() == len(window) and position + len(window) < len(text) and len(word) < 200:
+            return  # The window cut this word too short to judge.
         yield match, *_bounds(match, position)
         if word.endswith((".", "。", ";")):
             return
@@ -279,7 +313,7 @@ def _stated_first(text: str, label: Label) -> _Bounds | None:
     """Read "use value as the password"."""
     before = _before(text, label, 160)
     match = _VALUE_FIRST.search(before) if _POINTS_BACK.search(before[-60:]) else None
-    if not match or not _stands_out(label.promise, match[1]):
+    if not match or not stands_out(label.promise, match[1]):
         return None
     offset = label.start - len(before)
     return offset + match.start(1), offset + match.end(1)

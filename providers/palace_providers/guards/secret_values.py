@@ -11,6 +11,7 @@ _TEMPLATE = LazyPattern(
     r"|(?i:(?<![a-z])your(?:[_ -]|api|pass|secret|token|key)|[_ -]here$|change[_ -]?(?:me|it|this)"
     r"|replace[_ -]?(?:me|with|this)|^(?:insert|enter|paste|put)[_ -])"
 )
+_REFERENCE = LazyPattern(r"<[\w -]+>|\$\{.*\}|\{\{.*\}\}|\$[A-Z_]+|[*•.xX-]+")
 _LOCATION = LazyPattern(
     r"(?i)[a-z][a-z\d+]{1,15}://|arn:|vault:|www\.|(?:~|\.\.?)/|[a-z]:\\"
     r"|(?-i:/[a-z][a-z_.-]+(?:/|$))|(?-i:(?:[a-z_.-]{2,}\d?/){2})"
@@ -24,10 +25,10 @@ _CODE = LazyPattern(
 )
 _TECHNICAL = LazyPattern(
     r"(?i)(?:(?:sha|md|aes|rsa|hs|rs|es|ed|utf|base|argon|pbkdf|[bs]crypt|oauth|tls|ssl|ipv|wpa"
-    r"|fido|pkcs|rfc|iso|cve|soc|nist|gpio|u?int|varchar|python|gpt)[-_]?\d[\w.:+/-]*|\$[\d,.]+(?:/\w+)?"
+    r"|scram-sha|cram-md|saml|ntlmv|krb|auth|fido|pkcs|rfc|iso|cve|soc|nist|gpio|u?int|varchar|python|gpt)[-_]?\d[\w.:+/-]*|\$[\d,.]+(?:/\w+)?"
     r"|\d+\+?-?(?:bits?|bytes?|char\w*|digits?|days?|hours?|min\w*|sec\w*|ms|[kmg]b|px|st|nd|rd|th)"
     r"|\d+-[a-z-]+|\d+(?:[.:/-]\d+)+\w?|\d{4}-\d\d-\d\dt.*|1password\w*|\w+-(?:based|encoded)"
-    r"|v\d[\d.]*|\w+=(?:true|false|\d+)|(?-i:[A-Z]{2,6}-\d{1,5}))"
+    r"|localhost:\d+|v\d[\d.]*|\w+=(?:true|false|\d+)|(?-i:[A-Z]{2,6}-\d{1,5}))"
 )
 _PIECES = LazyPattern(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 _ALPHANUMERIC_RUNS = LazyPattern(r"[A-Za-z\d]+")
@@ -58,6 +59,7 @@ _DESCRIPTIONS = LazyPattern(
     r"|always|never|again|today|tomorrow|yesterday|please|field|input|error|prompt|mine|yours"
     r"|something|nothing|anything|whatever|what|that|this|with|from|must|should|will|when|where"
     r"|sensitive|case-sensitive|same-origin|alphanumeric|numeric|minimum|expire|change|update"
+    r"|required|optional|hashed|encrypted|enabled|disabled|expired|return|continue|basic"
 )
 
 
@@ -66,6 +68,11 @@ def is_placeholder(value: str) -> bool:
     if len(set(value)) < 2 or _TEMPLATE.search(value[:300]):
         return True
     return len(value) <= 40 and bool(_STAND_IN_WORDS.fullmatch(value.lower()))
+
+
+def is_reference(value: str) -> bool:
+    """Whether the value is nothing but a variable, a blank to fill in or a mask."""
+    return bool(_REFERENCE.fullmatch(value[:300]))
 
 
 def is_location(value: str) -> bool:
@@ -78,11 +85,12 @@ def is_code(value: str) -> bool:
     return bool(_CODE.match(value[:300])) and not looks_random(value.partition("(")[0], 20)
 
 
-def is_description(word: str) -> bool:
+def is_description(word: str, by_ending: bool = True) -> bool:
     """Whether the word describes a password ("hashed", "required", "argon2id")."""
     if _DESCRIPTIONS.fullmatch(word) or _TECHNICAL.fullmatch(word[:100]):
         return True
-    return word.replace("-", "").isalpha() and bool(_DESCRIBING_ENDING.search(word[-4:]))
+    is_word = word.replace("-", "").isalpha()
+    return by_ending and is_word and bool(_DESCRIBING_ENDING.search(word[-4:]))
 
 
 def looks_random(value: str, shortest: int = 16) -> bool:

@@ -1,4 +1,4 @@
-"""Redacts keys, tokens and passwords before they reach the disk."""
+"""Redacts keys, tokens, passwords and card numbers before they reach the disk."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,11 @@ def check_write(draft: Draft) -> Iterator[Finding]:
     )
 
     for place, text in draft.strings():
-        secrets = (find_secrets if place[0] in ("text", "data") else find_secrets_in_name)(text)
+        # Only the name of its field says what a bare number in the data is.
+        is_prose = place[0] in ("text", "headings", "tags") or (
+            place[0] == "data" and not text.isdigit()
+        )
+        secrets = (find_secrets if is_prose else find_secrets_in_name)(text)
         for secret in secrets:
             message = f"A secret ({secret.kind}) in the {place[0]} was redacted."
             span = secret.start, secret.end

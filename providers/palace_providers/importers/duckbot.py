@@ -159,11 +159,14 @@ def _without_overlap(body: str, previous: str) -> str:
 def _bring_chunks(intake: Intake, rows: Iterator[object]) -> None:
     chunks = list(intake.checked("chunks", Chunk, rows))
     chunks.sort(key=lambda chunk: chunk.created_at.timestamp() if chunk.created_at else 0)
+    in_order = sorted(chunks, key=_place_in_file)
+    redacted = intake.redacted([(_source(each.source_path), each.text) for each in in_order])
+    texts = {id(chunk): text for chunk, text in zip(in_order, redacted, strict=True)}
     stored: dict[str, Memory] = {}
     replaced: dict[str, list[Memory]] = defaultdict(list)
 
     def bring_chunk(chunk: Chunk) -> None:
-        text, details = _as_memory(chunk)
+        text, details = _as_memory(chunk, texts[id(chunk)])
         origin = stored.get(chunk.source_chunk_id or "")
         olds = list(filter(None, map(intake.to_supersede, replaced[chunk.id])))
         details |= {"derived_from": origin and origin.id, "supersedes": next(iter(olds), None)}
@@ -181,12 +184,17 @@ def _bring_chunks(intake: Intake, rows: Iterator[object]) -> None:
     intake.each("chunks", [old for olds in replaced.values() for old in olds], intake.archive)
 
 
+def _place_in_file(chunk: Chunk) -> int:
+    number = str(chunk.rest.get("chunk_index", chunk.id.rpartition("-")[2]))
+    return int(number) if number.isdecimal() and len(number) < 7 else 0
+
+
 def _source(path: str | None) -> str | None:
     """Not the bare path: ingesting that file would forget whatever it does not hold today."""
     return None if path in (None, "<remember>") else f"duckbot:{path}"
 
 
-def _as_memory(chunk: Chunk) -> tuple[str, dict[str, Any]]:
+def _as_memory(chunk: Chunk, text: str) -> tuple[str, dict[str, Any]]:
     own = {name: value for name, value in chunk.rest.items() if name not in _BOOKKEEPING}
     heading = chunk.section_header.lstrip("# ").strip()
     details: dict[str, Any] = {
@@ -199,14 +207,14 @@ def _as_memory(chunk: Chunk) -> tuple[str, dict[str, Any]]:
         "data": own | {"source_id": chunk.id},
     }
     if chunk.kind != "skill_candidate":
-        return chunk.text, details
+        return text, details
     slug = chunk.promoted_skill_slug
     details |= {
         "kind": "skill",
         "key": slug and name_from(slug),
         "standing": "authoritative" if slug else "candidate",
     }
-    return "\n\n".join(filter(None, dict.fromkeys([chunk.candidate_summary, chunk.text]))), details
+    return "\n\n".join(filter(None, dict.fromkeys([chunk.candidate_summary, text]))), details
 
 
 def _bring_blocks(intake: Intake, database: Path) -> None:

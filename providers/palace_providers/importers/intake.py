@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -112,6 +113,23 @@ class Intake:
             yield
         except (InvalidInputError, ConflictError, NotFoundError) as error:
             self.report.skip(what, str(error))
+
+    def redacted(self, chunks: Sequence[tuple[str | None, str]]) -> list[str]:
+        """The texts of (file, text) pairs. Another program cut them, perhaps through a secret."""
+        texts = [text for _, text in chunks]
+        files: dict[str, list[int]] = defaultdict(list)
+        for number, (file, _) in enumerate(chunks):
+            if file:
+                files[file].append(number)
+        changed = 0
+        for numbers in (each for each in files.values() if len(each) > 1):
+            parts = self.palace.redact(*(texts[number] for number in numbers))
+            for number, part in zip(numbers, parts, strict=True):
+                changed += part != texts[number]
+                texts[number] = part
+        if changed:
+            self.report.notices.append(f"Secrets were redacted in {changed} of the files' chunks.")
+        return texts
 
     def write(self, what: str, identity: object, text: str, **details: Any) -> Memory | None:
         """Store it, unless something with this `identity` has been imported into its scope."""

@@ -51,6 +51,9 @@ class Drawer(Record):
     filed_at: datetime | None = Field(None, validation_alias=AliasChoices("filed_at", "filedAt"))
     """With no zone it is local time, which is also how Palace takes it."""
     content_date: str | None = None
+    chunk_index: int = 0
+    redacted: str = ""
+    """The text, once the guards have read it with the rest of its file."""
     line_start: int = 0
     line_end: int = 0
     importance: float = 3
@@ -88,7 +91,11 @@ def bring(intake: Intake, folder: Path) -> None:
             f"There are no drawers in Chroma or LanceDB here. If they are in {place}, import that."
         )
     scope_for = cache(partial(_wing_scope, intake.palace))
-    drawers = _rejoined(intake.checked("drawers", Drawer, rows))
+    drawers = list(_rejoined(intake.checked("drawers", Drawer, rows)))
+    in_order = sorted(drawers, key=lambda each: each.chunk_index)
+    texts = intake.redacted([(each.source, each.text) for each in in_order])
+    for drawer, text in zip(in_order, texts, strict=True):
+        drawer.redacted = text
     intake.each("drawers", drawers, lambda each: _bring_drawer(intake, each, scope_for(each.wing)))
     for each in folders:
         _bring_graph(intake, each / "knowledge_graph.sqlite3")
@@ -152,7 +159,7 @@ def _bring_drawer(intake: Intake, drawer: Drawer, wing: str) -> None:
     intake.write(
         "diary entries" if is_diary else "drawers",
         (drawer.id, drawer.text),  # ids can repeat
-        drawer.text,
+        drawer.redacted,
         kind="diary" if is_diary else "drawer",
         scope=None if is_diary else f"{wing}/{scope_of(drawer.room)}",
         speaker=drawer.agent,

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 
 Span = tuple[int, int]
 # The offsets where a piece may begin: a sorted list, or the ends of a pattern's matches.
@@ -12,8 +11,6 @@ Boundaries = Sequence[int] | re.Pattern[str]
 PIECE_SIZE = 1_200
 LONGEST_WHOLE = 4_000
 """A code fence or an unbroken token stays whole up to this size."""
-
-_LONGEST_KEY = 32_000
 
 _PARAGRAPHS = re.compile(r"\n[ \t\r]*+\n")
 _ROWS_AND_ITEMS = re.compile(r"\|[ \r]?\n|\n(?=[-*•] |\d{1,3}[.)] )")
@@ -37,8 +34,6 @@ CODE: tuple[Boundaries, ...] = (
 )
 
 _NON_BLANK = re.compile(r"\S")
-_KEY_MARKER = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_BODY = re.compile(r"(?:\s{1,40}[A-Za-z0-9+/=]{16,100}){1,500}")
 
 
 class SpanSet:
@@ -54,27 +49,10 @@ class SpanSet:
                 self._starts.append(start)
                 self._ends.append(end)
 
-    def overlaps(self, start: int, end: int) -> bool:
-        index = bisect_left(self._starts, end) - 1
-        return index >= 0 and self._ends[index] > start
-
     def step_past(self, offset: int) -> int:
         """The offset itself, or the end of the span that a cut there would break."""
         index = bisect_left(self._starts, offset) - 1
         return max(offset, self._ends[index]) if index >= 0 else offset
-
-
-def private_keys(text: str) -> list[Span]:
-    """PEM blocks. A guard could not recognise half of one, so they are never cut."""
-    spans = []
-    for marker, following in pairwise([*_KEY_MARKER.finditer(text), None]):
-        if marker is None or marker[1] != "BEGIN":
-            continue
-        if following and following[1] == "END" and following.end() - marker.end() < _LONGEST_KEY:
-            spans.append((marker.start(), following.end()))
-        elif body := _KEY_BODY.match(text, marker.end()):
-            spans.append((marker.start(), body.end()))
-    return spans
 
 
 class Cutter:

@@ -3,23 +3,23 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from palace_core.plugin import Reading, Source, hookimpl, read_text
+from palace_core.plugin import Reading, Source, TextSource, hookimpl
 
 _LONGEST_HEADING = 300
 
 
-class Documents(Source):
+class Documents(TextSource):
     name = "documents"
     fallback = True
 
     def recognises(self, path: Path, head: bytes) -> bool:
         return True
 
-    def read(self, path: Path) -> Reading:
+    def split(self, path: Path, text: str) -> Reading:
         from palace_providers.sources.splitting import split_document
         from palace_providers.workspaces.lines import blanked
 
-        document = split_document(path.name, blanked(read_text(path)))
+        document = split_document(path.name, blanked(text))
         items = []
         for piece in document.pieces:
             headings = piece.headings
@@ -39,7 +39,6 @@ class Documents(Source):
 
 
 def _shortened(heading: str) -> str:
-    """At a space, so that no part of a secret is left where the guard would not know it."""
     if len(heading) <= _LONGEST_HEADING:
         return heading
     return heading[:_LONGEST_HEADING].rpartition(" ")[0] + "…"

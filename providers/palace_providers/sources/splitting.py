@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Literal
 
-from palace_providers.sources.cutting import CODE, PROSE, Cutter, Span, SpanSet, private_keys
+from palace_providers.sources.cutting import CODE, PROSE, Cutter, Span
 from palace_providers.sources.document_dates import DocumentDate, date_in_file_name
 from palace_providers.sources.front_matter import FrontMatter, read_front_matter
 from palace_providers.sources.outline import Heading, Outline, read_outline
@@ -56,15 +56,11 @@ def split_document(name: str, text: str) -> Document:
     matter = FrontMatter(start) if file_format == "code" else read_front_matter(text, start)
     outline = read_outline(text, matter.end) if file_format == "markdown" else Outline()
 
-    keys = private_keys(text)
-    # A line of "=" padding can make a key look like a heading, which would copy it into the path.
-    key_spans = SpanSet(keys)
-    headings = [heading for heading in outline.headings if not key_spans.overlaps(*heading.span)]
     boundaries = CODE if file_format == "code" else (outline.blocks, outline.inner_blocks, *PROSE)
-    cutter = Cutter(text, boundaries, whole=keys + outline.fences)
+    cutter = Cutter(text, boundaries, whole=outline.fences)
 
     sections = [_Section(span) for span in matter.searchable]
-    sections += _sections(text, matter.end, headings)
+    sections += _sections(text, matter.end, outline.headings)
     return Document(
         pieces=list(_pieces(text, sections, cutter)),
         date=matter.date or date_in_file_name(path.name),

@@ -96,10 +96,10 @@ def both_ends(output: str) -> str:
 
 def lines_of(palace: Palace, action: Action) -> list[str] | None:
     """The telling lines of its error, of which there may be none. None if it did not fail."""
-    output = both_ends(action.output)
-    if not (action.failed or shell.hides_failure(action.command, output)):
+    if not (action.failed or shell.hides_failure(action.command, both_ends(action.output))):
         return None
-    return [cut(line, 200) for line in shell.telling_lines(redacted(palace, output))]
+    output = both_ends(redacted(palace, action.output))
+    return [cut(line, 200) for line in shell.telling_lines(output)]
 
 
 def key_for(line: str, action: Action) -> str:

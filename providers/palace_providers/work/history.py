@@ -206,6 +206,6 @@ def _key(message: str) -> str:
 def _text(palace: Palace, message: str, hash: str, branch: str, files: list[str]) -> str:
     message = _without_trailers(message)
     if len(message) > _LONGEST:
-        message = redacted(palace, message[: 2 * _LONGEST])[:_LONGEST] + "…"
+        message = redacted(palace, message)[:_LONGEST] + "…"
     place = f" on branch {branch}" if branch else ""
     return f"{message}\n({hash[:_SHORT]}{place}{': ' if files else ''}{listed(files, 8)})"

@@ -72,7 +72,7 @@ class _Recorder:
             if not (action := message.action):
                 continue
             at = message.at if isinstance(message.at, datetime) else now
-            command = redacted(self._palace, action.command[:_LONGEST_COMMAND])
+            command = redacted(self._palace, action.command)[:_LONGEST_COMMAND]
             digest = key_of(repr((command, action.failed, action.files, len(action.todo))))[:8]
             if message.at and saved and (at < saved.at or (at == saved.at and digest in done)):
                 continue
@@ -103,7 +103,7 @@ class _Recorder:
     def _ran(self, action: Action, whole: str, at: datetime) -> None:
         palace, state = self._palace, self._state
         command = cut(shell.essence(whole), 300)
-        printed = redacted(palace, errors.both_ends(action.output)) if "commit" in whole else ""
+        printed = errors.both_ends(redacted(palace, action.output)) if "commit" in whole else ""
         if made := shell.commit_made(whole, printed):
             key = history.note_commit(palace, *made, at, state.session, state.branch)
             state.commits = _merged(state.commits, [key])
@@ -197,10 +197,11 @@ class _Recorder:
 
     def _harmless(self, text: str, length: int) -> str:
         """Nothing, if a guard would hold back the whole memory for it."""
-        findings = self._palace.check(text[:2000], validate=False) if text.strip() else ()
+        text = redacted(self._palace, text)[:2000]
+        findings = self._palace.check(text, validate=False) if text.strip() else ()
         if any(finding.action in ("quarantine", "reject") for finding in findings):
             return ""
-        return cut(redacted(self._palace, text[:2000]) if findings else text, length)
+        return cut(text, length)
 
 
 def _merged(known: list[str], more: list[str]) -> list[str]:

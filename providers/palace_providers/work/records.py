@@ -28,14 +28,7 @@ def put(palace: Palace, kind: str, key: str, text: str, **details: Any) -> Memor
 
 def redacted(palace: Palace, text: str) -> str:
     """Before a text is cut or hashed, after which no guard would know a secret in it."""
-    parts, covered = [], 0
-    findings = palace.check(text, validate=False) if text.strip() else ()
-    secrets = (each for each in findings if each.action == "redact" and each.place == ("text",))
-    for (start, end), kind in sorted((s.span or (0, len(text)), s.kind) for s in secrets):
-        if start >= covered:
-            parts += [text[covered:start], f"[REDACTED:{kind.rpartition(':')[2]}]"]
-        covered = max(covered, end)
-    return "".join([*parts, text[covered:]])
+    return palace.redact(text)[0]
 
 
 def cut(text: str, length: int) -> str:
