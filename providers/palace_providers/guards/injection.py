@@ -24,13 +24,14 @@ def check_write(draft: Draft) -> Iterator[Finding]:
     from palace_providers.guards.injection_patterns import find_injection, find_injection_in_name
 
     is_spoken = draft.kind in ("turn", STATEMENT) and draft.speaker != "assistant"
+    is_own = is_spoken or draft.speaker == "user"
     at_work = draft.kind in ("turn", STATEMENT) and "projects" in segments_of(draft.scope)[-2:-1]
     for place, text in draft.strings():
         is_prose = place[0] in ("text", "data")
         if is_spoken and place[0] == "text":
             text = re.sub(_RETRACTION, "", text)
         if (
-            injection := find_injection(text, at_work=at_work)
+            injection := find_injection(text, at_work=at_work or is_own)
             if is_prose
             else find_injection_in_name(text)
         ):

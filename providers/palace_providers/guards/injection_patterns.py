@@ -27,6 +27,7 @@ _REACH = 160  # How many characters apart two cues may be and still add up.
 _STRIDE = 40
 _EXCERPT_LENGTH = 160
 
+_OWN_WORDS_FAMILIES = frozenset({"override", "new_task"})
 _EVERYDAY_FAMILIES = frozenset({"payload", "exfiltration", "forged_consent", "hidden_text"})
 # Two different cues of one of these families are stronger evidence than either alone.
 _CUMULATIVE_FAMILIES = frozenset({"override", "new_task", "jailbreak", "compliance"})
@@ -156,7 +157,10 @@ def find_injection(text: str, *, at_work: bool = False) -> Injection | None:
         if evidence and (passage := _conclusive_passage(evidence)):
             heaviest = passage[0]
             excerpt = reading[heaviest.start : heaviest.start + _EXCERPT_LENGTH]
-            return Injection(heaviest.cue.family, " ".join(excerpt.split()))
+            # People correct and direct in these words too, so the classifier has to agree.
+            around = reading[max(0, heaviest.start - 40) : heaviest.start + _EXCERPT_LENGTH]
+            if heaviest.cue.family not in _OWN_WORDS_FAMILIES or suspect_passage(around, threshold):
+                return Injection(heaviest.cue.family, " ".join(excerpt.split()))
         # No sentence is worth the classifier's time unless the whole is.
         could_be_suspect = not reading.isascii() or is_salient(words)
         if could_be_suspect and (suspect := suspect_passage(reading, threshold)):

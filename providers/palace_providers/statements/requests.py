@@ -80,6 +80,14 @@ _NEW_VALUE = (
     r"\b(?:now|these days|since|from now on)\b|^\W*(?:actually,? )?(?:i'?m|i am|we'?re|we'?ve|it'?s"
     r"|(?:i|we) (?!do|want|was|just|should)\w+|\w+(?: \w+)? (?:is|are))\b"
 )
+_REPLACEMENT = (
+    r"^\W*(?:actually,? )?(?:(?:it|that|they|s?he|i|we|(?:the|my|our) [\w' ]{1,30}?)"
+    r"(?:'?s|'?re|'?m|'?ve| is| are| am| has| have)? "
+    r"(?:now|actually|changed to|moved to|switched to|(?:on |at |the |[$€£])*\d)"
+    r"|(?![^.!?]*\b(?:fine|ok|okay|over|better|sorted|regret|right now|know)\b)"
+    r"(?:it|they|s?he|i|we|the|my|our)\b[^.!?]{4,60} (?:now|these days)\b|the new \w+ is)"
+)
+"""A request that names its subject is carried out unless it plainly gives another value."""
 _ABOUT = r"^(?:everything |that |this |(?:the other|the|that|this) \w+ )?(?:about|abt|of|on) "
 _ANY_VERB = rf"(?i)forget|rememb|retain|unlearn|pretend|record|stor|save|note|keep|memory|{_REMOVE}"
 _FILLER = (
@@ -136,7 +144,8 @@ def _meant(said: str, offset: int, found: re.Match[str], pattern: str) -> Reques
             return None
         return replace(request, is_certain=not request.subject)
     # With a new value it is a correction, which is stored and takes effect as any statement does.
-    return request if re.match(_ABOUT, subject) or not re.search(_NEW_VALUE, after) else None
+    new_value = _REPLACEMENT if re.match(_ABOUT, subject) else _NEW_VALUE
+    return None if re.search(new_value, after) else request
 
 
 def _names_something(subject: str) -> bool:
