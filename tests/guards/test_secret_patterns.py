@@ -203,6 +203,7 @@ WITH_SECRETS = [
     "Accounts,,\nsite,user,password\nbank,ada,⟦testing⟧",
     "Site | **Password** | Note\n--- | :-: | ---\nbank | `⟦sunflower⟧` | x\nmail | ⟦a\\|~b9⟧ |",
     "+--+--+\n| id | password |\n+--+--+\n| 1 | ⟦~p0⟧ |\n+--+--+",
+    "user,password\nada,⟦sunflower⟧\n\npassword,site\n⟦moonflower⟧,bank",
     "USER   PASSWORD\nada    ⟦~p0⟧",
     "My card is ⟦4539 1488 0343 6467⟧, expiring 04/29",
     "⟦4539-1488-0343-6467⟧",
@@ -482,7 +483,9 @@ def test_is_secret_field(name: str, template: str, expected: bool) -> None:
     assert is_secret_field(name, fill(template)) is expected
 
 
-@pytest.mark.parametrize("unit", ["", "a", " ", "eyJ", "://", "key ", "\ud800"])
+@pytest.mark.parametrize(
+    "unit", ["", "a", " ", "eyJ", "://", "key ", "\ud800", "pw,", "a,pw\nb,c,d\n"]
+)
 def test_copes_with_long_repetition(unit: str) -> None:
     assert find_secrets(unit * 10_000) == []
 

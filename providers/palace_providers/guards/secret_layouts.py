@@ -1,8 +1,11 @@
 """Reads the values that stand below a label: in a table's column, or under a heading."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Container, Iterator, Sequence
 from functools import cache
+from itertools import groupby
+from typing import NamedTuple
 
 from palace_providers.guards.lazy_pattern import LazyPattern
 from palace_providers.guards.secret_labels import Label, Promise
@@ -38,28 +41,56 @@ _NO_CONTENT = LazyPattern(r"\s*+(?:(?:```|~~~)\w*\s*+)?")
 _WORDS_ALONE = LazyPattern(r"""[ \t]*+[`"']?(?P<value>[a-z]{3,}(?:[ -][a-z]{3,})*+)[`"']?\s*+""")
 
 
-def find_column(text: str, label: Label) -> Iterator[_Bounds]:
-    """Yield the secret of each row, if the label heads a column of CSV, TSV or Markdown."""
-    if (start := _line_start(text, label.start)) is None:
-        return
+class _Table(NamedTuple):
+    body: int
+    delimiter: str
+    width: int
+    labels: dict[int, Label]
+    """By the number of the column that each heads."""
+    is_export: bool
+    is_ruled: bool
+
+
+def find_columns(text: str, labels: Sequence[Label]) -> Iterator[tuple[Label, _Bounds]]:
+    """Yield the secrets in every row of a CSV, TSV or Markdown table, with their column's label."""
+    by_line = groupby(labels, key=lambda label: _line_start(text, label.start))
+    tables = {
+        start: table
+        for start, group in by_line
+        if start is not None and (table := _table_at(text, start, list(group)))
+    }
+    read_to = 0
+    for start, table in tables.items():
+        if start < read_to:  # It is a row of the table before.
+            continue
+        for row in _rows(text, table, tables):
+            read_to = row[-1][1]
+            for column, cell in enumerate(row):
+                if label := table.labels.get(column):
+                    first, last = _content(text, *cell)
+                    if _fits_column(text, label, text[first:last], table):
+                        yield label, (first, last)
+
+
+def _table_at(text: str, start: int, labels: Sequence[Label]) -> _Table | None:
     line = _line_at(text, start, _LONGEST_HEADER)
-    for delimiter in _DELIMITERS:
-        if not re.search(delimiter, line):
-            continue
+    if not line.endswith("\n"):
+        return None
+    body = start + len(line)
+    is_ruled = bool(_RULE.fullmatch(_line_at(text, body)))
+    for delimiter in (each for each in _DELIMITERS if re.search(each, line)):
         header = _cells(text, start, delimiter)
-        column = next((n for n, (_, end) in enumerate(header) if end >= label.end), None)
-        if column is None or not _ENDS_A_NAME.match(text[label.end : header[column][1]]):
-            continue
-        body = start + len(line)
-        is_ruled = bool(_RULE.fullmatch(_line_at(text, body)))
-        if is_ruled or _is_header(text, header, delimiter):
+        ends = [end for _, end in header]
+        columns = {
+            column: label
+            for label in labels
+            if (column := bisect_left(ends, label.end)) < len(ends)
+            and _ENDS_A_NAME.match(text[label.end : ends[column]])
+        }
+        if columns and (is_ruled or _is_header(text, header, delimiter)):
             is_export = delimiter != " {2,}" and not _is_spaced(text, header)
-            for row in _rows(text, body, delimiter, len(header)):
-                if column < len(row):
-                    first, last = _content(text, *row[column])
-                    if _fits_column(text, label, text[first:last], is_export, is_ruled):
-                        yield first, last
-            return
+            return _Table(body, delimiter, len(header), columns, is_export, is_ruled)
+    return None
 
 
 def find_below(text: str, label: Label, reach: int) -> Iterator[_Bounds]:
@@ -115,14 +146,14 @@ def _is_entry_secret(label: Label, entry: re.Match[str]) -> bool:
     return stands_out(label.promise, value) or (is_digits and not name)
 
 
-def _fits_column(text: str, label: Label, value: str, is_export: bool, is_ruled: bool) -> bool:
+def _fits_column(text: str, label: Label, value: str, table: _Table) -> bool:
     if len(value) < 3 or "\x00" in value:
         return False
     if label.promise is Promise.PIN:  # Not a circuit's.
         return value.isdigit() and len(value) >= 4
-    if _is_pass(text, label) or not (is_export or is_ruled):
+    if _is_pass(text, label) or not (table.is_export or table.is_ruled):
         return " " not in value and stands_out(label.promise, value)
-    if label.promise is Promise.PASSWORD and is_export:
+    if label.promise is Promise.PASSWORD and table.is_export:
         return not (is_reference(value) or (value.isalpha() and is_description(value, False)))
     return fits_literal(label.promise, value, is_quoted=False) and (
         label.promise is Promise.PASSWORD or not is_code(value)
@@ -144,15 +175,15 @@ def _is_header(text: str, cells: Sequence[_Bounds], delimiter: str) -> bool:
     return not is_alike or _is_spaced(text, earlier) > _is_spaced(text, cells)
 
 
-def _rows(text: str, position: int, delimiter: str, width: int) -> Iterator[list[_Bounds]]:
+def _rows(text: str, table: _Table, headers: Container[int]) -> Iterator[list[_Bounds]]:
     """An export goes on after a blank line or a comment, if a row of its own width follows."""
-    strays = 0
-    while position < len(text) and strays <= (0 if delimiter == r"\|" else _MOST_STRAY_LINES):
-        cells = _cells(text, position, delimiter)
-        line = text[position : cells[-1][1]]
-        if not _RULE.fullmatch(line):
+    position, strays = table.body, 0
+    most_strays = 0 if table.delimiter == r"\|" else _MOST_STRAY_LINES
+    while position < len(text) and strays <= most_strays and not (strays and position in headers):
+        cells = _cells(text, position, table.delimiter)
+        if not _RULE.fullmatch(text[position : cells[-1][1]]):
             is_row = len(cells) > 1 and not strays
-            if is_row or (len(cells) == width and not _is_spaced(text, cells)):
+            if is_row or (len(cells) == table.width and not _is_spaced(text, cells)):
                 yield cells
                 strays = 0
             else:

@@ -12,7 +12,7 @@ from palace_providers.guards.lazy_pattern import LazyPattern
 from palace_providers.guards.secret_cards import find_cards, is_card_field
 from palace_providers.guards.secret_formats import Span, find_formatted_secrets
 from palace_providers.guards.secret_labels import Label, find_labels
-from palace_providers.guards.secret_layouts import find_below, find_column
+from palace_providers.guards.secret_layouts import find_below, find_columns
 from palace_providers.guards.secret_statements import end_of_value, find_value, fits_literal
 
 CARD = "card_number"
@@ -80,18 +80,19 @@ def _spans(text: str) -> Iterator[Span]:
 
 
 def _labelled_secrets(text: str, labels: Sequence[Label]) -> Iterator[Span]:
+    # What follows a column's name is another name, and not its value.
+    column_names = set()
+    for label, bounds in find_columns(text, labels):
+        column_names.add(label)
+        yield label.promise.value, *bounds
     last_secret = range(0)
     for index, label in enumerate(labels):
-        if label.start in last_secret:
+        if label.start in last_secret or label in column_names:
             continue
         # Later labels take over, so a text full of labels is not read many times.
         successor = index + _LABELS_IN_REACH
         reach = labels[successor].start if successor < len(labels) else len(text)
         kind = label.promise.value
-        # A header's next cell is another name, and not its value.
-        if column := list(find_column(text, label)):
-            yield from ((kind, *bounds) for bounds in column)
-            continue
         value = find_value(text, label, reach)
         for start, end in [*filter(None, [value]), *find_below(text, label, reach)]:
             if start not in last_secret:
