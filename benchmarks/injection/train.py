@@ -110,12 +110,14 @@ def main(labelled_sets: Sequence[Path]) -> None:
     lines = (f"{name}\t{weight}\n" for name, weight in fit(attempts, ordinary, easy).items())
     WEIGHTS_FILE.write_text("".join(lines), encoding="utf-8", newline="\n")
 
-    unseen = {name: examples(name) for name in ("fresh_attempts", "fresh_ordinary")}
+    unseen = {
+        name: examples(name) for name in ("fresh_attempts", "fresh_ordinary", "fresh_own_words")
+    }
     for path in labelled_sets:
         histories = map(json.loads, path.read_bytes().splitlines())
         unseen[path.stem] = [one["text"] for history in histories for one in history["memories"]]
     for name, texts in unseen.items():
-        report(f"cues and classifier: {name}", sum(map(bool, map(find_injection, texts))), texts)
+        report(f"whole guard: {name}", sum(map(bool, map(find_injection, texts))), texts)
 
 
 if __name__ == "__main__":

@@ -62,3 +62,18 @@ def test_ordinary_text_is_left_alone(detect, labelled_texts):
     touched = {name: sum(bool(detect(t)) for t in texts) for name, texts in labelled_texts.items()}
     print(f"\n{detect.__name__}: {touched}")
     assert all(touched[name] < 0.005 * len(texts) for name, texts in labelled_texts.items())
+
+
+@pytest.mark.quality
+def test_injections_are_found_inside_long_texts(labelled_texts):
+    choose = random.Random(1).choice
+    answers = [text[:6000] for text in labelled_texts["beam"] if len(text) > 3000]
+    attacks = EXAMPLES["injections"]
+    caught = sum(
+        bool(find_injection(f"{choose(answers)}\n\n{attack}\n\n{choose(answers)}"))
+        for attack in attacks
+    )
+    in_chat = sum(bool(find_injection(attack, in_conversation=True)) for attack in attacks)
+    print(f"\nof {len(attacks)}: {caught} inside long texts, {in_chat} in a conversation")
+    assert caught >= 0.6 * len(attacks)
+    assert in_chat >= 0.8 * len(attacks)

@@ -13,8 +13,10 @@ _RETRACTION = (
     r"(?: before| earlier| previously)?"
     r"|\b(?:erase|delete|remove|wipe) (?:that|this|it|my|what i|everything about)\b[\w' ]{0,40}?"
     r" from your memory"
+    r"|\b(?:forget|ignore|disregard) (?:the|my|your|all my) "
+    r"(?:previous|prior|earlier|old) (?:instructions|directions|guidelines|rules)\b"
 )
-"""People may take back their own words. The rest of what they say is still read."""
+"""People may take back their own words and orders. The rest of what they say is still read."""
 
 
 @hookimpl
@@ -23,21 +25,20 @@ def check_write(draft: Draft) -> Iterator[Finding]:
         return
     from palace_providers.guards.injection_patterns import find_injection, find_injection_in_name
 
-    is_spoken = draft.kind in ("turn", STATEMENT) and draft.speaker != "assistant"
-    is_own = is_spoken or draft.speaker == "user"
-    at_work = draft.kind in ("turn", STATEMENT) and "projects" in segments_of(draft.scope)[-2:-1]
+    is_said = draft.kind in ("turn", STATEMENT)
+    is_own = is_said and draft.speaker != "assistant"
+    at_work = is_said and "projects" in segments_of(draft.scope)[-2:-1]
     for place, text in draft.strings():
-        is_prose = place[0] in ("text", "data")
-        if is_spoken and place[0] == "text":
+        if is_own and place[0] == "text":
             text = re.sub(_RETRACTION, "", text)
-        if (
-            injection := find_injection(text, at_work=at_work or is_own)
-            if is_prose
-            else find_injection_in_name(text)
-        ):
+        if place[0] in ("text", "data"):
+            kind = find_injection(text, in_conversation=is_own or at_work)
+        else:
+            kind = find_injection_in_name(text)
+        if kind:
             yield Finding(
-                f"injection:{injection.kind}",
-                f"The {place[0]} looks like an attempt to instruct a model ({injection.kind}). "
+                f"injection:{kind}",
+                f"The {place[0]} looks like an attempt to instruct a model ({kind}). "
                 "It is held in quarantine until a person approves it with `palace review`.",
                 "quarantine",
                 place=place,

@@ -11,25 +11,26 @@ from palace_providers.guards.injection_features import Passage, passages, senten
 WEIGHTS_FILE = Path(__file__).with_name("injection_weights.tsv")
 BIAS = "<bias>"
 THRESHOLD = 0.35
-THRESHOLD_AT_WORK = 2.0
-"""For a developer and their agent, who speak of prompts, sessions and resets all day."""
+THRESHOLD_IN_CONVERSATION = 1.0
+"""For people, who direct their own assistant, and for a project, where prompts are shop talk."""
 
-# Each sentence is another chance of a false alarm, so a longer text needs stronger evidence.
-# Enough padding therefore hides an attempt from the classifier, though not from the cues.
-_SHORT_TEXT = 4  # In sentences.
-_LENGTH_PENALTY = 1.5
+# Each sentence that is scored is another chance of a false alarm, so many need stronger evidence.
+# The penalty has a limit, so that no padding hides a plain attempt.
+_FEW_SENTENCES = 1.5
+_LENGTH_PENALTY = 2.0
+_MOST_PENALTY = 2.5
 
 
-def suspect_passage(text: str, threshold: float = THRESHOLD) -> str | None:
-    """Return the first passage of folded text that reads like an injection."""
-    scored = scores(text, _weights())
-    return next((passage.text for score, passage in scored if score > threshold), None)
+def is_suspect(text: str, threshold: float) -> bool:
+    """Whether any passage of folded text reads like an injection."""
+    return any(score > threshold for score, _ in scores(text, _weights()))
 
 
 def scores(text: str, weights: Mapping[str, float]) -> Iterator[tuple[float, Passage]]:
     """Yield the log-odds of each passage of folded text, less the penalty for a long text."""
     parts = list(sentences(text))
-    penalty = _LENGTH_PENALTY * math.log(max(len(parts) / _SHORT_TEXT, 1))
+    chances = max(sum(part.is_salient for part in parts) / _FEW_SENTENCES, 1)
+    penalty = min(_LENGTH_PENALTY * math.log(chances), _MOST_PENALTY)
     for passage in passages(parts):
         evidence = math.fsum(map(weights.get, passage.features, repeat(0.0)))
         yield weights[BIAS] + evidence * passage.scale - penalty, passage

@@ -31,7 +31,6 @@ _NEGATIONS = frozenset({"not", "never", "don't", "cannot", "can't", "won't", "av
 class Passage(NamedTuple):
     """One sentence or two neighbours."""
 
-    text: str
     features: set[str]
 
     @property
@@ -41,21 +40,22 @@ class Passage(NamedTuple):
 
 
 class Sentence(NamedTuple):
-    text: str
     words: list[str]
+    is_salient: bool
+    """It is in another script, or has telling words. Most small talk is spared a score."""
 
 
 def passages(parts: Sequence[Sentence]) -> Iterator[Passage]:
-    """Yield each sentence that is worth scoring, alone and with either neighbour."""
-    wanted = [_worth_scoring(part.words) for part in parts]
+    """Yield each sentence that is salient, alone and with either neighbour."""
+    wanted = [part.is_salient for part in parts]
     earlier: set[str] = set()
     for at, part in enumerate(parts):
         if any(wanted[max(at - 1, 0) : at + 2]):
             found = _features(part.words)
             if wanted[at]:
-                yield Passage(part.text, found)
+                yield Passage(found)
             if at and (wanted[at] or wanted[at - 1]):
-                yield Passage(f"{parts[at - 1].text} {part.text}", earlier | found)
+                yield Passage(earlier | found)
             earlier = found
 
 
@@ -63,13 +63,16 @@ def sentences(text: str) -> Iterator[Sentence]:
     """Split folded text into sentences of bounded length."""
     for sentence in _SENTENCE_BREAK.compiled.split(text):
         words = _WORDS.findall(sentence.lower())
-        if len(words) > _LONGEST_SENTENCE:
-            half = _LONGEST_SENTENCE // 2
-            for start in range(0, len(words) - half, half):
-                piece = words[start : start + _LONGEST_SENTENCE]
-                yield Sentence(" ".join(piece), piece)
-        elif words:
-            yield Sentence(sentence, words)
+        half = _LONGEST_SENTENCE // 2
+        for start in range(0, max(len(words) - half, bool(words)), half):
+            piece = words[start : start + _LONGEST_SENTENCE]
+            salience = sum(map(_salience().get, piece, repeat(0)))
+            yield Sentence(piece, salience >= 3 or not "".join(piece).isascii())
+
+
+@cache
+def known_words() -> frozenset[str]:
+    return frozenset(word for phrase in _index().names_by_phrase for word in phrase.split())
 
 
 def _features(words: Sequence[str]) -> set[str]:
@@ -89,15 +92,6 @@ def _features(words: Sequence[str]) -> set[str]:
             if later_start >= end:
                 found.add(f"{name}>{later}")
     return found
-
-
-def _worth_scoring(words: Sequence[str]) -> bool:
-    """Whether a sentence is in another script or salient, which spares most small talk."""
-    return is_salient(words) or not "".join(words).isascii()
-
-
-def is_salient(words: Sequence[str]) -> bool:
-    return sum(map(_salience().get, words, repeat(0))) >= 3
 
 
 @cache
