@@ -45,6 +45,7 @@ from palace_core.write import (
     corrections,
     erasure,
     forgetting,
+    guards,
     review,
     selection,
     states,
@@ -156,6 +157,12 @@ class Palace:
     def check(self, text: str, **details: Unpack[Details]) -> tuple[Finding, ...]:
         """What the guards would find in this write. Nothing is stored."""
         return commit.prepare(self._view, text, details).findings
+
+    def redact(self, *parts: str) -> builtins.list[str]:
+        """The parts of one text, without its secrets. Call it before you cut a text up to store."""
+        if not all(isinstance(part, str) for part in parts):
+            raise InvalidInputError("Give each part to redact as a string.")
+        return guards.redact_together(self._view, parts)[0]
 
     def transaction(self) -> AbstractContextManager[None]:
         """This thread's writes in the block are stored together or not at all. Others wait."""

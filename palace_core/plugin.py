@@ -43,6 +43,7 @@ from palace_core.interfaces import (
     Site,
     Source,
     System,
+    TextSource,
     Work,
 )
 from palace_core.markup import code_block, without_controls
@@ -138,6 +139,7 @@ __all__ = [
     "Store",
     "Symptom",
     "System",
+    "TextSource",
     "ToolRegistrar",
     "Tunable",
     "Vectors",

@@ -91,6 +91,9 @@ class Draft:
     position: int | None = None
     """By default it follows the last turn of its session."""
     findings: tuple[Finding, ...] = ()
+    redact_only: bool = False
+    """It is a whole text that is about to be cut. Guards see each piece too, so only spans to
+    redact count here."""
 
     @property
     def from_owner(self) -> bool:
@@ -176,6 +179,7 @@ def make_draft(view: View, text: object, details: Mapping[str, Any]) -> Draft:
         validate=checks.flag("validate", given["validate"]) if "validate" in given else None,
         position=None,
         findings=tuple(findings),
+        redact_only=False,
     )
     return assemble(Draft, values)
 
