@@ -28,6 +28,8 @@ class BadReplyError(UnavailableError):
 
 
 class ChatModel(ABC):
+    """A language model that systems may ask."""
+
     name: str
 
     @abstractmethod

@@ -17,6 +17,8 @@ _PREFIX = "failure:"
 
 @dataclass(frozen=True)
 class Failure:
+    """Why one part last failed."""
+
     name: str
     """The part that failed, such as "index:bm25"."""
     message: str
@@ -24,6 +26,8 @@ class Failure:
 
 
 class Failures:
+    """The parts that are failing, as `status` shows them."""
+
     def __init__(self, store: Store, clock: Clock) -> None:
         self._store = store
         self._clock = clock

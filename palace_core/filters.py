@@ -97,6 +97,8 @@ def to_query(view: View, filters: Filters) -> Query:
 
 
 class LogFilters(TypedDict, total=False):
+    """The filters of `Palace.log`."""
+
     scope: str | None
     without_kind: OneOrMore
     since: When | None

@@ -67,6 +67,8 @@ def _is_absolute(folder: str | None) -> str | None:
 
 
 class Settings(SettingsTable):
+    """The core's own settings."""
+
     timezone: str | None = setting(
         None,
         'The zone of "yesterday" and of dates given without one, such as "Asia/Tokyo". '

@@ -17,6 +17,8 @@ _HIDDEN = "(hidden)"
 
 @dataclass(frozen=True)
 class Status:
+    """What `palace status` shows."""
+
     home: str
     store: str
     format_version: int

@@ -23,6 +23,8 @@ _NAME = re.compile(r"\w[\w.@-]{0,63}")
 
 @dataclass(frozen=True)
 class Token:
+    """What a bearer token allows. Its secret is not kept."""
+
     name: str
     scope: str
     """With "", it reaches what the owner's agents do: everything but users and chats."""
@@ -39,6 +41,8 @@ class Token:
 
 
 class Tokens:
+    """Makes, lists, verifies and revokes a store's tokens."""
+
     def __init__(self, view: View) -> None:
         if view.areas != scopes.EVERYWHERE or view.actor != "person":
             raise NotAllowedError("Only a person with the whole store may manage its tokens.")

@@ -14,6 +14,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 
 
 class Span(NamedTuple):
+    """A piece of a line, in one style."""
+
     text: str
     style: str = ""
     """As rich names it."""

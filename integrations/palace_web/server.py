@@ -72,6 +72,8 @@ class _RefusedError(Exception):
 
 
 class Server(ThreadingTCPServer):
+    """Serves the page to one user, on loopback."""
+
     daemon_threads = True
     allow_reuse_address = os.name != "nt"  # there, it would let two programs share the port
     request_queue_size = 64

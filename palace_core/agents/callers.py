@@ -40,6 +40,8 @@ class Caller:
 
 @dataclass(frozen=True)
 class CallerViews:
+    """The views that one caller gets."""
+
     automatic: View
     """What is recalled without being asked for."""
     searching: View

@@ -47,6 +47,8 @@ class Action:
 
 @dataclass(frozen=True)
 class Message:
+    """One message of a conversation, as a host hands it over."""
+
     role: str
     """Only the words of "user" and "assistant" are captured. A host may pass the rest."""
     text: str

@@ -18,6 +18,8 @@ class Installation:
 
 @dataclass(frozen=True)
 class FileChange:
+    """What setting up a host would do to one file."""
+
     path: Path
     content: str | None
     """The whole file as it should be. None removes it."""
@@ -28,6 +30,8 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Plan:
+    """All that setting up a host, or removing it, would change."""
+
     files: Sequence[FileChange] = ()
     """Every file concerned. One that is already as it should be is left alone."""
     instructions: Sequence[str] = ()

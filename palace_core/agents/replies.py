@@ -18,6 +18,8 @@ _LISTED_TOKENS = 160
 
 @dataclass(frozen=True)
 class Reply:
+    """A tool's answer: text for the model, and the same as data."""
+
     text: str
     """For the model."""
     data: dict[str, Any] = field(default_factory=dict)

@@ -30,6 +30,8 @@ _SUPPLIED = ("palace", "personal", "conversation")
 
 
 class ToolRegistrar(Protocol):
+    """The `register` that the hook `register_tools` is given."""
+
     def __call__(
         self,
         function: Callable[..., object],
@@ -50,6 +52,8 @@ class ToolRegistrar(Protocol):
 
 @dataclass(frozen=True)
 class Tool:
+    """A function that a model may call, with its schema."""
+
     name: str
     function: Callable[..., object]
     toolset: str

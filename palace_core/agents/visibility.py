@@ -25,6 +25,8 @@ def session_key(view: View, caller: Caller) -> str:
 
 
 class Visibility:
+    """What the model of one conversation can already see."""
+
     def __init__(self, view: View, caller: Caller) -> None:
         self._view = view
         self._caller = caller

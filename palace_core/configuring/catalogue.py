@@ -24,6 +24,8 @@ HIDDEN = "(hidden)"
 
 @dataclass(frozen=True)
 class Setting:
+    """One setting, with its value and where that came from."""
+
     name: str
     type: str
     default: object

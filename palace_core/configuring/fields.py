@@ -19,6 +19,8 @@ _BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
 
 @dataclass(frozen=True)
 class Declared:
+    """One setting, as its table declares it."""
+
     plugin: str
     table: str
     """Empty for the core's."""

@@ -20,6 +20,8 @@ _TRIED_APART = ("register_indexes", "register_settings", "register_tools")
 
 @dataclass(frozen=True)
 class Installed:
+    """One plugin, and how it is doing."""
+
     name: str
     state: Literal["loaded", "disabled", "failed"]
     package: str

@@ -36,6 +36,8 @@ class Priority(IntEnum):
 
 @dataclass(frozen=True)
 class Section:
+    """A titled list, for the assembler to fit into a context."""
+
     title: str
     items: Sequence[Item]
     """Most wanted first."""
@@ -72,6 +74,8 @@ class PromptRequest:
 
 @dataclass(frozen=True)
 class Context:
+    """A block of memories for a model."""
+
     text: str = ""
     """Fenced as background. Empty if there is nothing to say, or no room to say it."""
     ids: tuple[str, ...] = ()

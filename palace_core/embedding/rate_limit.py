@@ -14,6 +14,8 @@ _LONGEST = 3600
 
 
 class RateLimit:
+    """An endpoint's request to wait, which every process honours."""
+
     def __init__(self, store: Store, model: str) -> None:
         self._store = store
         self._mark = f"retry-after:{model}"

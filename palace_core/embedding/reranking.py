@@ -19,6 +19,8 @@ _ENOUGH_COVERAGE = 0.8
 
 
 class Reranking:
+    """The chosen reranker, made when it is first needed."""
+
     def __init__(
         self, make: Callable[[], Reranker], settings: Settings, failures: Failures
     ) -> None:

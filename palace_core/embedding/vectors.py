@@ -36,6 +36,8 @@ _KEPT_CENTRES = 256
 
 
 class Vectors(System):
+    """Makes the vectors of memories and of queries."""
+
     batch_size = 128
 
     def __init__(

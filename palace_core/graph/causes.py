@@ -21,6 +21,8 @@ _SUBJECT_IS_CAUSE = ("causes", "caused", "leads to", "led to", "supports", "enab
 
 @dataclass(frozen=True)
 class Precursor:
+    """Something that led to an entity, directly or not."""
+
     name: str
     depth: int
     """1 for a direct cause."""
@@ -55,6 +57,8 @@ class _Step(NamedTuple):
 
 
 class Causes:
+    """The graph's causal links."""
+
     def __init__(self, edges: Iterable[Edge]) -> None:
         self._into: dict[Node, list[_Step]] = {}
         for link, subject, object in edges:

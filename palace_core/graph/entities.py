@@ -24,6 +24,8 @@ Node = tuple[str, str]
 
 @dataclass(frozen=True)
 class Entity:
+    """A person or a thing, with its names."""
+
     name: str
     kind: str
     aliases: tuple[str, ...]

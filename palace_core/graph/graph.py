@@ -17,6 +17,8 @@ from palace_core.view import View
 
 
 class Graph:
+    """The entities and links of one view."""
+
     def __init__(self, view: View, retriever: Retriever) -> None:
         self._retriever = retriever
         self._view = view

@@ -20,6 +20,8 @@ Direction = Literal["outgoing", "incoming", "both"]
 
 @dataclass(frozen=True)
 class Link:
+    """A relation between two entities, which holds for a time."""
+
     subject: str
     relation: str
     object: str
@@ -45,6 +47,8 @@ class Link:
 
 @dataclass(frozen=True)
 class LinkChange:
+    """The beginning or the end of a link, on a timeline."""
+
     at: datetime
     change: Literal["began", "ended"]
     link: Link

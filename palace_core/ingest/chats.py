@@ -10,6 +10,8 @@ from palace_core.agents.capture import Message
 
 @dataclass(frozen=True)
 class LoggedMessage(Message):
+    """A message as a chat log has it."""
+
     id: str | None = None
     """The format's own. Leave it out for a host that captures, whose turns go by their words."""
     parts: tuple[str, ...] = ()

@@ -29,6 +29,8 @@ from palace_core.write.versions import BECAME
 
 
 class FileSync:
+    """Keeps one scope's passages in sync with their files."""
+
     def __init__(self, view: View, scope: str, tags: tuple[str, ...], report: IngestReport) -> None:
         self._view = replace(view, scope=scope, actor="import")
         self.scope = scope

@@ -38,6 +38,8 @@ class _Bookmark:
 
 
 class LogSync:
+    """Stores the new turns of chat logs and exports."""
+
     def __init__(self, to: Destination, report: IngestReport, stack: ExitStack) -> None:
         self._to, self._report, self._stack = to, report, stack
         self._backend, self._store = to.view.backend, to.view.store

@@ -6,12 +6,16 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Remark:
+    """Something to tell the user about one file."""
+
     path: str
     reason: str
 
 
 @dataclass
 class IngestReport:
+    """What one ingest did."""
+
     files: int = 0
     """Files taken in, changed or not."""
     added: int = 0

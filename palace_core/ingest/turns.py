@@ -30,6 +30,8 @@ _MOST_PARTS = 20
 
 @dataclass
 class Tally:
+    """What became of the turns of one file."""
+
     added: int = 0
     unchanged: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
@@ -40,6 +42,8 @@ class Tally:
 
 @dataclass(frozen=True)
 class Destination:
+    """Where ingested turns go."""
+
     view: View
     scope: str | None
     """The one that was asked for, if any."""
@@ -47,6 +51,8 @@ class Destination:
 
 
 class ChatWriter:
+    """Stores the turns of one logged conversation."""
+
     def __init__(
         self, to: Destination, chat: Chat, source: str, repeats: Counter[str], tally: Tally
     ) -> None:

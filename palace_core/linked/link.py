@@ -21,6 +21,8 @@ DATABASE = "palace.db"
 
 @dataclass(frozen=True)
 class LinkedPalace:
+    """A project's store, or a shared palace."""
+
     folder: Path
     scope: str = ROOT
     """The user's scope that is the root over there: a project's, or everything if it is shared."""

@@ -32,6 +32,8 @@ _GITIGNORE = f"""\
 
 @dataclass(frozen=True)
 class ProjectStore:
+    """The `.palace/` folder of a project."""
+
     folder: Path
     scope: str | None
     """The scope that it receives copies of. None while it is not trusted."""

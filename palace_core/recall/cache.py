@@ -1,7 +1,7 @@
 """What one recall leaves for the next, kept true by the log.
 
-Each thing is kept with the place at which it was true, and a change makes a new one. So threads
-need no lock: what a late one adds to an old candidates is only lost.
+Each thing is kept with the version at which it was true, and a change makes a new one. So threads
+need no lock: what a late one adds to an old cache is only lost.
 """
 
 from contextlib import suppress
@@ -39,6 +39,8 @@ class StoreVersion(NamedTuple):
 
 
 class RecallCache:
+    """The candidates and listings that earlier recalls have read."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._candidates: tuple[StoreVersion | None, CandidateCache] = None, CandidateCache(store)

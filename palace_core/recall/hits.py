@@ -10,6 +10,8 @@ from palace_core.model import Memory
 
 @dataclass(frozen=True)
 class Hit:
+    """A memory that recall found, with its score and the reasons for that."""
+
     memory: Memory
     score: float
     """Comparable only with the other hits of the same recall."""

@@ -26,6 +26,7 @@ _TAIL = 256
 """Events that an index may lag by before a recall stops to catch it up."""
 _SHARE = 2.0
 """Seconds that a recall gives to that."""
+_DEFAULTS = Settings()
 
 
 class Nominator:
@@ -90,9 +91,8 @@ class Nominator:
         others = [each for each in self._followers(reads) if not each.index.standby]
         chosen = next((each for each in others if each.index.name == name), None)
         first = None
-        if chosen and name != getattr(
-            Settings, setting
-        ):  # by default, any that a plugin adds is asked too
+        # Beside the default one, any index that a plugin adds is asked as well.
+        if chosen and name != getattr(_DEFAULTS, setting):
             others.remove(chosen)
             first = self._ask(chosen, question, limit)
             if first and len(first[1]) <= _TAIL:

@@ -15,6 +15,8 @@ _OPENING_TERMS = 24
 
 
 class Occurrences:
+    """The places of a question's terms in the candidates."""
+
     def __init__(self, codes: NDArray[np.int64], lengths: Integers, terms: Sequence[str]) -> None:
         """`codes` is the texts end to end, as `terms.coded` gives them."""
         wanted = np.fromiter(map(code_of, terms), np.int64, len(terms))

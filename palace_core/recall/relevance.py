@@ -20,6 +20,8 @@ _LIGHT = frozenset(query_terms("use get go make take put give come need want kno
 
 
 class Relevance(NamedTuple):
+    """For each candidate, whether it bears on the question."""
+
     sure: Flags
     """It bears on the question by itself."""
     possible: Flags

@@ -27,6 +27,8 @@ _REFUSED = "refused:"
 
 
 class Merge:
+    """One import of an export."""
+
     def __init__(
         self,
         view: View,

@@ -11,6 +11,8 @@ from palace_core.write.receipts import Receipt
 
 @dataclass(frozen=True)
 class ExportReport:
+    """What one export wrote."""
+
     path: Path
     format: str
     """Either "archive" or "markdown"."""

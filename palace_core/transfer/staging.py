@@ -39,6 +39,8 @@ def staging(*, in_memory: bool = False) -> Iterator["Staged"]:
 
 
 class Staged:
+    """An export's records, in a scratch database."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._run = connection.execute
         self._places = 0

@@ -18,6 +18,8 @@ _LATEST = "latest-erasure"
 
 @dataclass(frozen=True)
 class PendingErasures:
+    """The erasures that this home has yet to follow."""
+
     ids: list[str]
     done: set[str]
     """The places that have been cleared of them."""

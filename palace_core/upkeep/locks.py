@@ -54,6 +54,8 @@ def awaited_lock(home: Path, name: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Lease:
+    """A lock in the store, which runs out unless it is renewed."""
+
     store: Store
     clock: Clock
     name: str

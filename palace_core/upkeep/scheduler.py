@@ -33,6 +33,8 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 @dataclass(frozen=True)
 class Run:
+    """One run of a system."""
+
     system: str
     at: datetime
     outcome: str
@@ -48,6 +50,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Schedule:
+    """When a system runs, and how far behind it is."""
+
     name: str
     description: str
     enabled: bool

@@ -65,6 +65,8 @@ class Details(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Draft:
+    """A write, as guards see it."""
+
     text: str
     scope: str
     kind: str

@@ -17,6 +17,8 @@ from palace_core.write.corrections import wordings
 
 @dataclass(frozen=True)
 class Erasure:
+    """What an erasure destroyed, and what it left."""
+
     ids: tuple[str, ...]
     """What was erased."""
     unreached: tuple[str, ...] = ()

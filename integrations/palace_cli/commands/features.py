@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class ToolSet(click.Group):
+    """The commands that are made from one set of tools."""
+
     def __init__(self, name: str, help: str) -> None:
         super().__init__(name, help=help)
 

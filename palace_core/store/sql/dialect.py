@@ -12,6 +12,8 @@ Clause = tuple[str, *tuple[object, ...]]
 
 
 class Connection(Protocol):
+    """What a `SqlStore` needs of a database's connection."""
+
     def execute(self, sql: str, parameters: Sequence[Any] = ..., /) -> Iterable[Any]: ...
 
     def executemany(self, sql: str, parameters: Iterable[Sequence[Any]], /) -> object: ...

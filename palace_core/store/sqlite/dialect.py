@@ -11,6 +11,8 @@ from palace_core.store.sql.rows import to_json
 
 
 class SqliteDialect(Dialect):
+    """The SQL that is particular to SQLite."""
+
     among = "IN (SELECT value FROM json_each(?))"
     around = f"""m.serial IN (
         SELECT coalesce(near.serial, seed.serial) FROM json_each(?) CROSS JOIN memories seed

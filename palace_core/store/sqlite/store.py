@@ -18,6 +18,8 @@ _CREATING = threading.Lock()
 
 
 class SqliteStore(SqlStore):
+    """The default store: one SQLite file."""
+
     _connections: Connections
     _dialect = SqliteDialect()
 
