@@ -24,7 +24,7 @@ def decode(raw: bytes) -> str:
     is_unknown = found["mime_type"] == "application/octet-stream"
     text = raw.decode(found["encoding"] or "utf-8", "replace").removeprefix("\ufeff")
     if not (found["encoding"] or (is_unknown and "\ufffd" not in text)) or "\0" in text:
-        cause = "it holds NUL bytes" if is_unknown and b"\0" in raw else found["mime_type"]
+        cause = "it holds NUL bytes" if (is_unknown or found["encoding"]) and b"\0" in raw else found["mime_type"]
         raise InvalidInputError(f"This is binary data, not text: {cause}.")
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 

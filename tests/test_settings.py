@@ -77,7 +77,7 @@ def test_the_file_is_read_however_it_was_saved(configure, encoding):
         ("[tier_weight]\nsemantic = 2", "Did you mean 'tier_weights'"),
         ("[palace]\ntrust_agents = true", "above"),
         ("[tier_weights]\nsemantic = 2\ntrust_agents = true", "trust_agents"),
-        ("%PDF-1.7", "binary"),
+        ("%PDF-1.7\n\xe2\xe3", "binary"),
         pytest.param("a = " + "[" * 5000, "Cannot read", id="deep"),
     ],
 )

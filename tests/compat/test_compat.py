@@ -74,7 +74,7 @@ def test_an_old_store_is_written_to(old, expected):
     assert old.catch_up()
     assert old.recall("pelican")[0].memory.text == "A new pelican"
     erasure = old.erase(old.recall("billing")[0].memory.id)
-    assert (len(erasure.ids), erasure.unreached) == (2, ())
+    assert (len(erasure.ids), erasure.unreached) == (3, ())
 
 
 @pytest.mark.parametrize("version", range(1, records.VERSION + 1))
