@@ -109,7 +109,7 @@ def _tools(tools: Sequence[Tool]) -> Iterator[str]:
     yield "# Tools"
     yield (
         "A host gets the default set. `--tools SET`, on `palace setup` or `palace mcp`, adds "
-        "another, and `--tools all` every one. [Agents](../agents.md#tools) says what a model may "
+        "another, and `--tools all` every one. [Concepts](../concepts.md#tools) says what a model may "
         "do with them. The effect `hides` can be undone, and `destroys` cannot."
     )
     yield (
@@ -121,7 +121,7 @@ def _tools(tools: Sequence[Tool]) -> Iterator[str]:
     for name in sets:
         yield f"## {name}"
         if not _is_native(name, tools):
-            yield "These have [another system's names](../compatibility.md)."
+            yield "These have [another system's names](../predecessors.md)."
         guests = [t for t in tools if name == DEFAULT_SET != t.toolset and t.is_default]
         if guests:
             links = (f"[`{tool.name}`](#{tool.name})" for tool in guests)
@@ -173,9 +173,9 @@ def _settings(plugins: Plugins) -> Iterator[str]:
         settings = Catalogue(Config(Path(home), {}), plugins, for_tools=False).reference()
     yield "# Every setting"
     yield (
-        "[Settings](../settings.md) says where they come from and how to change them. "
+        "[Settings](../cli.md#settings) says where they come from and how to change them. "
         "`palace config reference` lists the same, with those of your own plugins. A *tunable* one "
-        "[may be changed by a model](../settings.md#what-a-model-may-change)."
+        "[may be changed by a model](../cli.md#what-a-model-may-change)."
     )
     for plugin in dict.fromkeys(each.plugin for each in settings):
         yield f"## {plugin}"

@@ -16,7 +16,7 @@ PROJECT = Path(__file__).resolve().parents[1]
 README = PROJECT / "README.md"
 MANUAL = [*sorted(PROJECT.glob("*.md")), *sorted(PROJECT.glob("docs/**/*.md"))]
 PAGES = [README, *sorted((PROJECT / "docs").glob("*.md"))]
-PAGES += sorted(PROJECT.glob("docs/features/*.md")) + sorted(PROJECT.glob("docs/systems/*.md"))
+PAGES += sorted(PROJECT.glob("docs/guides/*.md"))
 
 
 def read(page):

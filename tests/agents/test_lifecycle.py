@@ -243,6 +243,6 @@ def test_a_context_is_one_block_without_repeats_or_visible_turns(palace):
 
 
 def test_the_manual_names_every_public_member(palace):
-    page = (Path(__file__).parents[2] / "docs" / "agents.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "memories.md").read_text(encoding="utf-8")
     names = {name for each in (talk(palace), Caller()) for name in dir(each) if name[0] != "_"}
     assert {name for name in names if not re.search(rf"`{name}[`(]", page)} == set()

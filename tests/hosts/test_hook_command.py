@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from palace_hosts.hooks_detached import catch_up
 
-PAGE = Path(__file__).parents[2] / "docs" / "hosts" / "hooks.md"
+PAGE = Path(__file__).parents[2] / "docs" / "hosts.md"
 
 
 @pytest.fixture(autouse=True)

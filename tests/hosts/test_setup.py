@@ -338,7 +338,7 @@ def test_doctor_reports_what_status_does(user):
 
 
 def test_the_example_in_the_manual(user):
-    page = (Path(__file__).parents[2] / "docs/hosts/coding-agents.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/guides/coding-agents.md").read_text("utf-8")
     states = []
     for line in re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].splitlines():
         run(*shlex.split(line, comments=True)[1:])

@@ -323,7 +323,7 @@ def test_mistaken_arguments_are_refused(make, palace):
 
 
 def test_the_manuals_examples(model):
-    page = Path(__file__).parents[2] / "docs/hosts/langchain.md"
+    page = Path(__file__).parents[2] / "docs/frameworks/langchain.md"
     examples = re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     names = {"model": model}
     for example in examples:

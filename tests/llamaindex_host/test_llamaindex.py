@@ -34,7 +34,7 @@ from palace_mcp.server import build_server
 
 pytestmark = pytest.mark.filterwarnings("ignore::pydantic.PydanticDeprecationWarning")  # the host's
 
-PAGE = Path(__file__).parents[2] / "docs" / "hosts" / "llamaindex.md"
+PAGE = Path(__file__).parents[2] / "docs" / "frameworks" / "llamaindex.md"
 FACT = "My parrot is called Biscuit."
 QUESTION = "What is my parrot called?"
 

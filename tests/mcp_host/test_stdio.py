@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-PAGE = Path(__file__).parents[2] / "docs" / "hosts" / "mcp.md"
+PAGE = Path(__file__).parents[2] / "docs" / "guides" / "assistants.md"
 FACT = "The staging database lives in Oslo."
 
 

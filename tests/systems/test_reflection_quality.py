@@ -1,4 +1,4 @@
-"""The extractor's figures in docs/systems/reflection.md, and its effect on recall."""
+"""The extractor's figures in docs/benchmarks.md, and its effect on recall."""
 
 import pytest
 

@@ -85,7 +85,7 @@ def hermes_home(tmp_path, monkeypatch, _private_environment):
         "PALACE_EMBEDDING_MODEL": "none",
     }.items():
         monkeypatch.setenv(name, str(value))
-    page = (ROOT / "docs" / "hosts" / "hermes.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "guides" / "assistants.md").read_text(encoding="utf-8")
     program, *arguments = shlex.split(re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1])
     subprocess.run([Path(sys.executable).with_name(program), *arguments], check=True)
     return folder

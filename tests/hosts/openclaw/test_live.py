@@ -12,7 +12,7 @@ from palace_core import Caller, Message
 
 pytestmark = pytest.mark.hosts
 
-PAGE = Path(__file__).resolve().parents[3] / "docs/hosts/openclaw.md"
+PAGE = Path(__file__).resolve().parents[3] / "docs/hosts.md"
 EXAMPLE, LINK = re.findall(r"```sh\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
 
 
