@@ -109,8 +109,8 @@ def _tools(tools: Sequence[Tool]) -> Iterator[str]:
     yield "# Tools"
     yield (
         "A host gets the default set. `--tools SET`, on `palace setup` or `palace mcp`, adds "
-        "another, and `--tools all` every one. [Concepts](../concepts.md#tools) says what a model may "
-        "do with them. The effect `hides` can be undone, and `destroys` cannot."
+        "another, and `--tools all` every one. [Concepts](../concepts.md#tools) says what a "
+        "model may do with them. The effect `hides` can be undone, and `destroys` cannot."
     )
     yield (
         "On the command line, an argument that is required is given by its place, unless it is a "
