@@ -8,7 +8,7 @@ from palace_core import InvalidInputError, Palace, Settings, hookimpl
 from palace_core.tables import as_given, keys_of, pydantic_model
 from palace_providers.models.api import Api
 from palace_providers.models.profiles import Profile
-from palace_providers.systems.forgetting.judging import Options
+from palace_providers.systems.fading.policy import Options
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from palace_core.plugin import ToolRegistrar, shorten
 from palace_providers.features import basics, browsing
 from palace_providers.features.browsing import Tier
 from palace_providers.systems import forgetting, reflection, skills
-from palace_providers.systems.concepts.naming import distinct
+from palace_providers.systems.file_names import distinct
 
 SET = "duckbot"
 

@@ -16,8 +16,8 @@ from palace_core import (
 )
 from palace_core.plugin import ToolRegistrar
 from palace_providers.features import aaak, graph, identity, wings
-from palace_providers.features.basics import Date
-from palace_providers.statements import forgetting
+from palace_providers.features.arguments import Date
+from palace_providers.statements import hiding
 
 SET = "mempalace"
 
@@ -95,7 +95,7 @@ def delete_drawer(
     drawer_id: Annotated[str | None, "The same as id"] = None,
 ) -> str:
     """Hide a drawer. The user can restore it."""
-    return forgetting.forget(conversation, _either(id=id, drawer_id=drawer_id))
+    return hiding.forget(conversation, _either(id=id, drawer_id=drawer_id))
 
 
 def get_aaak_spec() -> str:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from palace_core import Context, Conversation, Hits, InvalidInputError, Memory, segments_of
 from palace_core.plugin import ToolRegistrar, hurried, repository_of
 from palace_providers.features import basics, browsing
-from palace_providers.features.basics import Date
+from palace_providers.features.arguments import Date
 from palace_providers.systems import concepts, health, reflection, skills
 
 SET = "openempiric"

@@ -5,7 +5,7 @@ from typing import Literal
 from palace_core import ConflictError, InvalidInputError, Memory, Palace, Receipt
 from palace_core.plugin import owner_of
 from palace_providers.systems import forgetting
-from palace_providers.systems.skills.tools import approve_skill, reject_skill
+from palace_providers.systems.skills import approve_skill, reject_skill
 from palace_web.memories import Json, card, require
 
 Action = Literal["pin", "unpin", "forget", "restore", "approve", "keep_both", "reject"]

@@ -10,7 +10,7 @@ from pydantic import Field
 from palace_core import Memory, NotFoundError, Palace
 from palace_providers.features.records import was_reworded
 from palace_providers.features.wings import NOT_DRAWERS
-from palace_providers.systems.forgetting.judging import Judge
+from palace_providers.systems.fading.policy import FadingPolicy
 
 Json = dict[str, Any]
 Page = Annotated[int, Field(ge=1, le=10**9)]
@@ -136,5 +136,5 @@ def memory(palace: Palace, id: str) -> Json:
         "events": [event.to_dict() for event in palace.events(id)[-_RELATED:]],
         "origins": cards(map(palace.get, found.derived_from[-_RELATED:])),
         "derived": cards(palace.list(derived_from=id, limit=_RELATED)),
-        "retention": Judge(palace).measure(found).retrievability,
+        "retention": FadingPolicy(palace).measure(found).retrievability,
     }

@@ -7,9 +7,8 @@ from typing import Literal
 
 from palace_core import Caller, Link, Palace, segments_of
 from palace_core.plugin import STATES
-from palace_providers.features import floor_plan
-from palace_providers.features.growth import growth
-from palace_providers.systems.forgetting.retention import retention
+from palace_providers.features import statistics
+from palace_providers.features.statistics import growth, retention
 from palace_web.memories import QUEUES, Json, Page, end_of, paging
 
 _DRAWN_LINKS = 30
@@ -25,7 +24,7 @@ def summary(palace: Palace) -> Json:
 
 
 def wings(palace: Palace) -> Json:
-    return {"wings": list(map(asdict, floor_plan.wings(palace))), "kinds": palace.tally("kind")}
+    return {"wings": list(map(asdict, statistics.wing_tree(palace))), "kinds": palace.tally("kind")}
 
 
 def graph(
@@ -63,7 +62,7 @@ def graph(
 
 def audiences(palace: Palace) -> Json:
     """Those whom an agent may wake up for."""
-    places = [segments_of(wing.scope) for wing in floor_plan.wings(palace)]
+    places = [segments_of(wing.scope) for wing in statistics.wing_tree(palace)]
     return {
         role: [place[1] for place in places if len(place) == 2 and place[0] == f"{role}s"]
         for role in ("project", "user", "chat")

@@ -18,7 +18,6 @@ from palace_providers.features import (
     decisions,
     identity,
     people,
-    user_model,
     wings,
     working,
 )
@@ -262,11 +261,11 @@ def test_the_user_model_has_only_what_the_user_said(palace):
     palace.conversation(Caller(user="guest")).capture([Message("user", "I live in Oslo.")])
     palace.remember("Answer in Dutch.", kind="preference")
 
-    lines = user_model.user_model(palace)
+    lines = people.user_model(palace)
     assert texts(lines)[0] == "Answer in Dutch." and "I live in Ghent." in texts(lines)
     assert not any(word in str(texts(lines)) for word in ("jazz", "opera", "cats", "boat", "morn"))
     assert all(line.text in palace.get(line.id).text for line in lines)
-    assert texts(user_model.user_model(palace.within("users/guest"))) == ["I live in Oslo."]
+    assert texts(people.user_model(palace.within("users/guest"))) == ["I live in Oslo."]
 
 
 def test_the_wake_up_has_its_sections_in_order_and_labels_what_is_unconfirmed(palace):

@@ -15,7 +15,7 @@ from palace_providers.features import (
     wings,
     working,
 )
-from palace_providers.systems.skills.tools import skills
+from palace_providers.systems.skills import skills
 
 QUESTIONS = {
     "open-palace": {

@@ -10,8 +10,8 @@ import pytest
 
 from palace_core import InvalidInputError, UnavailableError
 from palace_providers.features import components, identity, wings, working
-from palace_providers.systems.concepts.tools import concepts
-from palace_providers.systems.skills.tools import skills
+from palace_providers.systems.concepts import concepts
+from palace_providers.systems.skills import skills
 
 ENTRY = "- id: op_0301_001\n  time: '{}-03-01T10:00:00Z'\n  scope: projects/mill\n  summary: {}\n"
 SKILL = """---

@@ -3,7 +3,7 @@
 import pytest
 
 from palace_core import Message
-from palace_providers.statements.requests import read_request
+from palace_providers.statements.forget_requests import read_request
 
 DEBT = "I'm 14k in debt on my credit cards."
 ECHO = "That much debt is a heavy load. Let's make a plan."

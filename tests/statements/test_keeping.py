@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from palace_core import Message, Palace
 from palace_core.testing import FakeEmbedder
-from palace_providers.statements.requests import read_request
+from palace_providers.statements.forget_requests import read_request
 from palace_providers.statements.sentences import sentences
 
 

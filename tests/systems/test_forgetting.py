@@ -15,9 +15,9 @@ from palace_core import (
     Palace,
 )
 from palace_providers.systems import forgetting
-from palace_providers.systems.forgetting.curves import History, Review
-from palace_providers.systems.forgetting.judging import Judge
-from palace_providers.systems.forgetting.tuning import current_w20, fit
+from palace_providers.systems.fading.curves import History, Review
+from palace_providers.systems.fading.policy import FadingPolicy
+from palace_providers.systems.fading.tuning import current_w20, fit
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def note(palace, text, **details):
 
 
 def left(palace, id):
-    return Judge(palace).measure(palace.get(id)).retrievability
+    return FadingPolicy(palace).measure(palace.get(id)).retrievability
 
 
 def happened(palace, id):

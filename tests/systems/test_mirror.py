@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from palace_core import scope_of
 from palace_providers.systems.mirror import git
 from palace_providers.systems.mirror.repository import Repository
-from palace_providers.workspaces.distilling import distilled
+from palace_providers.workspaces.excerpts import excerpts_for
 
 SECRET = "zanzibarquokka"
 
@@ -232,7 +232,7 @@ def test_nothing_in_a_record_is_markup(palace, home):
 def test_no_other_page_holds_a_control_character_or_a_live_tag(palace, home, tmp_path):
     palace.remember(MARKUP, kind="fact")
     palace.export(tmp_path / "page.md")
-    lines = "\n".join(f"- {line}" for line in distilled(palace, "memory"))
+    lines = "\n".join(f"- {line}" for line in excerpts_for(palace, "memory"))
     for page in ((tmp_path / "page.md").read_text(encoding="utf-8"), lines):
         shown = MarkdownIt().render(page)
         assert ("&lt;img" in shown, "<img" in shown, "<b>" in shown) == (True, False, False)

@@ -3,7 +3,7 @@
 import pytest
 
 from palace_core.evaluation import read_histories, stored
-from palace_providers.systems.reflection.rules import KINDS
+from palace_providers.systems.reflection.cues import KINDS
 
 # Model-labelled, and written after the rules. Tuning the rules on these would void the figures.
 # Each line: the kinds worth keeping, or "-"; u for the user or a for the assistant; the turn.

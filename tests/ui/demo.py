@@ -8,7 +8,7 @@ from palace_core import Palace
 from palace_core.testing import FakeClock
 from palace_providers.features.decisions import Rejected, record_decision
 from palace_providers.features.working import save_snapshot
-from palace_providers.systems.skills.tools import stamp_skill
+from palace_providers.systems.skills import stamp_skill
 
 TALK = [
     ("user", "The nightly invoice run timed out again. Is the billing database the cause?"),

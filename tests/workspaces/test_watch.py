@@ -14,7 +14,7 @@ import pytest
 import watchfiles
 
 from palace_core import ConflictError
-from palace_providers.watching import control
+from palace_providers.watching import processes
 from palace_providers.watching import watcher as watching
 from palace_providers.watching.watcher import Job, Watcher
 from palace_providers.workspaces.known import add_workspace
@@ -44,7 +44,7 @@ def holds(palace, *texts):
 
 @contextmanager
 def watched(palace, job):
-    watcher, running = Watcher(palace, job), control.Running(palace, job)
+    watcher, running = Watcher(palace, job), processes.Running(palace, job)
 
     def work():
         with running.alone():
@@ -125,7 +125,7 @@ def test_workspaces_are_watched_and_synced_without_an_echo(palace, claw, put):
 def test_status_stop_and_no_second_watcher(palace, notes, claw, run):
     assert run("watch", "--status", "--json") == []
     with watched(palace, Job((notes,))), watched(palace, Job((claw,))):
-        with pytest.raises(ConflictError), control.Running(palace, Job((notes,))).alone():
+        with pytest.raises(ConflictError), processes.Running(palace, Job((notes,))).alone():
             pass
         assert str(notes) in run("watch", "--status")
         run("watch", "--stop", notes)

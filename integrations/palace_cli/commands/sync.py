@@ -80,10 +80,10 @@ def sync(
 
 
 def _take_in(palace: Palace, workspace: Workspace) -> IngestReport:
-    from palace_providers.workspaces import intake, known
+    from palace_providers.workspaces import ingestion, known
 
     known.add_workspace(palace, workspace.host, workspace.folder, workspace.agent)
-    return intake.ingest(palace, workspace)
+    return ingestion.ingest(palace, workspace)
 
 
 def _say(report: SyncReport, notes: dict[str, IngestReport]) -> None:

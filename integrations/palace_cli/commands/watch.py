@@ -22,7 +22,7 @@ from palace_cli.workspaces import chosen, describe_counts, say_about, say_change
 
 if TYPE_CHECKING:
     from palace_core import Palace
-    from palace_providers.watching.control import State
+    from palace_providers.watching.processes import State
     from palace_providers.watching.watcher import Job, Pass
 
 
@@ -58,7 +58,7 @@ def watch(
 
     With no PATH, it watches the workspaces of OpenClaw and Hermes.
     """
-    from palace_providers.watching import control
+    from palace_providers.watching import processes
     from palace_providers.watching.watcher import Job
 
     if sum([once, status, stop, bool(service)]) > 1:
@@ -68,9 +68,9 @@ def watch(
     home = home_folder()
     job = Job(tuple(dict.fromkeys(map(_located, paths))), **options)
     if status:
-        _tell(control.running(home), as_json, "Watching")
+        _tell(processes.running(home), as_json, "Watching")
     elif stop:
-        _tell(control.stop(home, job.id if paths else None), as_json, "Stopped")
+        _tell(processes.stop(home, job.id if paths else None), as_json, "Stopped")
     elif once:
         _once(job, as_json)
     else:
@@ -120,7 +120,7 @@ def _once(job: Job, as_json: bool) -> None:
 
 def _keep_watching(job: Job, home: Path) -> None:
     from palace_core import Palace
-    from palace_providers.watching.control import Running
+    from palace_providers.watching.processes import Running
     from palace_providers.watching.watcher import Watcher
 
     with Palace.open(home) as palace:  # with its background thread, for vectors and systems

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Annotated, Literal
 
 from palace_core import Context, Conversation, Memory, Palace, Receipt, Reply
-from palace_providers.features import handover, identity, working
+from palace_providers.features import identity, working
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def role_of(conversation: Conversation) -> str:
 
 def mp_session_start(conversation: Conversation) -> Reply:
     """Load the index, the snapshot and the latest scratch notes. Call it first."""
-    return handover.take_over(conversation)
+    return working.take_over(conversation)
 
 
 def mp_session_end(
@@ -45,7 +45,7 @@ def mp_session_end(
     tags: list[str] | None = None,
 ) -> Receipt:
     """Save what this session learned, for the next one."""
-    return handover.hand_over(conversation, learnings, entity_id, tags or ["session-learnings"])
+    return working.hand_over(conversation, learnings, entity_id, tags or ["session-learnings"])
 
 
 def mp_spawn_context(

@@ -4,15 +4,7 @@ import re
 from collections import Counter, defaultdict
 
 from palace_core import Context, Memory, Palace
-from palace_core.plugin import (
-    Priority,
-    Section,
-    ToolRegistrar,
-    hookimpl,
-    query_terms,
-    quote,
-    quote_name,
-)
+from palace_core.plugin import Priority, Section, query_terms, quote, quote_name
 from palace_providers.features import records, wings
 
 LEGEND = (
@@ -88,8 +80,3 @@ def scan(personal: Palace, budget: int = 2000) -> Context:
         more = layout.get(wing, {}).get(room, len(lines)) - len(lines)
         sections.append(Section(f"{quote_name(wing)}|{quote_name(room)}", lines, more=more))
     return personal.assemble(sections if layout else [], budget)
-
-
-@hookimpl
-def register_tools(register: ToolRegistrar) -> None:
-    register(scan, toolset="wings", effect="reads")

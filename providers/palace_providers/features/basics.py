@@ -16,12 +16,9 @@ from palace_core import (
 )
 from palace_core.plugin import Priority, Section, ToolRegistrar, hookimpl
 from palace_providers.features import records
+from palace_providers.features.arguments import Date, Id, Kind
 from palace_providers.sources.transcripts.narration import is_narration
 from palace_providers.work import hand_over, questions
-
-Id = Annotated[str, "A memory's id, as shown"]
-Kind = Annotated[str | None, "Such as decision, turn, command, error or commit"]
-Date = Annotated[str | None, "ISO date"]
 
 _MOST = 50
 _PAGE = 8000

@@ -31,6 +31,8 @@ _ADVICE: dict[Verdict, str] = {
 
 @dataclass(frozen=True)
 class Preflight:
+    """Whether anything stored bears on a task, and what."""
+
     verdict: Verdict
     context: Context
 
@@ -41,6 +43,8 @@ class Preflight:
 
 @dataclass(frozen=True)
 class Notes:
+    """Hits that nobody has confirmed, labelled as such."""
+
     hits: Hits
     context: Context
     advisory_only: bool = True

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import count
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 from palace_core import (
@@ -16,17 +16,15 @@ from palace_core import (
     Palace,
 )
 from palace_core.plugin import Section, ToolRegistrar, hookimpl, quote, shorten
-from palace_providers.features import blocks, records
-from palace_providers.features.basics import Date, Kind
-from palace_providers.systems.forgetting import due_reviews
-from palace_providers.systems.forgetting.judging import Judge
+from palace_providers.features import records
+from palace_providers.features.arguments import Date, Kind
+from palace_providers.systems.fading.policy import FadingPolicy, due_reviews
 
 Tier = Literal["working", "episodic", "semantic", "procedural"]
 
 _MOST = 50
 _DEEPEST = 1000
 _WHOLE_TOKENS = 8000
-_PAGE = 5000
 _LEAD = 100
 
 
@@ -72,10 +70,10 @@ def search(
 
 
 def _by_freshness(palace: Palace, hits: list[Hit]) -> list[Hit]:
-    judge = Judge(palace)
+    policy = FadingPolicy(palace)
 
     def weighed(hit: Hit) -> Hit:
-        left = 1 if hit.memory.linked else judge.measure(hit.memory).retrievability
+        left = 1 if hit.memory.linked else policy.measure(hit.memory).retrievability
         loss = abs(hit.score) * (1 - left)
         return replace(hit, score=hit.score - loss, why={**hit.why, "faded": -loss})
 
@@ -86,38 +84,30 @@ def find_text(palace: Palace, needle: str, k: int = 5) -> list[Memory]:
     """Find a substring in any case, newest first. It reads the store, and uses no index."""
     if not needle.strip() or k < 0:
         raise InvalidInputError("Give some text to find, and a k of 0 or more.")
-    pattern, found = re.compile(re.escape(needle), re.IGNORECASE), list[Memory]()
-    for offset in count(0, _PAGE):
-        page = palace.list(
-            searchable=True, without_kind=APPLICATION_STATE, limit=_PAGE, offset=offset
-        )
-        for memory in page:
-            if match := pattern.search(memory.text):
-                start = max(match.start() - _LEAD, 0)
-                found.append(replace(memory, text="…" * bool(start) + memory.text[start:]))
-        if len(found) >= k or len(page) < _PAGE:
-            break
-    found = found[: min(k, _MOST)]
+    pattern = re.compile(re.escape(needle), re.IGNORECASE)
+    matches = (
+        _from(memory, max(match.start() - _LEAD, 0))
+        for memory in palace.stream(**records.FINDABLE)
+        if (match := pattern.search(memory.text))
+    )
+    found = list(islice(matches, min(k, _MOST)))
     palace.record_use(memory.id for memory in found)
     return found
 
 
+def _from(memory: Memory, start: int) -> Memory:
+    return replace(memory, text="…" * bool(start) + memory.text[start:])
+
+
 def newest(palace: Palace, tier: Tier | None = None, limit: int = 10) -> list[Memory]:
     """List the newest memories of a tier, or of all."""
-    return palace.list(
-        tier=tier, without_kind=APPLICATION_STATE, searchable=True, limit=min(limit, _MOST)
-    )
+    return palace.list(tier=tier, limit=min(limit, _MOST), **records.FINDABLE)
 
 
 def counts(palace: Palace) -> dict[str, object]:
     """Count what can be recalled, by tier and by kind."""
-    filters: dict[str, Any] = {"searchable": True, "without_kind": APPLICATION_STATE}
-    tiers = palace.tally("tier", **filters)
-    return {
-        "memories": sum(tiers.values()),
-        "by_tier": tiers,
-        "by_kind": palace.tally("kind", **filters),
-    }
+    tiers, kinds = (palace.tally(by, **records.FINDABLE) for by in ("tier", "kind"))
+    return {"memories": sum(tiers.values()), "by_tier": tiers, "by_kind": kinds}
 
 
 def overview(
@@ -140,14 +130,14 @@ def overview(
     )
     sections = [Section("Memories", main)]
     if with_blocks:
-        sections.append(Section("Blocks", blocks.list_blocks(personal)[:20]))
+        sections.append(Section("Blocks", records.current(personal, "block")[:20]))
     if with_entities:
         sections.append(Section("Entities", [e.memory for e in palace.graph.entities(limit=10)]))
     if with_reviews:
         due = [each.memory for each in due_reviews(palace, 5)]
         lines = [f"id {memory.id[:8]}: {quote(shorten(memory.text, 16))}" for memory in due]
         sections.append(Section("Due for review", lines))
-    tiers = palace.tally("tier", searchable=True, without_kind=APPLICATION_STATE)
+    tiers = palace.tally("tier", **records.FINDABLE)
     totals = ", ".join(f"{number} {tier}" for tier, number in sorted(tiers.items()))
     return palace.assemble([*sections, Section("Counts", [totals] if totals else [])], budget)
 

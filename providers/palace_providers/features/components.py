@@ -13,15 +13,13 @@ from palace_core.plugin import (
     ContextRequest,
     Priority,
     Section,
-    ToolRegistrar,
-    hookimpl,
     quote,
     quote_name,
     shorten,
     unknown_name,
 )
 from palace_providers.features import records
-from palace_providers.systems.librarian.lines import digest_of
+from palace_providers.systems.citations import digest_of
 
 Type = Literal["project", "knowledge", "skill", "relationship"]
 Status = Literal["active", "paused", "blocked", "done"]
@@ -43,6 +41,8 @@ _SUMMARY_TOKENS = 200
 
 @dataclass(frozen=True)
 class Summary:
+    """A component's summary, its verification and its digest."""
+
     memory: Memory | None
     """What a person or an agent wrote."""
     verified: datetime | None
@@ -185,10 +185,14 @@ def _line(personal: Palace, record: Memory) -> str:
 def read_summary(personal: Palace, component: Name) -> Summary | None:
     """Read a component's summary, its revision, when it was last verified, and its digest."""
     view = inside(personal, component)
-    summary, check = view.latest("summary", "summary"), view.latest("verification", "summary")
-    is_verified = summary and check and summary.id in check.derived_from
-    verified, digest = check.at if check and is_verified else None, digest_of(view)
+    summary, digest = view.latest("summary", "summary"), digest_of(view)
+    verified = summary and verified_at(view, summary)
     return Summary(summary, verified, digest) if summary or digest else None
+
+
+def verified_at(palace: Palace, summary: Memory) -> datetime | None:
+    check = palace.latest("verification", "summary", scope=records.relative(palace, summary.scope))
+    return check.at if check and summary.id in check.derived_from else None
 
 
 def write_summary(
@@ -258,23 +262,7 @@ def unload_component(personal: Palace, component: Name, agent: str = "main") -> 
     return "It is not loaded now."
 
 
-@hookimpl
-def register_tools(register: ToolRegistrar) -> None:
-    for reader in (index, list_components, read_summary):
-        register(reader, toolset="components", effect="reads")
-    for writer in (
-        create_component,
-        update_component,
-        write_summary,
-        verify_summary,
-        load_component,
-        unload_component,
-    ):
-        register(writer, toolset="components")
-
-
-@hookimpl
-def context_sections(
+def wake_up_sections(
     palace: Palace, personal: Palace, request: ContextRequest
 ) -> Iterator[Section]:
     yield _index(personal, _ON_WAKING)
@@ -286,3 +274,14 @@ def context_sections(
     summaries += [m for each in addresses for m in _summaries(personal, each, _SUMMARY_TOKENS)]
     summaries.sort(key=lambda memory: memory.kind != "summary")  # digests are the first to be cut
     yield Section("Summaries", summaries, Priority.HIGH, _SUMMARY_TOKENS, place=15)
+
+
+READERS = (index, list_components, read_summary)
+WRITERS = (
+    create_component,
+    update_component,
+    write_summary,
+    verify_summary,
+    load_component,
+    unload_component,
+)

@@ -7,9 +7,9 @@ from itertools import count, islice
 from typing import Annotated, Literal
 
 from palace_core import APPLICATION_STATE, InvalidInputError, Memory, Palace, Receipt
-from palace_core.plugin import Priority, Section, ToolRegistrar, hookimpl, shorten
+from palace_core.plugin import Priority, Section, shorten
 from palace_providers.features import components, records
-from palace_providers.features.basics import Date
+from palace_providers.features.arguments import Date
 
 _PAGE = 200
 _UNLOGGED = ("decision", "operation", "turn", "loaded", APPLICATION_STATE)
@@ -18,12 +18,16 @@ _UNLOGGED = ("decision", "operation", "turn", "loaded", APPLICATION_STATE)
 
 @dataclass(frozen=True)
 class Rejected:
+    """An alternative that was turned down."""
+
     option: str
     because: str
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One line of the changelog."""
+
     at: datetime
     type: Literal["decision", "operation"]
     by: str
@@ -88,24 +92,11 @@ def changelog(
         scope = component.key if component else scope
 
     def written(kind: Literal["decision", "operation"]) -> Iterator[Entry]:
-        for offset in count(0, _PAGE):
-            page = personal.list(
-                scope=scope,
-                kind=kind,
-                since=since,
-                until=until,
-                history=True,
-                limit=_PAGE,
-                offset=offset,
-            )
-            for m in page:
-                if records.was_reworded(personal, m):
-                    continue
+        for m in personal.stream(scope=scope, kind=kind, since=since, until=until, history=True):
+            if not records.was_reworded(personal, m):
                 successor = m.superseded_by or "an erased memory"
                 text = m.text + (f"\n(Superseded by {successor})" if m.superseded_at else "")
                 yield Entry(m.at, kind, _author(m), m.scope, m.id, text)
-            if len(page) < _PAGE:
-                return
 
     def automatic() -> Iterator[Entry]:
         for offset in count(0, _PAGE):
@@ -142,14 +133,10 @@ def _author(memory: Memory) -> str:
     return role if isinstance(role, str) else memory.actor
 
 
-@hookimpl
-def register_tools(register: ToolRegistrar) -> None:
-    register(record_decision, toolset="decisions", default=True)
-    register(log_operation, toolset="decisions")
-    register(changelog, toolset="decisions", effect="reads")
-
-
-@hookimpl
-def context_sections(palace: Palace) -> Iterator[Section]:
+def wake_up_sections(palace: Palace) -> Iterator[Section]:
     decisions, more = records.deliberate(palace, 5, kind="decision")
     yield Section("Decisions", decisions, Priority.HIGH, item_tokens=140, more=more, place=30)
+
+
+READERS = (changelog,)
+WRITERS = (record_decision, log_operation)

@@ -9,12 +9,12 @@ from typing import Annotated, Literal
 
 from palace_core import Entity, Link, Memory, NotAllowedError, Palace, Reply
 from palace_core.plugin import ToolRegistrar, hookimpl
+from palace_providers.features.arguments import Date
 
 Name = Annotated[str, "An entity's name or alias"]
 Relation = Annotated[
     str, "Such as works at. Causal: caused by, depends on, decided by, learned from, supports"
 ]
-Date = Annotated[str | None, "ISO date"]
 AsOf = Annotated[str | None, "ISO date: what was true then"]
 KnownAt = Annotated[str | None, "ISO date: what had been recorded by then"]
 History = Annotated[bool, "Include links that have ended"]

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from palace_core import APPLICATION_STATE, Context, Hit, Memory, NotFoundError, Palace, Receipt
-from palace_core.plugin import ContextRequest, Priority, Section, ToolRegistrar, hookimpl
+from palace_core.plugin import ContextRequest, Priority, Section
 from palace_providers.features import components, records
+from palace_providers.systems.provenance import age
 
 Reason = Annotated[str, "Why, for the history"]
 
@@ -67,7 +68,7 @@ def evolution(personal: Palace, agent: str = "main") -> list[dict[str, object]]:
     return [
         {"revision": m.revision, "at": m.at, "by": m.actor}
         | ({"reason": m.data.get("reason")} if m.revision else {"reason": m.text, **m.data})
-        for m in sorted(changes, key=lambda m: (m.at, m.serial))
+        for m in sorted(changes, key=age)
     ]
 
 
@@ -168,17 +169,12 @@ def spawn_context(
     )
 
 
-@hookimpl
-def register_tools(register: ToolRegistrar) -> None:
-    for reader in (list_agents, read_soul, evolution, diff_soul, read_diary, spawn_context):
-        register(reader, toolset="identity", effect="reads")
-    for writer in (create_agent, update_soul, rollback_soul, note_evolution, write_diary):
-        register(writer, toolset="identity")
-
-
-@hookimpl
-def context_sections(personal: Palace, request: ContextRequest) -> Iterator[Section]:
+def wake_up_sections(personal: Palace, request: ContextRequest) -> Iterator[Section]:
     agent = request.agent or "main"
     if soul := personal.latest("soul", agent):
         yield Section("Identity", [soul], Priority.ESSENTIAL, request.budget // 4, place=10)
     yield Section("Diary", read_diary(personal, agent, limit=3), Priority.LOW, place=10)
+
+
+READERS = (list_agents, read_soul, evolution, diff_soul, read_diary, spawn_context)
+WRITERS = (create_agent, update_soul, rollback_soul, note_evolution, write_diary)

@@ -2,7 +2,7 @@
 
 from palace_core import Conversation, Erasure, Memory, Palace
 from palace_core.plugin import ToolRegistrar, hookimpl
-from palace_providers.features.basics import Id
+from palace_providers.features.arguments import Id
 
 
 def history(palace: Palace, id: Id) -> list[Memory]:

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Annotated, Any
 from uuid import uuid4
 
-from palace_core import InvalidInputError, Palace, Receipt, scope_of, segments_of
-from palace_core.plugin import ToolRegistrar, hookimpl, unknown_name
+from palace_core import InvalidInputError, Memory, Palace, Receipt, scope_of, segments_of
+from palace_core.plugin import unknown_name
 from palace_providers.features import components, records
 
 FIRST_TRUST = 0.5
@@ -18,6 +18,8 @@ _RECENT = 10
 
 @dataclass(frozen=True)
 class TrustChange:
+    """One rise or fall in the trust in a person."""
+
     at: datetime
     delta: float
     reason: str
@@ -27,6 +29,8 @@ class TrustChange:
 
 @dataclass(frozen=True)
 class Person:
+    """All that is recorded of one person."""
+
     name: str
     profile: dict[str, Any]
     tags: dict[str, int]
@@ -153,8 +157,10 @@ def _log(personal: Palace, name: str, record: dict[str, Any]) -> Receipt:
     return _known(personal, name).remember(**record, external_id=str(uuid4()))
 
 
-@hookimpl
-def register_tools(register: ToolRegistrar) -> None:
-    register(person, toolset="people", effect="reads")
-    for writer in (update_profile, log_interaction, adjust_trust):
-        register(writer, toolset="people")
+def user_model(palace: Palace, limit: int = 30) -> list[Memory]:
+    """List what holds now about the user, in their own words. Health and safety come first."""
+    return palace.profile()[: max(limit, 0)]
+
+
+READERS = (person, user_model)
+WRITERS = (update_profile, log_interaction, adjust_trust)

@@ -1,14 +1,16 @@
-"""What several features do with keyed memories."""
+"""The reads and writes that several features and systems make alike."""
 
 from itertools import islice
 from typing import Any
 
-from palace_core import ConflictError, Memory, Palace, Receipt
+from palace_core import APPLICATION_STATE, ConflictError, Memory, Palace, Receipt
 from palace_core.plugin import unknown_name
 
 COUNTED = 30
 """Wake-up stops counting here, so that it takes no longer in a larger store."""
 _SIFTED = 1000
+FINDABLE: dict[str, Any] = {"searchable": True, "without_kind": APPLICATION_STATE}
+"""The filters for what a search can find."""
 
 
 def require(palace: Palace, kind: str, key: str, called: str | None = None) -> Memory:
@@ -34,21 +36,16 @@ def newest(palace: Palace, limit: int, **filters: Any) -> tuple[list[Memory], in
     """The first few active matches, and about how many more there are."""
     found = palace.list(limit=limit, state="active", **filters)
     filters.pop("order", None)
-    is_all = len(found) < limit
-    return found, 0 if is_all else palace.count(
-        at_most=limit + COUNTED, state="active", **filters
-    ) - limit
+    if len(found) < limit:
+        return found, 0
+    return found, palace.count(at_most=limit + COUNTED, state="active", **filters) - limit
 
 
 def deliberate(palace: Palace, limit: int, **filters: Any) -> tuple[list[Memory], int]:
     """As `newest`, without what systems took from conversations: nothing keeps that current."""
     found = islice(palace.stream(state="active", **filters), _SIFTED)
-    saved = list(
-        islice(
-            (m for m in found if m.actor != "system" or m.standing == "authoritative"),
-            limit + COUNTED,
-        )
-    )
+    chosen = (m for m in found if m.actor != "system" or m.standing == "authoritative")
+    saved = list(islice(chosen, limit + COUNTED))
     return saved[:limit], len(saved[limit:])
 
 

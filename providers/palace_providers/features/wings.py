@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from datetime import date, timedelta
-from typing import Annotated
+from typing import Annotated, Any
 
 from palace_core import (
     APPLICATION_STATE,
@@ -16,18 +16,10 @@ from palace_core import (
     scope_of,
     segments_of,
 )
-from palace_core.plugin import (
-    Priority,
-    Section,
-    ToolRegistrar,
-    hookimpl,
-    quote_name,
-    shorten,
-    terms_of,
-    unknown_name,
-)
+from palace_core.plugin import Priority, Section, quote_name, shorten, terms_of, unknown_name
 from palace_providers.features import components, records
-from palace_providers.features.basics import Date
+from palace_providers.features.arguments import Date
+from palace_providers.systems.provenance import age
 
 Taxonomy = dict[str, dict[str, int]]
 Wing = Annotated[str, "A project, a person or a subject"]
@@ -76,7 +68,7 @@ def drawers(
     personal: Palace,
     wing: str | None = None,
     room: str | None = None,
-    day: Annotated[str | None, "ISO date"] = None,
+    day: Date = None,
     limit: int = 10,
 ) -> list[Memory]:
     """Open the newest drawers: of a wing, a room or a day."""
@@ -147,13 +139,7 @@ def rooms(personal: Palace, wing: str | None = None) -> dict[str, int]:
     return dict(sorted(found.items()))
 
 
-def _newest_in(
-    personal: Palace,
-    scopes: list[str],
-    limit: int,
-    since: date | None = None,
-    until: date | None = None,
-) -> list[Memory]:
+def _newest_in(personal: Palace, scopes: list[str], limit: int, **period: Any) -> list[Memory]:
     found = [
         memory
         for scope in scopes
@@ -162,12 +148,11 @@ def _newest_in(
             exact_scope=True,
             searchable=True,
             without_kind=NOT_DRAWERS,
-            since=since,
-            until=until,
             limit=limit,
+            **period,
         )
     ]
-    return sorted(found, key=lambda memory: (memory.at, memory.serial), reverse=True)[:limit]
+    return sorted(found, key=age, reverse=True)[:limit]
 
 
 def taxonomy(personal: Palace) -> Taxonomy:
@@ -259,18 +244,5 @@ def lookalikes(
     ]
 
 
-@hookimpl
-def register_tools(register: ToolRegistrar) -> None:
-    register(add_drawer, toolset="wings")
-    for reader in (
-        drawers,
-        search_drawers,
-        rooms,
-        taxonomy,
-        days,
-        tunnels,
-        walk,
-        story,
-        lookalikes,
-    ):
-        register(reader, toolset="wings", effect="reads")
+READERS = (drawers, search_drawers, rooms, taxonomy, days, tunnels, walk, story, lookalikes)
+WRITERS = (add_drawer,)

@@ -1,21 +1,26 @@
-"""What an agent is in the middle of: a snapshot, todos and scratch notes.
+"""What an agent is in the middle of: a snapshot, todos, scratch notes, and handing them over.
 
 All of it is advisory whoever writes it, so that a person's edit never locks an agent out.
 """
 
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from palace_core import InvalidInputError, Memory, Palace, Receipt
-from palace_core.plugin import ContextRequest, Priority, Section, ToolRegistrar, hookimpl
-from palace_providers.features import components, records
-from palace_providers.features.basics import Id
+from palace_core import Conversation, InvalidInputError, Memory, Palace, Receipt, Reply
+from palace_core.plugin import ContextRequest, Priority, Section, shorten
+from palace_providers.features import components, identity, records
+from palace_providers.features.arguments import Date, Id
+from palace_providers.systems.provenance import age
 
 TodoStatus = Literal["pending", "in_progress", "completed"]
 
 _KEPT_REVISIONS = 50
 _SNAPSHOT_FIELDS = ("focus", "tasks", "blockers", "decisions", "notes")
 _BOXES: dict[TodoStatus, str] = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
+_NOTES = 20
+_NOTE_TOKENS = 2400
+_EVOLUTION_TOKENS = 50
 
 
 def save_snapshot(
@@ -124,10 +129,10 @@ def write_scratch(palace: Palace, text: str, tags: list[str] | None = None) -> R
 def read_scratch(
     palace: Palace,
     tags: Annotated[list[str] | None, "Any of these"] = None,
-    since: Annotated[str | None, "ISO date"] = None,
+    since: Date = None,
     include_promoted: bool = False,
     limit: int = 20,
-    until: Annotated[str | None, "ISO date"] = None,
+    until: Date = None,
 ) -> list[Memory]:
     """Read this project's latest scratch notes."""
     filters: list[str | None] = [*tags] if tags else [None]
@@ -144,7 +149,7 @@ def read_scratch(
             limit=limit,
         )
     }
-    return sorted(found, key=lambda memory: (memory.at, memory.serial), reverse=True)[:limit]
+    return sorted(found, key=age, reverse=True)[:limit]
 
 
 def promote_scratch(
@@ -173,20 +178,44 @@ def promote_scratch(
     )
 
 
-@hookimpl
-def register_tools(register: ToolRegistrar) -> None:
-    register(save_snapshot, toolset="working", default=True)
-    for reader in (read_snapshot, read_todos, read_scratch):
-        register(reader, toolset="working", effect="reads")
-    for writer in (add_todos, advance_todo, write_scratch, promote_scratch):
-        register(writer, toolset="working")
+def take_over(conversation: Conversation) -> Reply:
+    """Wake up, and read today's and yesterday's scratch notes as well."""
+    palace, waking = conversation.palace, conversation.wake_up()
+    yesterday = palace.now().date() - timedelta(days=1)
+    notes = read_scratch(palace, since=str(yesterday), limit=_NOTES)
+    unseen = [note for note in notes if note.id not in waking.ids]
+    more = palace.assemble([Section("More scratch notes", unseen)], _NOTE_TOKENS)
+    text = "\n".join(filter(None, [waking.text, more.text])) or "Nothing is stored yet."
+    return Reply(text, {"text": text, "ids": [*waking.ids, *more.ids]})
 
 
-@hookimpl
-def context_sections(palace: Palace, request: ContextRequest) -> Iterator[Section]:
+def hand_over(
+    conversation: Conversation,
+    learnings: str,
+    role: Annotated[str | None, "An agent whose history should mention it"] = None,
+    tags: list[str] | None = None,
+) -> Receipt:
+    """Leave what you learned as a scratch note for whoever takes over."""
+    personal = conversation.personal
+    with personal.transaction():
+        receipt = write_scratch(conversation.palace, learnings, tags)
+        note = receipt.memory
+        # The note matters more than the mention, so a role with no soul does not lose it.
+        if note and receipt.outcome == "stored" and role in identity.list_agents(personal):
+            identity.log_evolution(
+                personal, role, shorten(note.text, _EVOLUTION_TOKENS), "hand-over", note.id
+            )
+        return receipt
+
+
+def wake_up_sections(palace: Palace, request: ContextRequest) -> Iterator[Section]:
     state = [read_snapshot(palace, request.agent or "main")]
     if any(todo["status"] != "completed" for todo in read_todos(palace)):
         state.append(palace.latest("todo", "todos"))
     items = [memory for memory in state if memory]
     yield Section("Working state", items, Priority.ESSENTIAL, request.budget // 4, place=20)
     yield Section("Scratch notes", read_scratch(palace, limit=4), place=70)
+
+
+READERS = (read_snapshot, read_todos, read_scratch, take_over)
+WRITERS = (save_snapshot, add_todos, advance_todo, write_scratch, promote_scratch, hand_over)

@@ -18,7 +18,7 @@ from palace_providers.features.records import given
 from palace_providers.importers import files
 from palace_providers.importers.graphs import GraphIntake
 from palace_providers.importers.intake import Intake, Names, Record, Utc
-from palace_providers.systems.skills.skill import name_from
+from palace_providers.systems.file_names import name_from
 
 _HEADER = re.compile(r"(\S+)\s+\(tier=(\w+),\s*importance=([^)]*)\)\s*")
 _CONTINUED = re.compile(r"\A\[\.\.\.continued from previous section.*\.\.\.\]\s*")

@@ -16,8 +16,8 @@ from palace_providers.features.working import todos_text
 from palace_providers.importers import files
 from palace_providers.importers.graphs import GraphIntake
 from palace_providers.importers.intake import Intake, Names, Record, Utc
-from palace_providers.systems.concepts.tools import EvidenceType
-from palace_providers.systems.skills.skill import name_from
+from palace_providers.systems.evidence import EvidenceType
+from palace_providers.systems.file_names import name_from
 
 _USER_LOG = "user_events.jsonl"
 

@@ -1,8 +1,7 @@
 """For one prompt: the statements, conclusions and notes that bear on it, or nothing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 from itertools import chain
 
@@ -16,11 +15,18 @@ from palace_core.plugin import (
     quote,
     shorten,
 )
+from palace_providers.statements.classifiers import classify
 from palace_providers.statements.conclusions import conclusions
 from palace_providers.statements.profile import LABEL_TOKENS
-from palace_providers.statements.prompt import Prompt
-from palace_providers.statements.remarks import remarks
-from palace_providers.statements.topics import OF_A_PROJECT, is_settled, topic_of
+from palace_providers.statements.prompt import Prompt, Scored
+from palace_providers.statements.sentences import sentences
+from palace_providers.statements.topics import (
+    OF_A_PROJECT,
+    is_settled,
+    speaker_of,
+    statements_of,
+    topic_of,
+)
 from palace_providers.statements.updates import Updates, has_outdated, said_since
 
 _FOLLOW_UP = 0.7
@@ -72,6 +78,11 @@ _LESS_FOR_ADVICE = 0.33
 _DOUBT = 0.3
 _MOST_NOTES = 5
 _A_WHILE = timedelta(days=14)
+_ENOUGH_FOR_A_REMARK = {"recall": 0.4, "advice": 0.65, "agenda": 0.65, "totals": 0.5}
+_OTHERWISE_FOR_A_REMARK = 0.9
+_MOST_REMARKS = 3
+_SHORT_TURN = 400
+"""In a longer turn, the match may be in any other sentence."""
 
 
 def sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
@@ -87,7 +98,7 @@ def sections(palace: Palace, request: PromptRequest) -> Iterator[Section]:
     if concluded and not prompt.is_brief:  # other conversations' details are other documents'
         scores = {m: score for m, score in scores.items() if topic_of(m) != "detail"}
     for memory, score in chain(
-        concluded, _notes(prompt, hits, near), remarks(palace, prompt, near)
+        concluded, _notes(prompt, hits, near), _remarks(palace, prompt, near)
     ):
         scores[memory] = max(score, scores.get(memory, 0))
     best = max(scores.values(), default=0)
@@ -134,9 +145,7 @@ def _statements(palace: Palace, prompt: Prompt) -> dict[Memory, float]:
     return scores
 
 
-def _notes(
-    prompt: Prompt, hits: list[Hit], near: dict[Memory, float]
-) -> list[tuple[Memory, float]]:
+def _notes(prompt: Prompt, hits: list[Hit], near: dict[Memory, float]) -> list[Scored]:
     """What someone saved on purpose, or was read from a file."""
     enough = prompt.expected(_ENOUGH_FOR_A_NOTE, _OTHERWISE_FOR_A_NOTE)
     saved = [
@@ -199,3 +208,29 @@ def _cost(memory: Memory, excerpts: dict[str, Hit]) -> int:
     text = excerpts[memory.id].excerpt if memory.id in excerpts else memory.text
     label = LABEL_TOKENS if memory.kind == STATEMENT else 2 * LABEL_TOKENS
     return count_tokens(quote(shorten(text, _LINE_TOKENS))) + label
+
+
+def _remarks(palace: Palace, prompt: Prompt, near: dict[Memory, float]) -> Iterator[Scored]:
+    """A user's sentence that was not kept as a statement, and yet answers the prompt."""
+    if prompt.is_a_task and not prompt.is_brief:  # it would get earlier tasks
+        return iter(())
+    enough = prompt.expected(_ENOUGH_FOR_A_REMARK, _OTHERWISE_FOR_A_REMARK)
+    found: dict[Memory, float] = {}
+    for turn, nearness in near.items():
+        if turn.kind != "turn" or speaker_of(turn) == "assistant" or nearness < enough:
+            continue
+        kept = statements_of(palace, turn)
+        best = max(sentences(turn.text), key=lambda each: prompt.overlap(each.text), default=None)
+        if best is None or best.is_question or best.is_pasted or is_small_talk(best.text):
+            continue
+        is_the_match = len(turn.text) <= _SHORT_TURN or prompt.overlap(best.text) >= 0.7
+        if is_the_match and not any(best.text in each.text for each in kept):
+            found[replace(turn, text=best.text)] = nearness
+    best_few = list(found)[: 2 * _MOST_REMARKS]
+    judged = classify(palace, "sentences", [each.text for each in best_few]).odds
+    told = [
+        remark
+        for remark, odds in zip(best_few, judged, strict=True)
+        if sum(odds[f"topic:{name}"] for name in ("request", "joke", "hypothetical")) < 0.6
+    ]
+    return ((remark, found[remark]) for remark in told[:_MOST_REMARKS])

@@ -1,7 +1,5 @@
 """Judges one sentence at a time: whether it is worth keeping, and as what."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The classifiers of sentences and of prompts, for whichever embedding model a palace has."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 from collections.abc import Callable, Sequence
@@ -33,6 +31,8 @@ _fitted: dict[tuple[Task, int], tuple[Embedder, Classifier]] = {}
 
 @dataclass(frozen=True)
 class Classified:
+    """The odds for some texts, and their vectors."""
+
     odds: list[Odds]
     vectors: Floats | None
     """None when they were judged by their words alone."""

@@ -1,7 +1,5 @@
 """Judges whether a later statement outdates an earlier one."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """From past conversations on a prompt's subject: how they came out, and not how they began."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -13,8 +11,9 @@ from palace_core import Memory, Palace, UnavailableError
 from palace_core.plugin import STATEMENT, is_small_talk
 from palace_providers.statements.classifiers import comparable
 from palace_providers.statements.prompt import Prompt, Scored
-from palace_providers.statements.topics import age, is_settled, speaker_of, topic_of
+from palace_providers.statements.topics import is_settled, speaker_of, topic_of
 from palace_providers.statements.words import share, weighted_terms
+from palace_providers.systems.provenance import age
 
 _ENOUGH = {"recall": 0.62, "draft": 0.85, "work": 0.68}
 """For each kind of prompt, how well a conversation must match: a cosine, and half its words."""

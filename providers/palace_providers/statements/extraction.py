@@ -1,7 +1,5 @@
 """From a turn to its statements, each with as much around it as it needs to be understood."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

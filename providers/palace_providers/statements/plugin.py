@@ -1,12 +1,87 @@
 """Statements: the sentences worth keeping, the profile made of them, and what each prompt gets."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
 
 from palace_core import Memory, Palace
-from palace_core.plugin import PromptRequest, Section, System, ToolRegistrar, hookimpl
-from palace_providers.statements import forgetting, profile, updates
-from palace_providers.statements.review import Review
-from palace_providers.statements.system import Fitting, Statements
+from palace_core.plugin import (
+    OutOfTime,
+    PromptRequest,
+    Section,
+    System,
+    ToolRegistrar,
+    Work,
+    hookimpl,
+    time_left,
+)
+from palace_providers.statements import hiding, profile, updates
+from palace_providers.statements.model_review import Review
+from palace_providers.statements.topics import OF_A_PERSON, is_read, is_source, speaker_of
+
+_SURE_OF_A_NOTE = 0.6
+
+
+class Statements(System):
+    """Keeps the sentences of each turn that are worth keeping, and retires what they outdate."""
+
+    name = "statements"
+    order = 15
+    batch_size = 200
+    feeds_context = True
+
+    def run(self, palace: Palace, work: Work) -> None:
+        arrivals = [memory for memory in arrived(work) if is_source(memory)]
+        if not arrivals:
+            return
+        # These need numpy, which a wake-up with nothing new to read does without.
+        from palace_providers.statements.extraction import extract
+        from palace_providers.statements.storing import Recorder
+
+        sources = [m for m in arrivals if m.state in ("active", "archived") and is_read(m)]
+        found = [
+            (source, each)
+            for source, its in zip(sources, extract(palace, sources), strict=True)
+            for each in its
+            if source.kind == "turn" or _is_taken_from_a_note(source, each.topic, each.confidence)
+        ]
+        work.keep_alive()
+        recorder = Recorder(palace, found)
+        if not time_left(1):  # whoever is waiting has given up on the model
+            raise OutOfTime
+        with palace.transaction():  # not `work.commit`: to store them again changes nothing
+            stored = recorder.record()
+        if stored:
+            work.report(f"Statements kept: {len(stored)}.")
+        hiding.obey_in_full(palace, arrivals)
+
+
+class Fitting(System):
+    """Fits the statements' classifiers to an embedding model other than the default, once."""
+
+    name = "classifiers"
+    every = timedelta(minutes=30)
+    order = 14
+    batch_size = 5000
+
+    def finish(self, palace: Palace, work: Work) -> None:
+        if palace.embedder and not work.dry_run and palace.count(kind="turn", at_most=1):
+            from palace_providers.statements.classifiers import fit_to_model
+
+            if fit_to_model(palace, work.keep_alive):
+                work.report(f"Fitted them to {palace.embedder.name}.")
+
+
+def arrived(work: Work) -> list[Memory]:
+    """Unlike `work.stored`, also what has gone cold or was hidden before the system came to it."""
+    new = {e.subject for e in work.events if e.type in ("stored", "released", "restored")}
+    return sorted((m for m in work.memories if m.id in new), key=lambda memory: memory.serial)
+
+
+def _is_taken_from_a_note(note: Memory, topic: str, confidence: float) -> bool:
+    """A note is found as it is, so only what belongs in the profile is taken from it."""
+    if speaker_of(note) == "assistant":  # not the user's own words, but too vital to let fade
+        return topic == "health" and confidence >= _SURE_OF_A_NOTE
+    return topic == "health" or (topic in OF_A_PERSON and confidence >= _SURE_OF_A_NOTE)
 
 
 @hookimpl
@@ -18,12 +93,12 @@ def register_systems(register: Callable[[System], None]) -> None:
 
 @hookimpl
 def register_tools(register: ToolRegistrar) -> None:
-    register(forgetting.forget, toolset="default", effect="hides")
+    register(hiding.forget, toolset="default", effect="hides")
 
 
 @hookimpl
 def after_capture(palace: Palace, turns: Sequence[Memory]) -> None:
-    forgetting.obey(palace, turns)
+    hiding.obey(palace, turns)
 
 
 @hookimpl

@@ -10,13 +10,13 @@ from palace_core import Memory, Palace
 from palace_core.plugin import STATEMENT, Priority, Section, count_tokens, owner_of, quote
 from palace_providers.statements.topics import (
     AGENDA,
-    age,
     is_at_work,
     is_settled,
     outside_projects,
     topic_of,
 )
 from palace_providers.statements.updates import Updates, has_outdated
+from palace_providers.systems.provenance import age
 
 TOKENS = 450
 """For all but health, which is never cut to make room."""

@@ -1,7 +1,5 @@
 """What a prompt needs from memory, and how near a memory is to it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -21,6 +19,8 @@ Scored = tuple[Memory, float]
 
 
 class Prompt:
+    """A prompt, classified by what it needs, against which memories are measured."""
+
     def __init__(self, palace: Palace, text: str) -> None:
         self._palace = palace
         self._is_at_work = outside_projects(palace.scope) != palace.scope

@@ -55,6 +55,8 @@ _MOST_CLAUSES = 3
 
 @dataclass(frozen=True)
 class Sentence:
+    """One sentence of a turn, and its place there."""
+
     start: int
     end: int
     text: str

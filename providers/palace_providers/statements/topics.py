@@ -2,7 +2,9 @@
 
 import re
 
-from palace_core import Memory
+from palace_core import Memory, Palace
+from palace_core.plugin import STATEMENT
+from palace_providers.systems.provenance import MACHINES, is_suspicious
 
 PERSONAL = (
     "health",
@@ -38,8 +40,8 @@ LABELS = (
 )
 NEEDS = ("followup", "general", "advice", "agenda", "totals", "recall", "draft", "work")
 """What a prompt can be."""
-
-_MACHINES = ("assistant", "agent", "ai", "bot", "model", "system", "tool", "claude", "chatgpt")
+_LONGEST_NOTE = 1000
+NOTES = ("note", "fact", "preference")
 
 
 def topic_of(statement: Memory) -> str:
@@ -55,15 +57,10 @@ def tier_of(topic: str) -> str:
     return next(tier for tier, topics in TIERS.items() if topic in topics)
 
 
-def age(memory: Memory) -> tuple[object, ...]:
-    """For sorting. Turns that are captured together share one time."""
-    return memory.at, memory.serial
-
-
 def speaker_of(memory: Memory) -> str:
     """A note has no speaker, and is the words of whoever saved it."""
     if memory.speaker:
-        return "assistant" if memory.speaker.lower() in _MACHINES else memory.speaker
+        return "assistant" if memory.speaker.lower() in MACHINES else memory.speaker
     return "assistant" if memory.actor == "agent" else "user"
 
 
@@ -73,3 +70,19 @@ def outside_projects(scope: str) -> str:
 
 def is_at_work(memory: Memory) -> bool:
     return outside_projects(memory.scope) != memory.scope
+
+
+def is_source(memory: Memory) -> bool:
+    """A turn, or a short note that a person or an agent saved."""
+    if memory.actor == "system" or is_suspicious(memory):
+        return False
+    is_saved = memory.kind in NOTES and not (memory.source or memory.key) and memory.searchable
+    return memory.kind == "turn" or (is_saved and len(memory.text) <= _LONGEST_NOTE)
+
+
+def is_read(source: Memory) -> bool:
+    return source.kind != "turn" or speaker_of(source) != "assistant"
+
+
+def statements_of(palace: Palace, source: Memory) -> list[Memory]:
+    return palace.list(kind=STATEMENT, derived_from=source.id, history=True)

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from palace_core import Memory, Palace
 from palace_core.plugin import STATEMENT
-from palace_providers.statements.topics import age, topic_of
+from palace_providers.statements.topics import NOTES, statements_of, topic_of
 from palace_providers.statements.words import in_common, weighted_terms
+from palace_providers.systems.provenance import age
 
 FIX = "fix"
 """The tag of a correction on the spot."""
@@ -73,8 +74,8 @@ def said_since(palace: Palace, memory: Memory, query: str) -> list[Memory]:
     """For a hit: what has outdated the statement in it that the query is about."""
     if memory.kind == STATEMENT:
         quoted = [memory]
-    elif memory.kind in ("turn", "note", "fact", "preference"):
-        quoted = palace.list(kind=STATEMENT, derived_from=memory.id, history=True)
+    elif memory.kind in ("turn", *NOTES):
+        quoted = statements_of(palace, memory)
     else:
         return []
     if not quoted:

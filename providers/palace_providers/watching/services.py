@@ -15,6 +15,8 @@ _PURPOSE = "Palace keeps its memory level with your files"
 
 @dataclass(frozen=True)
 class Entry:
+    """A service manager's file that starts a watcher."""
+
     content: str
     advice: str
     """Where to save it, and how to turn it on."""

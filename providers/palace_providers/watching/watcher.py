@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from palace_core import IngestReport, InvalidInputError, Palace, PalaceError
-from palace_providers.workspaces import intake, known, syncing
+from palace_providers.workspaces import ingestion, known, syncing
 from palace_providers.workspaces.report import Change
 
 POLL_SECONDS = 10
@@ -23,12 +23,14 @@ _GENERATED = ("node_modules", "__pycache__")
 
 
 class Stop(Protocol):
+    """An event that tells a watcher to stop."""
+
     def is_set(self) -> bool: ...
 
 
 @dataclass(frozen=True)
 class Job:
-    """With no paths, it is the known workspaces."""
+    """What to watch, and how. With no paths, it is the known workspaces."""
 
     paths: tuple[Path, ...] = ()
     scope: str | None = None
@@ -69,6 +71,8 @@ class Pass:
 
 
 class Watcher:
+    """Runs a job once, or whenever its files change."""
+
     def __init__(self, palace: Palace, job: Job) -> None:
         self._palace = palace
         self._job = job
@@ -156,7 +160,7 @@ class Watcher:
         paths = list(self._job.paths)
         for workspace in () if paths else known.workspaces(self._palace):
             with suppress(OSError):
-                paths += intake.folders(workspace)
+                paths += ingestion.folders(workspace)
         watched = {}
         for path in paths:
             with suppress(OSError):

@@ -6,18 +6,19 @@ from datetime import datetime
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import takewhile
+from typing import Self
 
 from palace_core import Action, Memory, Palace
 from palace_core.plugin import Section, query_terms, shorten
 from palace_providers.work import shell
-from palace_providers.work.options import options_of
-from palace_providers.work.records import (
+from palace_providers.work.entries import (
     ERROR,
     ON_REQUEST,
     cut,
     key_of,
     listed,
     names,
+    options_of,
     put,
     redacted,
 )
@@ -60,6 +61,10 @@ class OpenError:
     commands: list[str] = field(default_factory=list)
     """These three are what has been done since."""
 
+    @classmethod
+    def of(cls, key: str, command: str, lines: list[str]) -> Self:
+        return cls(key, command, is_mistyped=bool(_MISTYPED.search(lines[0])))
+
     def is_retried_by(self, command: str) -> bool:
         """The same again. After an edit, or at once, also the same program with other options."""
         before, now = shell.steps(self.command), shell.steps(command)
@@ -71,7 +76,7 @@ class OpenError:
 
     def fix(self, command: str) -> str | None:
         """What to tell whoever meets it again, now that `command` ran without it."""
-        # Tests and builds that passed meanwhile mended nothing.
+        # Tests and builds that passed meanwhile fixed nothing.
         run = [each for each in self.commands if not (self.files and shell.CHECKS.search(each))]
         done = [f"running `{cut(each, 120)}`" for each in run]
         is_same = command.startswith(self.command + " &&")
@@ -81,10 +86,6 @@ class OpenError:
             why = f" (to {'; to '.join(self.purposes)})" if self.purposes else ""
             done.insert(0, f"changing {listed(names(self.files), 4)}{why}")
         return " and ".join(done) or None
-
-
-def opened(key: str, command: str, lines: list[str]) -> OpenError:
-    return OpenError(key, command, is_mistyped=bool(_MISTYPED.search(lines[0])))
 
 
 def both_ends(output: str) -> str:

@@ -9,8 +9,8 @@ from itertools import islice
 from palace_core import Memory, Palace, segments_of
 from palace_core.plugin import count_tokens, is_small_talk, quote, shorten
 from palace_providers.work import shell
-from palace_providers.work.history import branch_of
-from palace_providers.work.records import (
+from palace_providers.work.commits import branch_of
+from palace_providers.work.entries import (
     COMMAND,
     COMMIT,
     ERROR,

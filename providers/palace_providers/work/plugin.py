@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from palace_core import Caller, Message, Palace
 from palace_core.plugin import ContextRequest, Priority, PromptRequest, Section, System, hookimpl
 from palace_providers.work import hand_over
-from palace_providers.work.history import CommitHistory, NewCommits
-from palace_providers.work.options import NAME, Options, options_of
+from palace_providers.work.commits import CommitHistory, NewCommits
+from palace_providers.work.entries import NAME, Options, options_of
 
 
 @hookimpl

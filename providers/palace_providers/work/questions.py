@@ -11,7 +11,7 @@ from itertools import takewhile
 from palace_core import Hit, Hits, Memory, Palace
 from palace_core.plugin import query_terms, shorten
 from palace_providers.work import errors, hand_over
-from palace_providers.work.records import CHANGE, COMMAND, COMMIT, ERROR, SESSION, key_of
+from palace_providers.work.entries import CHANGE, COMMAND, COMMIT, ERROR, SESSION, key_of
 
 _FIRST = 2
 _CONSIDERED = 15

@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from palace_core import Action, Caller, Memory, Message, Palace
-from palace_providers.work import errors, history, shell
-from palace_providers.work.errors import OpenError
-from palace_providers.work.records import (
+from palace_providers.work import commits, errors, shell
+from palace_providers.work.entries import (
     CHANGE,
     COMMAND,
     ON_REQUEST,
@@ -21,6 +20,7 @@ from palace_providers.work.records import (
     put,
     redacted,
 )
+from palace_providers.work.errors import OpenError
 
 _MOST_FILES = 60
 _MOST_OPEN = 5
@@ -45,7 +45,7 @@ class _State:
 
 def record(palace: Palace, caller: Caller, messages: Sequence[Message]) -> None:
     is_live = any(each.at is None and each.action and not each.action.branch for each in messages)
-    branch = history.branch_of(caller.folder) if is_live else ""
+    branch = commits.branch_of(caller.folder) if is_live else ""
     with palace.transaction():  # hooks of parallel tool calls count in the same memories
         _Recorder(palace, caller, branch).take(messages)
 
@@ -105,7 +105,7 @@ class _Recorder:
         command = cut(shell.essence(whole), 300)
         printed = redacted(palace, errors.both_ends(action.output)) if "commit" in whole else ""
         if made := shell.commit_made(whole, printed):
-            key = history.note_commit(palace, *made, at, state.session, state.branch)
+            key = commits.note_commit(palace, *made, at, state.session, state.branch)
             state.commits = _merged(state.commits, [key])
         if not shell.steps(command):
             return
@@ -121,7 +121,7 @@ class _Recorder:
             if is_in_use:
                 state.failing = {"key": key, "command": command, "at": at.isoformat(), "actions": 0}
             if is_in_use and all(error.key != key for error in state.errors):
-                state.errors = [*state.errors, errors.opened(key, command, lines)][-_MOST_OPEN:]
+                state.errors = [*state.errors, OpenError.of(key, command, lines)][-_MOST_OPEN:]
         elif lines is None and is_in_use:
             for error in state.errors:
                 error.commands = _merged(error.commands, [command])[-2:]

@@ -23,6 +23,8 @@ _SEPARATOR = re.compile(r"^§\r?$", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Target:
+    """A file of a host's that Palace adds lines to."""
+
     name: str
     topics: tuple[Topic, ...]
     limit: int

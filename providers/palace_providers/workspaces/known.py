@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
 
-from palace_core import InvalidInputError, Palace, StoreError
+from palace_core import InvalidInputError, NotAllowedError, Palace, StoreError
 from palace_core.plugin import awaited_lock, explained, unknown_name, write_atomically
 
 HostName = Literal["openclaw", "hermes"]
@@ -22,6 +22,8 @@ _FILE = "workspaces.json"
 
 @dataclass(frozen=True)
 class Workspace:
+    """The folder in which a host keeps an agent's files."""
+
     host: HostName
     folder: Path
     agent: str
@@ -54,6 +56,8 @@ class Agreement:
 
 @dataclass
 class Record:
+    """A workspace's entry in `workspaces.json`."""
+
     workspace: Workspace
     agreement: Agreement = field(default_factory=Agreement)
     is_written: bool = False
@@ -152,3 +156,8 @@ def _write(palace: Palace, listed: list[Record]) -> None:
     content = json.dumps([asdict(each) for each in listed], indent=2, default=str)
     with explained("write", palace.home / _FILE):
         write_atomically(palace.home / _FILE, content.encode("ascii"))
+
+
+def require_owner(palace: Palace) -> None:
+    if palace.scope:
+        raise NotAllowedError("Workspaces are the owner's, and this caller is not the owner.")

@@ -27,6 +27,8 @@ _OWN_SEPARATOR = re.compile(rf"^§(?=\n{_TAG})", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Line:
+    """A line that Palace has written, tagged with its memory's id."""
+
     id: str
     """The beginning of the id of the memory that it shows."""
     text: str

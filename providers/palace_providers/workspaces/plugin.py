@@ -17,9 +17,7 @@ Which = Annotated[HostName | None, "By default, both"]
 
 def list_workspaces(personal: Palace) -> list[dict[str, str]]:
     """List the OpenClaw and Hermes workspaces that Palace reads and writes."""
-    from palace_providers.workspaces import syncing
-
-    syncing.require_owner(personal)
+    known.require_owner(personal)
     return [
         {"host": each.host, "folder": str(each.folder), "agent": each.agent}
         for each in known.workspaces(personal)
@@ -69,9 +67,7 @@ def _added(diff: Sequence[str]) -> str:
 
 
 def _chosen(palace: Palace, host: str | None) -> list[Workspace]:
-    from palace_providers.workspaces import syncing
-
-    syncing.require_owner(palace)
+    known.require_owner(palace)
     if found := known.workspaces(palace, host):
         return found
     raise NotFoundError(
@@ -80,7 +76,7 @@ def _chosen(palace: Palace, host: str | None) -> list[Workspace]:
     )
 
 
-class Following(System):
+class WorkspaceFiles(System):
     """Writes a revised soul to its SOUL.md, and takes forgotten lines out of hosts' files."""
 
     name = "workspaces"
@@ -109,7 +105,7 @@ def register_settings(register: Callable[[str, type], None]) -> None:
 
 
 class SoulFiles(Source):
-    """Palace may have written one, so a folder's ingest must not make a second copy of it."""
+    """Keeps a known SOUL.md out of a folder's ingest, as Palace may have written it."""
 
     name = "souls"
 
@@ -139,7 +135,7 @@ def register_tools(register: ToolRegistrar) -> None:
 
 @hookimpl
 def register_systems(register: Callable[[System], None]) -> None:
-    register(Following())
+    register(WorkspaceFiles())
 
 
 @hookimpl

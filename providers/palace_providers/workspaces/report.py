@@ -13,6 +13,8 @@ Outcome = Literal["written", "taken in", "unchanged", "conflict", "refused"]
 
 @dataclass(frozen=True)
 class Change:
+    """What a sync did with one file."""
+
     path: str
     outcome: Outcome
     detail: str = ""
@@ -25,6 +27,8 @@ class Change:
 
 @dataclass
 class SyncReport:
+    """What a sync did with each file."""
+
     dry_run: bool = False
     changes: list[Change] = field(default_factory=list)
 

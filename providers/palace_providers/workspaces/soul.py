@@ -11,8 +11,8 @@ from palace_providers.workspaces.report import Change, Outcome
 from palace_providers.workspaces.writing import File, Writer
 
 
-class Soul:
-    """Use it under the lock of the workspaces."""
+class SoulSync:
+    """Reconciles one SOUL.md with its agent's soul. Use it under the lock of the workspaces."""
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer

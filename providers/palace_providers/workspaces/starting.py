@@ -8,17 +8,21 @@ from palace_core import Caller, Palace, PalaceError
 from palace_core.plugin import SettingsTable, boundary, setting
 from palace_providers.workspaces import known
 
-_PATIENCE = 2.0
+_TIMEOUT = 2.0
 """Seconds that a start waits. A long first ingest goes on behind it."""
 
 
 class WorkspaceSettings(SettingsTable):
+    """The settings in `[workspaces]`."""
+
     on_start: bool = setting(
         True, "Whether a host's workspace is taken in when it starts a conversation."
     )
 
 
 class Starts:
+    """Ingests workspaces on a background thread, each only once at a time."""
+
     def __init__(self) -> None:
         self._worker = ThreadPoolExecutor(1)
         self._lock = threading.Lock()
@@ -30,7 +34,7 @@ class Starts:
             work = self._latest.get(folder)
             if work is None or work.done():
                 work = self._latest[folder] = self._worker.submit(_take_in, palace, caller, folder)
-        wait([work], _PATIENCE)
+        wait([work], _TIMEOUT)
 
     def close(self) -> None:
         self._worker.shutdown()
@@ -53,7 +57,7 @@ def _take_in(palace: Palace, caller: Caller, folder: str) -> None:
     from palace_providers.workspaces import syncing
     from palace_providers.workspaces.report import SyncReport
 
-    # Outside the step, whose few seconds of patience with a busy store would not last an ingest.
+    # Outside the step, whose short timeout for a busy store would not last an ingest.
     with boundary() as fault:
         if _is_wanted(palace):
             is_new = known.describe(palace, caller.host, folder) not in known.workspaces(palace)

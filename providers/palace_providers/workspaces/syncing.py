@@ -1,6 +1,6 @@
 """What can be done with a workspace: take it in, write to it, and take back what was written."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -14,9 +14,9 @@ from palace_core import (
     Palace,
     UnavailableError,
 )
-from palace_providers.workspaces import formats, intake, known, lines, soul, writing
-from palace_providers.workspaces.distilling import distilled
-from palace_providers.workspaces.formats import Target
+from palace_providers.workspaces import formats, ingestion, known, lines, soul, writing
+from palace_providers.workspaces.excerpts import excerpts_for
+from palace_providers.workspaces.formats import Target, Topic
 from palace_providers.workspaces.known import Workspace
 from palace_providers.workspaces.lines import Line
 from palace_providers.workspaces.report import Change, SyncReport
@@ -27,7 +27,9 @@ PARTS: tuple[Part, ...] = get_args(Part)
 
 
 @dataclass(frozen=True)
-class Intake:
+class Ingested:
+    """What was read from a workspace: its notes, and its SOUL.md."""
+
     notes: IngestReport
     soul: Change
 
@@ -35,17 +37,12 @@ class Intake:
         return self.notes.to_dict() | {"soul": vars(self.soul)}
 
 
-def require_owner(palace: Palace) -> None:
-    if palace.scope:
-        raise NotAllowedError("Workspaces are the owner's, and this caller is not the owner.")
-
-
-def take_in(palace: Palace, workspace: Workspace, *, entries: bool = True) -> Intake:
+def take_in(palace: Palace, workspace: Workspace, *, entries: bool = True) -> Ingested:
     """Ingest its notes, and reconcile its soul. `entries` are those of Hermes's own memory."""
-    require_owner(palace)
-    notes = intake.ingest(palace, workspace, entries=entries)
+    known.require_owner(palace)
+    notes = ingestion.ingest(palace, workspace, entries=entries)
     (change,) = sync(palace, [workspace], parts=["soul"]).changes
-    return Intake(notes, replace(change, diff=()))
+    return Ingested(notes, replace(change, diff=()))
 
 
 def sync(
@@ -59,10 +56,10 @@ def sync(
     by_person: bool = False,
 ) -> SyncReport:
     """Reconcile each soul, and write up to `most` lines into each file that shows a part."""
-    require_owner(palace)
+    known.require_owner(palace)
     if "workspaces" in palace.settings.disabled_plugins:  # no erasure would reach what it wrote
         raise NotAllowedError("The plugin workspaces is named in disabled_plugins. Remove it.")
-    report, lines_of = SyncReport(dry_run), cache(partial(distilled, palace))
+    report, lines_of = SyncReport(dry_run), cache(partial(excerpts_for, palace))
     with known.locked(palace):
         for workspace in workspaces:
             with report.about(workspace.folder):
@@ -70,7 +67,7 @@ def sync(
                 writer = Writer(palace, known.record_of(palace, workspace), dry_run, force)
                 if "soul" in parts:
                     with report.about(workspace.folder / known.SOUL_FILE):
-                        report.changes.append(soul.Soul(writer).reconcile(by_person=by_person))
+                        report.changes.append(soul.SoulSync(writer).reconcile(by_person=by_person))
                 for target in formats.targets(workspace):
                     if not set(parts).isdisjoint(target.topics):
                         wanted = [line for topic in target.topics for line in lines_of(topic)]
@@ -119,29 +116,30 @@ def _theirs(palace: Palace, file: File) -> str:
 
 def retract(palace: Palace, erased: Collection[str] = ()) -> SyncReport:
     """Take out the lines that no longer hold, and add none. After an erasure, the backups go."""
-    report, lines_of = SyncReport(), cache(partial(distilled, palace))
+    report, lines_of = SyncReport(), cache(partial(excerpts_for, palace))
     with known.locked(palace):
         for record in (each for each in known.records(palace) if each.is_written):
             workspace = record.workspace
             writer = Writer(palace, record, force=bool(erased), backs_up=not erased)
             with report.about(workspace.folder):
                 workspace.require_present()
-                for target in formats.targets(workspace):
-                    with report.about(workspace.folder / target.name):
-                        if _has_own_lines(workspace, target):
-                            valid = [line for topic in target.topics for line in lines_of(topic)]
-                            report.changes.append(_keep_only(writer, target, valid))
+                _prune(writer, report, lines_of)
                 if erased:
                     if record.agreement.soul in erased:
                         with report.about(workspace.folder / known.SOUL_FILE):
-                            soul.Soul(writer).purge(erased)
+                            soul.SoulSync(writer).purge(erased)
                     writing.remove_backups(workspace)
     return report
 
 
-def _has_own_lines(workspace: Workspace, target: Target) -> bool:
-    is_inside = workspace.holds(workspace.folder / target.name)
-    return is_inside and bool(lines.own_lines(writing.read(workspace, target.name).text))
+def _prune(writer: Writer, report: SyncReport, lines_of: Callable[[Topic], list[Line]]) -> None:
+    """Of Palace's lines in each file, keep only those that are still wanted."""
+    workspace = writer.record.workspace
+    for target in formats.targets(workspace):
+        with report.about(path := workspace.folder / target.name):
+            if workspace.holds(path) and lines.own_lines(writing.read(workspace, target.name).text):
+                valid = [line for topic in target.topics for line in lines_of(topic)]
+                report.changes.append(_keep_only(writer, target, valid))
 
 
 def _keep_only(writer: Writer, target: Target, valid: Sequence[Line]) -> Change:
@@ -164,20 +162,17 @@ def follow_souls(palace: Palace, agents: Collection[str | None]) -> SyncReport:
             if record.workspace.agent in agents:
                 with report.about(record.workspace.folder / known.SOUL_FILE):
                     record.workspace.require_present()
-                    report.changes.append(soul.Soul(Writer(palace, record)).follow())
+                    report.changes.append(soul.SoulSync(Writer(palace, record)).follow())
     return report
 
 
 def remove(palace: Palace, workspace: Workspace, *, dry_run: bool = False) -> SyncReport:
     """Take Palace's lines and backups out of it, and stop knowing it. SOUL.md stays."""
-    require_owner(palace)
+    known.require_owner(palace)
     report = SyncReport(dry_run)
     with known.locked(palace):
-        writer = Writer(palace, known.record_of(palace, workspace), dry_run)
-        for target in formats.targets(workspace):
-            with report.about(workspace.folder / target.name):
-                if _has_own_lines(workspace, target):
-                    report.changes.append(_keep_only(replace(writer, backs_up=False), target, []))
+        writer = Writer(palace, known.record_of(palace, workspace), dry_run, backs_up=False)
+        _prune(writer, report, lambda _: [])
         if not dry_run and not any(change.needs_a_person for change in report.changes):
             writing.remove_backups(workspace)
             known.drop(palace, workspace)

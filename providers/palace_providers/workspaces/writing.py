@@ -19,6 +19,8 @@ _TOO_SHORT_TO_GUARD = 10
 
 @dataclass(frozen=True)
 class File:
+    """A workspace's file, as it was when it was read."""
+
     path: Path
     content: bytes | None
     """None if there is no such file."""
@@ -53,6 +55,8 @@ def read(workspace: Workspace, name: str) -> File:
 
 @dataclass(frozen=True)
 class Writer:
+    """Replaces a workspace's files, with backups, and refuses to lose a person's text."""
+
     palace: Palace
     record: Record
     dry_run: bool = False

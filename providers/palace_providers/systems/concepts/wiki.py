@@ -7,7 +7,6 @@ from pathlib import Path
 
 from palace_core import Memory, Palace
 from palace_core.plugin import (
-    OutOfTime,
     System,
     Work,
     explained,
@@ -15,8 +14,9 @@ from palace_core.plugin import (
     shorten,
     write_atomically,
 )
-from palace_providers.systems.concepts.assessment import Assessor, Concept, type_of
-from palace_providers.systems.concepts.naming import distinct
+from palace_providers.systems.evidence import Assessor, Concept, type_of
+from palace_providers.systems.file_names import distinct
+from palace_providers.systems.pacing import paced
 
 _MARK = "<!-- Written by Palace from its memories. Edits here are lost. -->"
 _SHOWN = {"canonical": "Canonical", "validated": "Validated", "needs_review": "Needs review"}
@@ -54,13 +54,7 @@ def remove_pages(home: Path) -> None:
 
 
 def _publish(palace: Palace, work: Work) -> None:
-    due = []
-    for concept in Assessor(palace).all():
-        if work.deadline.passed:
-            raise OutOfTime
-        work.keep_alive()
-        if concept.status in _SHOWN:
-            due.append(concept)
+    due = [each for each in paced(work, Assessor(palace).all()) if each.status in _SHOWN]
     pages = {_file_name(concept): _page(palace, concept) for concept in due}
     if pages:
         pages["index.md"] = _index(due)

@@ -9,8 +9,8 @@ from typing import Annotated
 
 from palace_core import InvalidInputError, NotAllowedError, Palace, UnavailableError
 from palace_core.plugin import Symptom, System, ToolRegistrar, Work, hookimpl
-from palace_providers.systems.health.contents import Survey, current_memories, is_saved_note
-from palace_providers.systems.mirror import NO_GIT, git
+from palace_providers.systems.health.survey import Survey, is_saved_note
+from palace_providers.systems.mirror import git
 from palace_providers.systems.mirror.repository import Repository
 
 _NAMED = 10
@@ -44,7 +44,7 @@ def check_health(palace: Palace) -> list[Symptom]:
 
 
 def repair(palace: Palace) -> Path | None:
-    """Back up the store, mend every repairable symptom, and compact. Returns the backup."""
+    """Back up the store, fix every repairable symptom, and compact. Returns the backup."""
     backup = palace.repairs.apply()
     if any(symptom.is_repairable for symptom in _mirror_symptoms(palace)):
         Repository(palace).commit(thorough=True)
@@ -59,7 +59,7 @@ def usage_report(
         raise InvalidInputError(f"days must be a whole number, 1 or more, not {days!r:.40}.")
     now, never = palace.now(), []
     saved, recalled, uses = Counter[str](), Counter[str](), Counter[str]()
-    for memory in filter(is_saved_note, current_memories(palace)):
+    for memory in filter(is_saved_note, palace.stream(order="written")):
         if (now - memory.recorded_at).days < days:
             types = {event.type for event in palace.events(memory.id)} & {"used", "useful", "wrong"}
             uses.update(types)
@@ -83,7 +83,7 @@ def _mirror_symptoms(palace: Palace) -> Iterator[Symptom]:
     if schedule is None or not mirror.is_wanted:
         return
     if not git.is_installed():
-        yield Symptom("mirror", NO_GIT, "Install git, or switch the mirror system off.")
+        yield Symptom("mirror", git.NOT_INSTALLED, "Install git, or switch the mirror system off.")
     elif not mirror.is_built:
         if schedule.last_run:
             yield Symptom.repairable("mirror", "The mirror awaits its next run.", "builds it now")

@@ -4,11 +4,11 @@ import hashlib
 from dataclasses import dataclass
 
 from palace_core import Hits, Memory, Palace
-from palace_core.plugin import query_terms, quote
+from palace_core.plugin import owner_of, query_terms, quote
 from palace_providers.features import components, records
-from palace_providers.systems.librarian.extracting import distinct, is_quotable, line_of, owner_of
-from palace_providers.systems.librarian.lines import ANSWER, Line, as_text, still_true
-from palace_providers.systems.librarian.writing import Piece, Writer
+from palace_providers.systems.citations import ANSWER, Line, as_text, still_true
+from palace_providers.systems.librarian.selection import distinct, is_quotable, line_of
+from palace_providers.systems.librarian.writer import Writer, WritingTask
 
 _LINES = 8
 _HITS = 15
@@ -17,6 +17,8 @@ _COMPONENTS = 2
 
 @dataclass(frozen=True)
 class Answer:
+    """The Librarian's answer to a question, with its sources."""
+
     text: str
     """One statement on each line, ending with the ids that it rests on."""
     sources: list[dict[str, str]]
@@ -85,10 +87,12 @@ def _overview(personal: Palace, question: str) -> list[Memory]:
 
 def _by_model(personal: Palace, question: str, own: list[Line], notes: list[str]) -> list[Line]:
     key = hashlib.sha256(question.encode("utf-8", "replace")).hexdigest()[:16]
-    piece = Piece("", ANSWER, key, f"Answer the question {quote(question)}.", own, own[:_LINES])
+    task = WritingTask(
+        "", ANSWER, key, f"Answer the question {quote(question)}.", own, own[:_LINES]
+    )
     written = personal.latest(ANSWER, key)
-    if not (written and written.data.get("basis") == piece.basis):
-        written = Writer(personal.acting_as("system"), notes.append).by_model(piece)
+    if not (written and written.data.get("basis") == task.basis):
+        written = Writer(personal.acting_as("system"), notes.append).by_model(task)
     return still_true(personal, written) if written else []
 
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from palace_core import Memory, Palace
-from palace_core.plugin import System, ToolRegistrar, hookimpl, quote, unknown_name
+from palace_core.plugin import System, ToolRegistrar, hookimpl, quote
 from palace_providers.features import records
+from palace_providers.features.arguments import check_choice
+from palace_providers.systems.citations import DIGEST, REPORT, digest_of, shown
 from palace_providers.systems.librarian.answers import ask_librarian
-from palace_providers.systems.librarian.digests import Librarian
-from palace_providers.systems.librarian.lines import DIGEST, REPORT, digest_of, shown
-from palace_providers.systems.librarian.reports import Review, Synthesis, Triage
+from palace_providers.systems.librarian.reports import Librarian, Review, Synthesis, Triage
 
 Report = Literal["synthesis", "review", "triage"]
 
@@ -33,8 +33,7 @@ def read_digest(
 
 def read_report(personal: Palace, report: Report) -> Memory | str:
     """Read the latest weekly synthesis, monthly review or triage of scratch notes."""
-    if report not in get_args(Report):
-        raise unknown_name("report", report, get_args(Report))
+    check_choice("report", report, Report)
     found = shown(personal, personal.latest(REPORT, report))
     return found or f"There is no {report}. {_remedy(report)}"
 

@@ -1,37 +1,86 @@
-"""Reports across scopes. Each user and each chat has its own, made of nothing but its own."""
+"""Digests of scopes, and reports across them. A user's or a chat's are made only of its own."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import combinations, islice
+from typing import Any
 
 from palace_core import Memory, Palace
-from palace_core.plugin import System, Work, query_terms, quote_name, shorten
-from palace_providers.systems.librarian import extracting
-from palace_providers.systems.librarian.extracting import best, entries, is_quotable, owner_of
-from palace_providers.systems.librarian.lines import REPORT, Line, digest_of
-from palace_providers.systems.librarian.writing import Piece, write_all
+from palace_core.plugin import System, Work, owner_of, query_terms, quote_name, shorten
+from palace_providers.features.components import verified_at
+from palace_providers.systems.citations import DIGEST, DIGEST_KEY, REPORT, Line, digest_of
+from palace_providers.systems.librarian.selection import (
+    NOT_ENTRIES,
+    best,
+    distinct,
+    entries,
+    is_entry,
+    is_quotable,
+    line_of,
+)
+from palace_providers.systems.librarian.writer import WritingTask, write_all
 
+_LINES = 12
+_LATEST = 3
+"""Lines kept for the newest entries, which old decisions would otherwise crowd out."""
+_EVIDENCE = 40
+_INSTRUCTION = (
+    "Digest these memories for an agent who resumes the work: decisions and facts come first."
+)
 _WEEK, _MONTH = timedelta(days=7), timedelta(days=30)
 _OLD_SCRATCH = timedelta(days=3)
 _SCOPES = 10
 _NOTES = 30
 
 
+class Librarian(System):
+    """Keeps a short, cited digest of every scope."""
+
+    name = "librarian"
+    every = timedelta(days=1)
+    tunable = True
+    order = 30
+    batch_size = 500
+
+    def run(self, palace: Palace, work: Work) -> None:
+        """The cursor moves on return, so other systems can tell what has been digested."""
+        changed: dict[str, list[Memory]] = {
+            event.scope: []
+            for event in work.events
+            if event.type == "erased" and event.scope is not None
+        }
+        for memory in filter(is_entry, work.memories):
+            changed.setdefault(memory.scope, []).append(memory)
+        write_all(palace, work, (_digest(palace, *each) for each in changed.items()))
+
+
+def _digest(palace: Palace, scope: str, changed: list[Memory]) -> WritingTask:
+    old = palace.latest(DIGEST, DIGEST_KEY, scope=scope)
+    quoted = filter(None, map(palace.get, old.derived_from if old else ()))
+    found = entries(palace, scope)
+    ranked = best([*changed, *quoted, *found], _EVIDENCE)
+    latest = best(found[:_LINES], _LATEST)
+    lines = distinct([*ranked[: _LINES - _LATEST], *latest, *ranked], _EVIDENCE)
+    return WritingTask(scope, DIGEST, DIGEST_KEY, _INSTRUCTION, lines, lines[:_LINES])
+
+
 class _Report(System):
-    task: str
+    instruction: str
     tunable = True
 
     def finish(self, palace: Palace, work: Work) -> None:
         owned: dict[str, list[str]] = defaultdict(list)
         for scope in sorted(palace.tally("scope")):
             owned[owner_of(scope)].append(scope)
-        write_all(palace, work, (self._piece(palace, *each) for each in owned.items()))
+        write_all(palace, work, (self._writing_task(palace, *each) for each in owned.items()))
 
-    def _piece(self, palace: Palace, owner: str, scopes: list[str]) -> Piece:
+    def _writing_task(self, palace: Palace, owner: str, scopes: list[str]) -> WritingTask:
         lines = list(self.findings(palace, owner, scopes))
-        return Piece(owner, REPORT, self.name, self.task, self.evidence(palace, lines), lines)
+        return WritingTask(
+            owner, REPORT, self.name, self.instruction, self.evidence(palace, lines), lines
+        )
 
     def findings(self, palace: Palace, owner: str, scopes: list[str]) -> Iterator[Line]:
         raise NotImplementedError
@@ -46,7 +95,7 @@ class Synthesis(_Report):
     name = "synthesis"
     every = _WEEK
     order = 31
-    task = "Synthesise this week's entries: what mattered, and what connects the components."
+    instruction = "Synthesise this week's entries: what mattered, and what connects the components."
 
     def findings(self, palace: Palace, owner: str, scopes: list[str]) -> Iterator[Line]:
         recent = {scope: entries(palace, scope, since=palace.now() - _WEEK) for scope in scopes}
@@ -69,22 +118,22 @@ class Review(_Report):
     name = "review"
     every = _MONTH
     order = 32
-    task = "Review the month from these findings, beginning with what most needs attention."
+    instruction = "Review the month from these findings, beginning with what most needs attention."
 
     def findings(self, palace: Palace, owner: str, scopes: list[str]) -> Iterator[Line]:
         since = palace.now() - _MONTH
-        recent = {scope: extracting.count_entries(palace, scope, since) for scope in scopes}
+        new: dict[str, Any] = {"searchable": True, "without_kind": NOT_ENTRIES, "since": since}
+        recent = Counter(palace.tally("scope", scope=owner, **new))
         for record in _components(palace, owner):
             name, status = _name(record.scope), record.data["status"]
-            is_used = any(n for s, n in recent.items() if f"{s}/".startswith(f"{record.scope}/"))
+            is_used = any(recent[s] for s in scopes if f"{s}/".startswith(f"{record.scope}/"))
             if status == "blocked":
                 why = shorten(" ".join("; ".join(record.data["blockers"]).split()), 40)
                 yield Line(f"Blocked: {name}" + (f", by {why}" if why else ""), (record.id,))
             elif status == "active" and record.at < since and not is_used:
                 yield Line(f"Quiet: {name} has had no entry for 30 days", (record.id,))
             summary = palace.latest("summary", "summary", scope=record.scope)
-            check = palace.latest("verification", "summary", scope=record.scope)
-            if summary and not (check and summary.id in check.derived_from):
+            if summary and not verified_at(palace, summary):
                 yield Line(f"Unverified: the summary of {name}", (summary.id,))
         for scope in sorted(scopes, key=lambda scope: -recent[scope])[:_SCOPES]:
             for line in best(entries(palace, scope, since=since), 1):
@@ -97,7 +146,9 @@ class Triage(_Report):
     name = "triage"
     every = _WEEK
     order = 33
-    task = "For each scratch note, say which of the components it belongs in, or that none fits."
+    instruction = (
+        "For each scratch note, say which of the components it belongs in, or that none fits."
+    )
 
     def findings(self, palace: Palace, owner: str, scopes: list[str]) -> Iterator[Line]:
         until = palace.now() - _OLD_SCRATCH
@@ -117,7 +168,7 @@ class Triage(_Report):
     def evidence(self, palace: Palace, findings: list[Line]) -> list[Line]:
         note = palace.get(findings[0].cites[0]) if findings else None
         records = _components(palace, owner_of(note.scope))[:_NOTES] if note else []
-        return [*findings, *(extracting.line_of(record) for record in records)]
+        return [*findings, *(line_of(record) for record in records)]
 
 
 def _about(palace: Palace, record: Memory) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from palace_core import UnavailableError
 
-_PATIENCE = 600
+_TIMEOUT = 600
 _SETTINGS = {
     "user.name": "Palace",
     "user.email": "palace@localhost",
@@ -22,6 +22,7 @@ _SETTINGS = {
     "gc.autoDetach": "false",
     "maintenance.autoDetach": "false",
 }
+NOT_INSTALLED = "git is not on the PATH, so nothing is committed to the mirror."
 
 
 def is_installed() -> bool:
@@ -53,14 +54,14 @@ def run(folder: Path, *arguments: str, at: datetime | None = None) -> str:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise UnavailableError(f"git did not run in {folder}: {error}") from error
     if ran.returncode:
-        raise Refusal(f"git {arguments[0]} failed in {folder}: {ran.stderr.strip()[:300]}")
+        raise GitError(f"git {arguments[0]} failed in {folder}: {ran.stderr.strip()[:300]}")
     return ran.stdout
 
 
-class Refusal(UnavailableError):  # noqa: N818 - git ran, and said no
-    pass
+class GitError(UnavailableError):
+    """git ran, and failed."""

@@ -15,6 +15,8 @@ _VERBS = {"A": "add", "M": "update", "D": "remove"}
 
 
 class Repository:
+    """The mirror's files and their git history."""
+
     def __init__(self, palace: Palace) -> None:
         self._palace = palace
         self.folder = palace.home / "mirror"
@@ -45,7 +47,7 @@ class Repository:
                 if thorough and self.is_built:
                     git.run(self.folder, "fsck", "--no-dangling")
                 return self._commit(tick, thorough)
-            except git.Refusal:
+            except git.GitError:
                 if self.is_sound():  # a full disk is no reason to give up the history
                     raise
             self._remove()
@@ -58,7 +60,7 @@ class Repository:
     def is_sound(self) -> bool:
         try:
             git.run(self.folder, "fsck", "--no-dangling")
-        except git.Refusal:
+        except git.GitError:
             return False
         return True
 

@@ -6,8 +6,9 @@ from collections import defaultdict
 from datetime import timedelta
 
 from palace_core import Memory, Palace
-from palace_core.plugin import OutOfTime, System, Work
-from palace_providers.systems.reflection import extraction, rules
+from palace_core.plugin import System, Work
+from palace_providers.systems.pacing import paced
+from palace_providers.systems.reflection import cues, extracts
 
 _LOOKBACK = timedelta(days=180)
 _MOST_TURNS = 5000
@@ -31,12 +32,9 @@ class Dream(System):
         self._episodes = episodes
 
     def run(self, palace: Palace, work: Work) -> None:
-        new = [m for m in work.stored if extraction.is_turn(m) and _claims(m)]
+        new = [m for m in work.stored if extracts.is_turn(m) and _claims(m)]
         recurring: list[tuple[str, list[tuple[str, Memory]]]] = []
-        for scope in dict.fromkeys(turn.scope for turn in new):
-            if work.deadline.passed:
-                raise OutOfTime
-            work.keep_alive()
+        for scope in paced(work, dict.fromkeys(turn.scope for turn in new)):
             recurring += self._recurring(palace, [turn for turn in new if turn.scope == scope])
         with work.commit():
             if made := sum(_consolidate(palace, claim, said) for claim, said in recurring):
@@ -54,7 +52,7 @@ class Dream(System):
             limit=_MOST_TURNS,
         )
         said = defaultdict(list)
-        for turn in filter(extraction.is_turn, earlier):
+        for turn in filter(extracts.is_turn, earlier):
             for claim, sentence in _claims(turn).items():
                 if claim in wanted:
                     said[claim].append((sentence, turn))
@@ -68,9 +66,9 @@ class Dream(System):
 def _claims(turn: Memory) -> dict[str, str]:
     """Its statements of fact, by a key that ignores case, punctuation, articles and openers."""
     claims = {}
-    if extraction.is_users_own(turn):
-        for sentence in rules.statements(turn.text):
-            said = re.sub(_OPENERS, "", rules.plain(sentence))
+    if extracts.is_users_own(turn):
+        for sentence in cues.statements(turn.text):
+            said = re.sub(_OPENERS, "", cues.plain(sentence))
             if re.match(_STATES_A_FACT, said) and not re.search(_PASSING, said):
                 words = [w for w in re.findall(r"[\w+#]+", said) if w not in ("a", "an", "the")]
                 digest = hashlib.sha256(repr([turn.speaker, words]).encode()).hexdigest()

@@ -7,7 +7,7 @@ from typing import Annotated
 from palace_core import APPLICATION_STATE, Conversation, Finding, Palace
 from palace_core.plugin import Draft, System, ToolRegistrar, hookimpl
 from palace_providers.features.records import relative
-from palace_providers.systems.validator.second_look import Validator, is_checked
+from palace_providers.systems.validator.background_check import Validator, is_checked
 
 _DENIAL = r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b"
 _SHORT_NOTE = 200
@@ -19,14 +19,14 @@ def check_write(draft: Draft, palace: Palace) -> Iterator[Finding]:
     in_full = draft.validate or (draft.validate is None and _is_checked(draft))
     if draft.kind == APPLICATION_STATE or not (in_full or _is_denial(draft)):
         return
-    from palace_providers.systems.validator import findings, rules
+    from palace_providers.systems.validator import findings, verdicts
 
     at = draft.at or palace.now()
     if draft.supersedes:
         if (named := palace.get(draft.supersedes)) and named.at > at:
             yield findings.stale(named)
     else:
-        least = rules.Verdict.REPEATS if in_full else rules.Verdict.NEGATES
+        least = verdicts.Verdict.REPEATS if in_full else verdicts.Verdict.NEGATES
         yield from findings.compare(draft, at, findings.rivals_of(palace, draft), least)
     if in_full:
         yield from findings.unsupported(palace, draft)

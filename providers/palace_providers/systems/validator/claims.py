@@ -69,6 +69,8 @@ _SPELT_OUT = (
 
 @dataclass(frozen=True)
 class Claim:
+    """A sentence, as the words that the rules compare."""
+
     text: str
     is_decision: bool = False
 

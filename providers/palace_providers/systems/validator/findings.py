@@ -7,9 +7,9 @@ from datetime import datetime
 from palace_core import Finding, Memory, Palace
 from palace_core.plugin import Draft
 from palace_providers.features.records import relative
+from palace_providers.systems.validator.background_check import KINDS
 from palace_providers.systems.validator.claims import Claim, stem
-from palace_providers.systems.validator.rules import Verdict, judge
-from palace_providers.systems.validator.second_look import KINDS
+from palace_providers.systems.validator.verdicts import Verdict, judge
 
 LONGEST = 400
 """Two long passages on one subject are not two values of one fact."""

@@ -1,0 +1,150 @@
+"""Carries out "forget that": hides the fact, the request, and the assistant's echoes of both."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from palace_core import Conversation, Memory, NotAllowedError, Palace
+from palace_core.plugin import STATEMENT
+from palace_providers.features.arguments import Id
+from palace_providers.statements.forget_requests import Request
+from palace_providers.statements.forget_targets import (
+    SAID,
+    Fact,
+    by_meaning,
+    by_words,
+    echoes,
+    is_about,
+    is_personal,
+    request_in,
+    session_of,
+    with_repeats,
+)
+from palace_providers.statements.topics import speaker_of, statements_of
+from palace_providers.systems.provenance import last_change_of_state
+
+_SURELY_APART = 0.6
+
+
+def forget(conversation: Conversation, id: Id) -> str:
+    """Hide a memory that is wrong or unwanted, and its echoes. The user can restore it."""
+    palace = conversation.personal
+    memory = palace.get(id := palace.resolve(id))
+    with palace.transaction():
+        palace.forget(id)
+        if memory is None or memory.kind not in (*SAID, STATEMENT):
+            return f"Forgot {id}."
+        quoted = memory.derived_from if memory.kind == STATEMENT else ()
+        sources = list(filter(None, map(palace.get, quoted)))
+        facts = with_repeats(palace, [Fact(source, memory.text) for source in sources or [memory]])
+        sources = [fact.source for fact in facts if fact.source.id != id]
+        others = [s for source in sources for s in statements_of(palace, source)]
+        more = _hide(palace, [*sources, *echoes(palace, facts, ""), *_asking(conversation, facts)])
+        for statement in others:
+            if not is_about(statement.text, memory.text):
+                palace.restore(statement.id)
+    return f"Forgot {id}" + (f", and {more} more that said the same." if more else ".")
+
+
+def obey(palace: Palace, turns: Sequence[Memory]) -> None:
+    """At once, and by words alone."""
+    for turn in turns:
+        if request := request_in(turn):
+            if request.is_certain:
+                facts = with_repeats(palace, by_words(palace, turn, request))
+                _hide_all(palace, turn, request, facts)
+        elif _answers_a_request(palace, turn):
+            _hide(palace, [turn])
+
+
+def obey_in_full(palace: Palace, arrivals: Sequence[Memory]) -> None:
+    """As a system: by meaning too. Whatever else the hidden turns said is kept."""
+    for turn in arrivals:
+        if (request := request_in(turn)) and not _was_restored(palace, turn):
+            facts = with_repeats(palace, by_words(palace, turn, request))
+            facts += by_meaning(palace, turn, request, facts)
+            if not request.is_certain:
+                facts = [fact for fact in facts if is_personal(palace, fact)]
+            if facts or request.is_certain:
+                _hide_all(palace, turn, request, facts)
+                _keep_the_rest(palace, turn, request, facts)
+        elif turn.state == "active" and _answers_a_request(palace, turn):
+            _hide(palace, [turn])
+
+
+def _answers_a_request(palace: Palace, turn: Memory) -> bool:
+    if turn.kind != "turn" or speaker_of(turn) != "assistant" or not turn.session:
+        return False
+    hidden = session_of(palace, turn, state="forgotten")
+    return any(request_in(m) and (m.position or 0) + 1 == turn.position for m in hidden)
+
+
+def _asking(conversation: Conversation, facts: Sequence[Fact]) -> list[Memory]:
+    """The turn that had the agent call the tool, if it names the fact."""
+    session = conversation.caller.session
+    last = (
+        conversation.palace.list(kind="turn", session=session, speaker="user", limit=1)
+        if session
+        else []
+    )
+    return [turn for turn in last if any(is_about(turn.text, fact.words) for fact in facts)]
+
+
+def _hide_all(palace: Palace, asking: Memory, request: Request, facts: Sequence[Fact]) -> None:
+    reply = [m for m in session_of(palace, asking) if m.position == (asking.position or 0) + 1]
+    reply = [turn for turn in reply if speaker_of(turn) == "assistant"]
+    repeated = list(echoes(palace, facts, request.subject))
+    _hide(palace, [asking, *reply, *(fact.source for fact in facts), *repeated])
+
+
+def _hide(palace: Palace, memories: Iterable[Memory]) -> int:
+    """What a person saved or restored themselves is theirs alone to take away."""
+    hidden = 0
+    with palace.transaction():
+        for memory in filter(None, map(palace.get, dict.fromkeys(m.id for m in memories))):
+            if _was_restored(palace, memory):
+                continue
+            for each in (memory, *statements_of(palace, memory)):
+                with suppress(NotAllowedError):
+                    palace.forget(each.id)
+            hidden += palace.get(memory.id) is None
+    return hidden
+
+
+def _was_restored(palace: Palace, memory: Memory) -> bool:
+    last = last_change_of_state(palace, memory)
+    return last.type == "restored" and last.actor == "person"
+
+
+def _keep_the_rest(palace: Palace, asking: Memory, request: Request, facts: Sequence[Fact]) -> None:
+    """An allergy is not lost for having been said in the same turn as a debt."""
+    from palace_providers.statements.extraction import extract
+    from palace_providers.statements.storing import Recorder
+
+    gone = " ".join([request.subject, *(fact.words for fact in facts)])
+    sources = {fact.source.id: fact.source for fact in facts}
+    sources[asking.id] = replace(asking, text=asking.text[request.end :].lstrip(",;.!? "))
+    now = {id: palace.get(id, include_forgotten=True) for id in sources}
+    hidden = [
+        replace(source, state="forgotten")
+        for id, source in sources.items()
+        if (m := now[id])
+        and m.state == "forgotten"
+        and m.kind == "turn"
+        and palace.events(id)[-1].actor == "system"
+    ]
+    kept = []
+    for source, found in zip(hidden, extract(palace, hidden), strict=True):
+        private = {each.topic for each in found if is_about(each.text, gone) or each.text in gone}
+        kept += [
+            (source, each)
+            for each in found
+            if each.topic not in private and each.confidence >= _SURELY_APART
+        ]
+    recorder = Recorder(palace, kept)
+    with palace.transaction():
+        recorder.record()
+        for source, each in kept:
+            for old in palace.list(kind=STATEMENT, derived_from=source.id, state="forgotten"):
+                if old.text == each.text and palace.events(old.id)[-1].actor == "system":
+                    palace.restore(old.id)

@@ -1,0 +1,1 @@
+"""How far each memory has faded: for the forgetting plugin, searches and the page."""
