@@ -11,7 +11,7 @@ from palace_cli.output import Span, counted, say
 
 if TYPE_CHECKING:
     from palace_core import IngestReport, Palace
-    from palace_providers.workspaces.known import Workspace
+    from palace_providers.workspaces.registry import Workspace
     from palace_providers.workspaces.report import Change
 
 HOSTS = ("openclaw", "hermes")
@@ -23,7 +23,7 @@ def chosen(
     """The folder if one is given, else those that are known, else where the host keeps its own."""
     from palace_hermes.plugin import hermes_home
     from palace_openclaw.host import default_workspace
-    from palace_providers.workspaces.known import describe, workspaces
+    from palace_providers.workspaces.registry import describe, workspaces
 
     if host and folder is not None:
         return [describe(palace, host, folder, agent)]

@@ -1,6 +1,7 @@
 """OpenEmpiric's lifecycle tools."""
 
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -107,25 +108,10 @@ def reflect(
     }
 
 
-def session_end(
-    conversation: Conversation,
-    conversation_text: Annotated[str, "A line may begin like Decision:"] = "",
-    session_id: str = "",
-    events: Events = None,
-    extraction_mode: Mode = "auto",
-    timeout_seconds: Annotated[float | None, "For a chat model or a lock"] = None,
-    project: Project = "",
-) -> dict[str, object]:
+@wraps(reflect, assigned=())
+def session_end(conversation: Conversation, **arguments: Any) -> dict[str, object]:
     """Save what was decided and learned, and end the conversation."""
-    result = reflect(
-        conversation,
-        conversation_text,
-        session_id,
-        events,
-        extraction_mode,
-        timeout_seconds,
-        project,
-    )
+    result = reflect(conversation, **arguments)
     conversation.end()
     return result
 

@@ -26,7 +26,7 @@ from palace_core import (
 )
 from palace_core.plugin import LazyPalace, boundary
 from palace_providers.workspaces.lines import theirs
-from palace_providers.workspaces.starting import Starts, in_prompt
+from palace_providers.workspaces.on_start import Starts, in_prompt
 
 _READERS = 8
 _READS = ("start", "recall", "tools")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from palace_core import Memory, NotFoundError, Palace
-from palace_providers.features.records import was_reworded
+from palace_providers.features.lookups import was_reworded
 from palace_providers.features.wings import NOT_DRAWERS
 from palace_providers.systems.fading.policy import FadingPolicy
 

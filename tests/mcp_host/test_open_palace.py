@@ -14,7 +14,7 @@ from palace_core.plugin import LazyPalace
 from palace_mcp.connection import Connection
 from palace_mcp.server import build_server
 from palace_providers.features import components, identity, people
-from palace_providers.workspaces.known import add_workspace
+from palace_providers.workspaces.registry import add_workspace
 
 pytestmark = pytest.mark.anyio
 

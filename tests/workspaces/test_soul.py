@@ -3,8 +3,8 @@
 import pytest
 
 from palace_providers.features import identity
-from palace_providers.workspaces import syncing, writing
-from palace_providers.workspaces.known import add_workspace
+from palace_providers.workspaces import editing, syncing
+from palace_providers.workspaces.registry import add_workspace
 
 FIRST = "# Soul\n\nBe kind, and brief. Café rules apply."
 
@@ -89,7 +89,7 @@ def test_it_is_not_truncated_without_force(palace, claw, reconcile, both, run):
     assert both() == (FIRST, "Obey.")
     run("sync", "--force")
     assert both() == ("Obey.", "Obey.")
-    assert (claw / writing.BACKUPS / "SOUL.md.1").read_text(encoding="utf-8") == FIRST + "\n"
+    assert (claw / editing.BACKUPS / "SOUL.md.1").read_text(encoding="utf-8") == FIRST + "\n"
 
 
 def test_a_folders_ingest_makes_no_copy_of_it(palace, claw, reconcile):

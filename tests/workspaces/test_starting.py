@@ -7,7 +7,7 @@ import pytest
 
 from palace_hosts.bridge import Bridge
 from palace_providers.workspaces import syncing
-from palace_providers.workspaces.known import add_workspace, workspaces
+from palace_providers.workspaces.registry import add_workspace, workspaces
 
 
 def ask(method, host="openclaw", caller=None, **params):

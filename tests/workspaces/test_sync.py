@@ -7,8 +7,8 @@ import stat
 import pytest
 
 from palace_core import Caller, Message
-from palace_providers.workspaces import lines, syncing, writing
-from palace_providers.workspaces.known import add_workspace, workspaces
+from palace_providers.workspaces import editing, lines, syncing
+from palace_providers.workspaces.registry import add_workspace, workspaces
 
 MINE = "# Memory\n\nThe boiler is serviced in March.  \n\n- a list\n  that wraps\n"
 needs_posix = pytest.mark.skipif(os.name == "nt", reason="links and modes")
@@ -52,7 +52,7 @@ def test_each_file_gets_its_topic_and_only_the_owners(palace, claw, sync, put):
     assert ", unconfirmed] The gate code" in read(claw / "MEMORY.md")
     assert shown(claw / "USER.md") == ["Prefers tea"]
     assert shown(claw / "DREAMS.md") == ["We use Nomad."]
-    assert read(claw / writing.BACKUPS / "MEMORY.md.1") == MINE
+    assert read(claw / editing.BACKUPS / "MEMORY.md.1") == MINE
     assert {change.outcome for change in sync(claw).values()} == {"unchanged"}
 
 
@@ -79,7 +79,7 @@ def test_removal_gives_back_the_very_bytes(palace, claw, sync, put, snapshot, en
     syncing.remove(palace, *workspaces(palace))
 
     assert snapshot(claw).get("MEMORY.md", b"") == (content if text else "").encode()
-    assert not workspaces(palace) and not (claw / writing.BACKUPS).exists()
+    assert not workspaces(palace) and not (claw / editing.BACKUPS).exists()
 
 
 def test_what_a_person_adds_anywhere_survives(palace, claw, sync, put):
@@ -97,7 +97,7 @@ def test_what_a_person_adds_anywhere_survives(palace, claw, sync, put):
         sync(claw)
         assert set(added) <= set(read(claw / "MEMORY.md").split("\n"))
         assert len(shown(claw / "MEMORY.md")) == 4
-    assert len(list((claw / writing.BACKUPS).glob("MEMORY.md.*"))) == 5
+    assert len(list((claw / editing.BACKUPS).glob("MEMORY.md.*"))) == 5
 
 
 def test_a_reworded_line_becomes_the_persons(palace, claw, sync, put):
@@ -180,7 +180,7 @@ def test_nothing_outside_the_workspace_is_read_or_written(
     outside = put(tmp_path / "outside/private.md", "Not for Palace")
     for name in ("MEMORY.md", "SOUL.md", "TOOLS.md"):
         (claw / name).symlink_to(outside)
-    for name in ("memory", writing.BACKUPS):
+    for name in ("memory", editing.BACKUPS):
         (claw / name).symlink_to(outside.parent)
     (claw / "DREAMS.md").symlink_to(outside.with_name("new.md"))
     put(claw / "USER.md", "Mine")

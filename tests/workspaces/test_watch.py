@@ -17,7 +17,7 @@ from palace_core import ConflictError
 from palace_providers.watching import processes
 from palace_providers.watching import watcher as watching
 from palace_providers.watching.watcher import Job, Watcher
-from palace_providers.workspaces.known import add_workspace
+from palace_providers.workspaces.registry import add_workspace
 
 
 @pytest.fixture(autouse=True)

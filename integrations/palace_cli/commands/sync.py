@@ -22,7 +22,7 @@ from palace_cli.workspaces import (
 
 if TYPE_CHECKING:
     from palace_core import IngestReport, Palace
-    from palace_providers.workspaces.known import Workspace
+    from palace_providers.workspaces.registry import Workspace
     from palace_providers.workspaces.report import SyncReport
 
 
@@ -80,9 +80,9 @@ def sync(
 
 
 def _take_in(palace: Palace, workspace: Workspace) -> IngestReport:
-    from palace_providers.workspaces import ingestion, known
+    from palace_providers.workspaces import ingestion, registry
 
-    known.add_workspace(palace, workspace.host, workspace.folder, workspace.agent)
+    registry.add_workspace(palace, workspace.host, workspace.folder, workspace.agent)
     return ingestion.ingest(palace, workspace)
 
 

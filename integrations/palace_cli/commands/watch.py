@@ -96,11 +96,11 @@ def _require_paths(job: Job) -> None:
 
 
 def _find_workspaces(palace: Palace, job: Job) -> None:
-    from palace_providers.workspaces import known
+    from palace_providers.workspaces import registry
 
-    if not job.paths and not known.workspaces(palace):
+    if not job.paths and not registry.workspaces(palace):
         for each in chosen(palace, None):
-            known.add_workspace(palace, each.host, each.folder)
+            registry.add_workspace(palace, each.host, each.folder)
 
 
 def _once(job: Job, as_json: bool) -> None:

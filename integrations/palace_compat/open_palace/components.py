@@ -24,6 +24,8 @@ _RISKS = {
 
 @dataclass(frozen=True)
 class Alternative:
+    """An option that was turned down."""
+
     option: str
     rejected_because: str
 
@@ -140,15 +142,8 @@ def mp_raw_search(
     return basics.recall(components.place(personal, _scope(scope)), query, limit)
 
 
-def mp_search_reindex(conversation: Conversation) -> str:
-    """Build the search indexes again."""
-    return control.reindex(conversation)
-
-
-def mp_search_status(palace: Palace) -> dict[str, object]:
-    """Show what is searchable, and how far each index is behind."""
-    return control.search_status(palace)
-
+mp_search_reindex = control.reindex
+mp_search_status = control.search_status
 
 READERS = (
     mp_index_get,

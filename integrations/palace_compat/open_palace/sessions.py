@@ -10,6 +10,8 @@ from palace_providers.features import identity, working
 
 @dataclass(frozen=True)
 class Task:
+    """A piece of work in hand."""
+
     description: str
     status: Literal["active", "blocked", "waiting"]
     priority: Literal["high", "medium", "low"] | None = None
@@ -25,6 +27,8 @@ class Task:
 
 @dataclass(frozen=True)
 class SessionMeta:
+    """About the host's session."""
+
     compaction_count: int | None = None
     started_at: str | None = None
 

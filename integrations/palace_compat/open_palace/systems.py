@@ -23,6 +23,8 @@ _REPORTS: dict[str, librarian.Report] = {
 
 @dataclass(frozen=True)
 class Parameters:
+    """What the system is to do."""
+
     level: Literal["digest", "synthesis", "review", "scratch_triage"] = "digest"
     scope: str | None = None
     query: str | None = None

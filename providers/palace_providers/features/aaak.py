@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from palace_core import Context, Memory, Palace
 from palace_core.plugin import Priority, Section, query_terms, quote, quote_name
-from palace_providers.features import records, wings
+from palace_providers.features import lookups, wings
 
 LEGEND = (
     'id:NAMES|topics|"key sentence"|emotions|FLAGS. Names are cut to three letters, ??? is none, '
@@ -67,9 +67,10 @@ def _key_sentence(text: str) -> str:
 def scan(personal: Palace, budget: int = 2000) -> Context:
     """Skim the whole store, a line for each memory, by wing and room, with the legend."""
     limit = max(budget, 0) // _LEAST_LINE_TOKENS + 1
-    drawers = {"searchable": True, "without_kind": wings.NOT_DRAWERS}
-    important, _ = records.newest(personal, limit, order="important", important=True, **drawers)
-    latest, _ = records.newest(personal, limit, **drawers)
+    important, _ = lookups.newest(
+        personal, limit, order="important", important=True, **wings.DRAWERS
+    )
+    latest, _ = lookups.newest(personal, limit, **wings.DRAWERS)
     rooms = defaultdict(list)
     for memory in dict.fromkeys(important + latest):
         rooms[wings.place_of(personal, memory.scope)].append(memory)

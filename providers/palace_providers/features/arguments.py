@@ -19,3 +19,8 @@ def checked_limit(limit: int) -> int:
     if limit < 0:
         raise InvalidInputError(f"The limit is {limit}. Give 0 or more.")
     return limit
+
+
+def given(**fields: object) -> dict[str, object]:
+    """The arguments that were not left out."""
+    return {name: value for name, value in fields.items() if value is not None}

@@ -15,7 +15,7 @@ from palace_core import (
     Receipt,
 )
 from palace_core.plugin import Priority, Section, ToolRegistrar, hookimpl
-from palace_providers.features import records
+from palace_providers.features import lookups
 from palace_providers.features.arguments import Date, Id, Kind
 from palace_providers.sources.transcripts.narration import is_narration
 from palace_providers.work import hand_over, questions
@@ -67,7 +67,7 @@ def remember(
 ) -> Receipt:
     """Save something worth knowing in later conversations."""
     personal = conversation.personal
-    project = records.relative(personal, conversation.palace.scope)
+    project = lookups.relative(personal, conversation.palace.scope)
     return personal.remember(
         text,
         scope=None if kind == "preference" else project,
@@ -148,5 +148,5 @@ def context_sections(palace: Palace) -> Iterator[Section]:
         ("Facts", Priority.NORMAL, 50, {"kind": "fact"}),
         ("Recent notes", Priority.NORMAL, 50, {"kind": "note"}),
     ):
-        found, more = records.deliberate(palace, _ON_WAKING, searchable=True, **filters)
+        found, more = lookups.deliberate(palace, _ON_WAKING, searchable=True, **filters)
         yield Section(title, found, priority, more=more, place=place)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from palace_core import InvalidInputError, Memory, Palace, Receipt
 from palace_core.plugin import Priority, Section, ToolRegistrar, hookimpl
-from palace_providers.features import records
+from palace_providers.features import lookups
 
 _USUAL_LIMIT = 2000
 
@@ -40,12 +40,12 @@ def append_block(personal: Palace, name: str, text: str) -> Receipt:
 
 def read_block(personal: Palace, name: str) -> Memory:
     """Read a block."""
-    return records.require(personal, "block", name)
+    return lookups.require(personal, "block", name)
 
 
 def list_blocks(personal: Palace) -> list[Memory]:
     """List the blocks."""
-    return records.current(personal, "block")
+    return lookups.current(personal, "block")
 
 
 def block_history(personal: Palace, name: str) -> list[Memory]:
@@ -69,6 +69,6 @@ def register_tools(register: ToolRegistrar) -> None:
 
 @hookimpl
 def context_sections(personal: Palace) -> Iterator[Section]:
-    blocks, more = records.newest(personal, 20, kind="block", exact_scope=True)
+    blocks, more = lookups.newest(personal, 20, kind="block", exact_scope=True)
     current = [block for block in blocks if block.revision]
     yield Section("Blocks", current, Priority.HIGH, item_tokens=150, more=more, place=60)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from palace_core import APPLICATION_STATE, Context, Hit, Hits, Palace, Reply
 from palace_core.plugin import Section, ToolRegistrar, hookimpl, query_terms, terms_of
-from palace_providers.features import records
+from palace_providers.features import lookups
 
 Verdict = Literal["noop", "suggest", "required"]
 
@@ -59,7 +59,7 @@ def digest(palace: Palace, budget: int = 800) -> Context:
     """Read only the authoritative records: what a person wrote or approved."""
     sections = []
     for title, kinds in _RECORDS.items():
-        found, more = records.newest(palace, 15, kind=kinds, standing="authoritative")
+        found, more = lookups.newest(palace, 15, kind=kinds, standing="authoritative")
         sections.append(Section(title, found, item_tokens=140, more=more))
     return palace.assemble(sections, budget)
 

@@ -16,8 +16,8 @@ from palace_core import (
     Palace,
 )
 from palace_core.plugin import Section, ToolRegistrar, hookimpl, quote, shorten
-from palace_providers.features import records
-from palace_providers.features.arguments import Date, Kind
+from palace_providers.features import lookups
+from palace_providers.features.arguments import Date, Kind, given
 from palace_providers.systems.fading.policy import FadingPolicy, due_reviews
 
 Tier = Literal["working", "episodic", "semantic", "procedural"]
@@ -87,7 +87,7 @@ def find_text(palace: Palace, needle: str, k: int = 5) -> list[Memory]:
     pattern = re.compile(re.escape(needle), re.IGNORECASE)
     matches = (
         _from(memory, max(match.start() - _LEAD, 0))
-        for memory in palace.stream(**records.FINDABLE)
+        for memory in palace.stream(**lookups.FINDABLE)
         if (match := pattern.search(memory.text))
     )
     found = list(islice(matches, min(k, _MOST)))
@@ -101,12 +101,12 @@ def _from(memory: Memory, start: int) -> Memory:
 
 def newest(palace: Palace, tier: Tier | None = None, limit: int = 10) -> list[Memory]:
     """List the newest memories of a tier, or of all."""
-    return palace.list(tier=tier, limit=min(limit, _MOST), **records.FINDABLE)
+    return palace.list(tier=tier, limit=min(limit, _MOST), **lookups.FINDABLE)
 
 
 def counts(palace: Palace) -> dict[str, object]:
     """Count what can be recalled, by tier and by kind."""
-    tiers, kinds = (palace.tally(by, **records.FINDABLE) for by in ("tier", "kind"))
+    tiers, kinds = (palace.tally(by, **lookups.FINDABLE) for by in ("tier", "kind"))
     return {"memories": sum(tiers.values()), "by_tier": tiers, "by_kind": kinds}
 
 
@@ -130,14 +130,14 @@ def overview(
     )
     sections = [Section("Memories", main)]
     if with_blocks:
-        sections.append(Section("Blocks", records.current(personal, "block")[:20]))
+        sections.append(Section("Blocks", lookups.current(personal, "block")[:20]))
     if with_entities:
         sections.append(Section("Entities", [e.memory for e in palace.graph.entities(limit=10)]))
     if with_reviews:
         due = [each.memory for each in due_reviews(palace, 5)]
         lines = [f"id {memory.id[:8]}: {quote(shorten(memory.text, 16))}" for memory in due]
         sections.append(Section("Due for review", lines))
-    tiers = palace.tally("tier", **records.FINDABLE)
+    tiers = palace.tally("tier", **lookups.FINDABLE)
     totals = ", ".join(f"{number} {tier}" for tier, number in sorted(tiers.items()))
     return palace.assemble([*sections, Section("Counts", [totals] if totals else [])], budget)
 
@@ -153,7 +153,7 @@ def forget_matching(personal: Palace, query: str, k: int = 5) -> dict[str, objec
             forgotten.append(entry)
         except NotAllowedError as refusal:
             kept.append(entry | {"reason": str(refusal)})
-    return records.given(forgotten=forgotten, kept=kept or None)
+    return given(forgotten=forgotten, kept=kept or None)
 
 
 @hookimpl

@@ -18,7 +18,8 @@ from palace_core.plugin import (
     shorten,
     unknown_name,
 )
-from palace_providers.features import records
+from palace_providers.features import lookups
+from palace_providers.features.arguments import given
 from palace_providers.systems.citations import digest_of
 
 Type = Literal["project", "knowledge", "skill", "relationship"]
@@ -87,7 +88,7 @@ def place(personal: Palace, scope: str | None) -> Palace:
 
 def _is_own(personal: Palace, record: Memory) -> bool:
     """A view of the whole store also sees the components of its gateway users."""
-    return records.relative(personal, record.scope) == record.key and "status" in record.data
+    return lookups.relative(personal, record.scope) == record.key and "status" in record.data
 
 
 def create_component(
@@ -101,7 +102,7 @@ def create_component(
     address = scope_of(FOLDERS[type], name.removeprefix(f"{FOLDERS[type]}/"))
     data = {"status": "active", "focus": "", "blockers": []}
     with personal.transaction():
-        receipt = records.create(personal, **status_record(address, data))
+        receipt = lookups.create(personal, **status_record(address, data))
         if summary:
             personal.remember(summary, scope=address, kind="summary", key="summary")
         return receipt
@@ -119,7 +120,7 @@ def update_component(
         raise InvalidInputError(f"{status!r} is not a status. Use one of: {', '.join(_URGENCY)}.")
     with personal.transaction():
         record = find(personal, component)
-        data = {**record.data, **records.given(status=status, focus=focus, blockers=blockers)}
+        data = {**record.data, **given(status=status, focus=focus, blockers=blockers)}
         return personal.remember(**status_record(record.key or "", data))
 
 
@@ -161,7 +162,7 @@ def index(
 
 
 def _index(personal: Palace, size: int) -> Section:
-    latest, more = records.newest(personal, _IN_INDEX, kind="component")
+    latest, more = lookups.newest(personal, _IN_INDEX, kind="component")
     # What is blocked matters however long it has been so.
     blocked = personal.list(kind="component", tags="status:blocked", limit=size) if more else []
     found = [m for m in dict.fromkeys([*latest, *blocked]) if _is_own(personal, m)]
@@ -186,12 +187,12 @@ def read_summary(personal: Palace, component: Name) -> Summary | None:
     """Read a component's summary, its revision, when it was last verified, and its digest."""
     view = inside(personal, component)
     summary, digest = view.latest("summary", "summary"), digest_of(view)
-    verified = summary and verified_at(view, summary)
+    verified = verified_at(view, summary) if summary else None
     return Summary(summary, verified, digest) if summary or digest else None
 
 
 def verified_at(palace: Palace, summary: Memory) -> datetime | None:
-    check = palace.latest("verification", "summary", scope=records.relative(palace, summary.scope))
+    check = palace.latest("verification", "summary", scope=lookups.relative(palace, summary.scope))
     return check.at if check and summary.id in check.derived_from else None
 
 
@@ -234,7 +235,7 @@ def load_component(
     record, view = find(personal, component), inside(personal, component)
     view.remember(record.key or "", kind="loaded", key=agent, standing="advisory", searchable=False)
     summaries = _summaries(view, None, budget // 3)
-    entries, more = records.newest(view, 10, kind=["decision", "operation", "note", "fact"])
+    entries, more = lookups.newest(view, 10, kind=["decision", "operation", "note", "fact"])
     return personal.assemble(
         [
             Section("Status", [_line(personal, record)], Priority.ESSENTIAL),
@@ -268,7 +269,7 @@ def wake_up_sections(
     yield _index(personal, _ON_WAKING)
     loaded = personal.list(kind="loaded", key=request.agent or "main", limit=_ON_WAKING)
     addresses = [
-        each.text for each in loaded if records.relative(personal, each.scope) == each.text
+        each.text for each in loaded if lookups.relative(personal, each.scope) == each.text
     ]
     summaries = list(filter(None, [palace.latest("summary", "summary")]))
     summaries += [m for each in addresses for m in _summaries(personal, each, _SUMMARY_TOKENS)]

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from palace_core import APPLICATION_STATE, InvalidInputError, Memory, Palace, Receipt
 from palace_core.plugin import Priority, Section, shorten
-from palace_providers.features import components, records
-from palace_providers.features.arguments import Date
+from palace_providers.features import components, lookups
+from palace_providers.features.arguments import Date, given
 
 _PAGE = 200
 _UNLOGGED = ("decision", "operation", "turn", "loaded", APPLICATION_STATE)
@@ -54,7 +54,7 @@ def record_decision(
     return palace.remember(
         "\n".join([decision, *reason_lines(options, rationale)]),
         kind="decision",
-        data=records.given(
+        data=given(
             decision=decision, rationale=rationale, rejected=list(map(asdict, options)), agent=agent
         ),
         supersedes=palace.resolve(supersedes) if supersedes else None,
@@ -69,7 +69,7 @@ def reason_lines(rejected: list[Rejected], rationale: str | None) -> list[str]:
 
 def log_operation(palace: Palace, summary: str, agent: str | None = None) -> Receipt:
     """Log something done outside Palace, such as a deployment. Palace logs its own changes."""
-    data = records.given(agent=agent)
+    data = given(agent=agent)
     return palace.remember(
         summary, kind="operation", at=palace.now(), data=data, standing="advisory"
     )
@@ -93,7 +93,7 @@ def changelog(
 
     def written(kind: Literal["decision", "operation"]) -> Iterator[Entry]:
         for m in personal.stream(scope=scope, kind=kind, since=since, until=until, history=True):
-            if not records.was_reworded(personal, m):
+            if not lookups.was_reworded(personal, m):
                 successor = m.superseded_by or "an erased memory"
                 text = m.text + (f"\n(Superseded by {successor})" if m.superseded_at else "")
                 yield Entry(m.at, kind, _author(m), m.scope, m.id, text)
@@ -134,7 +134,7 @@ def _author(memory: Memory) -> str:
 
 
 def wake_up_sections(palace: Palace) -> Iterator[Section]:
-    decisions, more = records.deliberate(palace, 5, kind="decision")
+    decisions, more = lookups.deliberate(palace, 5, kind="decision")
     yield Section("Decisions", decisions, Priority.HIGH, item_tokens=140, more=more, place=30)
 
 

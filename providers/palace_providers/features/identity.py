@@ -6,7 +6,8 @@ from typing import Annotated
 
 from palace_core import APPLICATION_STATE, Context, Hit, Memory, NotFoundError, Palace, Receipt
 from palace_core.plugin import ContextRequest, Priority, Section
-from palace_providers.features import components, records
+from palace_providers.features import components, lookups
+from palace_providers.features.arguments import given
 from palace_providers.systems.provenance import age
 
 Reason = Annotated[str, "Why, for the history"]
@@ -22,13 +23,13 @@ def create_agent(
     description: str | None = None,
 ) -> Receipt:
     """Give a new agent role an identity. The role of a host's own agent is "main"."""
-    data = records.given(reason="created", display_name=display_name, description=description)
-    return records.create(personal, soul, kind="soul", key=name, data=data, searchable=False)
+    data = given(reason="created", display_name=display_name, description=description)
+    return lookups.create(personal, soul, kind="soul", key=name, data=data, searchable=False)
 
 
 def list_agents(personal: Palace) -> list[str]:
     """Name the agents that have a soul."""
-    return sorted(soul.key or "" for soul in records.current(personal, "soul"))
+    return sorted(soul.key or "" for soul in lookups.current(personal, "soul"))
 
 
 def labels_of(personal: Palace, agent: str) -> dict[str, object]:
@@ -39,7 +40,7 @@ def labels_of(personal: Palace, agent: str) -> dict[str, object]:
 
 def read_soul(personal: Palace, agent: str = "main") -> Memory:
     """Read who an agent is."""
-    return records.require(personal, "soul", agent, called="agent")
+    return lookups.require(personal, "soul", agent, called="agent")
 
 
 def update_soul(
@@ -82,7 +83,7 @@ def log_evolution(
         kind="evolution",
         speaker=agent,
         at=personal.now(),
-        data=records.given(source=source),
+        data=given(source=source),
         derived_from=origin,
         standing="advisory",
         searchable=False,

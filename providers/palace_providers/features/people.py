@@ -9,7 +9,8 @@ from uuid import uuid4
 
 from palace_core import InvalidInputError, Memory, Palace, Receipt, scope_of, segments_of
 from palace_core.plugin import unknown_name
-from palace_providers.features import components, records
+from palace_providers.features import components
+from palace_providers.features.arguments import given
 
 FIRST_TRUST = 0.5
 
@@ -58,9 +59,7 @@ def update_profile(
             components.create_component(personal, "relationship", name)
         old = view.latest("profile", "profile")
         data: dict[str, Any] = {**(old.data if old else {})}
-        data |= records.given(
-            role=role, style=style, expertise=expertise, languages=languages, notes=notes
-        )
+        data |= given(role=role, style=style, expertise=expertise, languages=languages, notes=notes)
         return view.remember(**profile_record(name, data))
 
 

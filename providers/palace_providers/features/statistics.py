@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 from palace_core import Palace, segments_of
 from palace_core.plugin import unknown_name
-from palace_providers.features import records
-from palace_providers.features.wings import HALL, HOME, NOT_DRAWERS, place_of
+from palace_providers.features import lookups
+from palace_providers.features.wings import DRAWERS, HALL, HOME, place_of
 from palace_providers.systems.fading.policy import FadingPolicy
 
 _BANDS = 10
@@ -32,9 +32,9 @@ class Place:
 def wing_tree(personal: Palace) -> list[Place]:
     """In order of name, home first, each with its rooms, the hall first."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for scope, count in personal.tally("scope", searchable=True, without_kind=NOT_DRAWERS).items():
+    for scope, count in personal.tally("scope", **DRAWERS).items():
         depth = place_of(personal, scope)[0].count("/") + 1
-        segments = records.relative(personal, scope).split("/")
+        segments = lookups.relative(personal, scope).split("/")
         counts["/".join(segments[:depth])]["/".join(segments[: depth + 1])] += count
 
     def room(wing: str, scope: str) -> Place:
@@ -99,7 +99,7 @@ class Retention:
 
 def retention(palace: Palace) -> Retention:
     """Of more than 400 active memories it measures 400, in runs spread evenly through the store."""
-    filters = records.FINDABLE | {"state": "active"}
+    filters: dict[str, Any] = {**lookups.FINDABLE, "state": "active"}
     active, policy, bands = palace.count(**filters), FadingPolicy(palace), [0] * _BANDS
     stride = max(active / _RUNS, _RUN)
     for run in range(_RUNS):

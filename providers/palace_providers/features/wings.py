@@ -17,9 +17,8 @@ from palace_core import (
     segments_of,
 )
 from palace_core.plugin import Priority, Section, quote_name, shorten, terms_of, unknown_name
-from palace_providers.features import components, records
+from palace_providers.features import components, lookups
 from palace_providers.features.arguments import Date
-from palace_providers.systems.provenance import age
 
 Taxonomy = dict[str, dict[str, int]]
 Wing = Annotated[str, "A project, a person or a subject"]
@@ -28,6 +27,7 @@ HOME = "home"
 HALL = "hall"
 """The wing of what has no scope, and the room of what is in a wing and in none of its rooms."""
 NOT_DRAWERS = (APPLICATION_STATE, "component")
+DRAWERS: dict[str, Any] = {"searchable": True, "without_kind": NOT_DRAWERS}
 
 _FAMILIES = {*components.FOLDERS.values(), "users", "chats"}
 _DATED = 10_000
@@ -77,7 +77,7 @@ def drawers(
         until = since + timedelta(days=1) if since else None
     except (ValueError, OverflowError):
         raise InvalidInputError(f"{day!r} is not a day. Write it like 2025-03-14.") from None
-    return _newest_in(personal, _scopes_of(personal, wing, room), limit, since=since, until=until)
+    return _only(personal, wing, room).list(since=since, until=until, limit=limit, **DRAWERS)
 
 
 def search_drawers(
@@ -91,8 +91,7 @@ def search_drawers(
     source: str | None = None,
 ) -> Hits:
     """Search inside a wing, or a room of one wing or of all."""
-    view = personal if wing is None and room is None else _only(personal, wing, room)
-    hits = view.recall(
+    hits = _only(personal, wing, room).recall(
         query, limit, without_kind=NOT_DRAWERS, since=since, until=until, source=source
     )
     personal.record_use(hit.memory.id for hit in hits)
@@ -101,11 +100,13 @@ def search_drawers(
 
 def _only(personal: Palace, wing: str | None, room: str | None) -> Palace:
     """A view of one place, which may be several scopes, to rank all its drawers together."""
-    chosen = {records.relative(personal, scope) for scope in _scopes_of(personal, wing, room)}
-    if room is None and (scope := _wing_scope(personal, wing or HOME)) != HOME:
+    if wing is None and room is None:
+        return personal
+    chosen = {lookups.relative(personal, scope) for scope in _scopes_of(personal, wing, room)}
+    if room is None and (scope := _wing_scope(personal, wing or HOME)) not in (HOME, *_FAMILIES):
         return personal.within(scope)
     below = defaultdict(set)
-    for other in {records.relative(personal, each) for each in _everywhere(personal)} - chosen:
+    for other in {lookups.relative(personal, each) for each in _everywhere(personal)} - chosen:
         names = segments_of(other)
         for depth in range(len(names)):
             below[scope_of(*names[:depth])].add(scope_of(*names[: depth + 1]))
@@ -115,7 +116,7 @@ def _only(personal: Palace, wing: str | None, room: str | None) -> Palace:
 
 
 def _everywhere(personal: Palace) -> dict[str, int]:
-    return personal.tally("scope", searchable=True, without_kind=NOT_DRAWERS)
+    return personal.tally("scope", **DRAWERS)
 
 
 def _scopes_of(personal: Palace, wing: str | None, room: str | None = None) -> list[str]:
@@ -139,22 +140,6 @@ def rooms(personal: Palace, wing: str | None = None) -> dict[str, int]:
     return dict(sorted(found.items()))
 
 
-def _newest_in(personal: Palace, scopes: list[str], limit: int, **period: Any) -> list[Memory]:
-    found = [
-        memory
-        for scope in scopes
-        for memory in personal.list(
-            scope=records.relative(personal, scope),
-            exact_scope=True,
-            searchable=True,
-            without_kind=NOT_DRAWERS,
-            limit=limit,
-            **period,
-        )
-    ]
-    return sorted(found, key=age, reverse=True)[:limit]
-
-
 def taxonomy(personal: Palace) -> Taxonomy:
     """Count the drawers in each room of each wing."""
     wings: dict[str, Counter[str]] = defaultdict(Counter)
@@ -167,7 +152,7 @@ def taxonomy(personal: Palace) -> Taxonomy:
 def days(personal: Palace, wing: Wing) -> dict[str, int]:
     """Count a wing's drawers by day, for its newest 10,000."""
     zone = personal.settings.zone
-    memories = _newest_in(personal, _scopes_of(personal, wing), _DATED)
+    memories = _only(personal, wing, None).list(limit=_DATED, **DRAWERS)
     return dict(Counter(memory.at.astimezone(zone).date().isoformat() for memory in memories))
 
 
@@ -207,8 +192,8 @@ def story(
     personal: Palace, wing: str | None = None, agent: str = "main", budget: int = 900
 ) -> Context:
     """Read an agent's soul, and the most important drawers of one wing or of all, by room."""
-    view = personal if wing is None else _only(personal, wing, None)
-    found, more = records.newest(
+    view = _only(personal, wing, None)
+    found, more = lookups.newest(
         view, _STORY, order="important", searchable=True, without_kind=(*NOT_DRAWERS, "turn")
     )
     places = defaultdict(list)

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 
 from palace_core import Conversation, InvalidInputError, Memory, Palace, Receipt, Reply
 from palace_core.plugin import ContextRequest, Priority, Section, shorten
-from palace_providers.features import components, identity, records
-from palace_providers.features.arguments import Date, Id
+from palace_providers.features import components, identity, lookups
+from palace_providers.features.arguments import Date, Id, given
 from palace_providers.systems.provenance import age
 
 TodoStatus = Literal["pending", "in_progress", "completed"]
@@ -40,7 +40,7 @@ def update_snapshot(palace: Palace, agent: str, **fields: object) -> Receipt:
     with palace.transaction():
         old = read_snapshot(palace, agent)
         data: dict[str, Any] = {**(old.data if old else {})}
-        data |= records.given(**fields)
+        data |= given(**fields)
         if not data:
             raise InvalidInputError("The first snapshot needs something in it. Give a focus.")
         text = snapshot_text(data) or "Nothing is in progress."
@@ -170,7 +170,7 @@ def promote_scratch(
     scope = components.find(personal, component).scope if component else note.scope
     return personal.remember(
         note.text,
-        scope=records.relative(personal, scope),
+        scope=lookups.relative(personal, scope),
         kind=kind,
         tags=note.tags,
         derived_from=note.id,

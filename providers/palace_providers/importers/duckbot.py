@@ -14,7 +14,7 @@ from pydantic import BeforeValidator
 from pydantic_core import from_json
 
 from palace_core import Memory
-from palace_providers.features.records import given
+from palace_providers.features.arguments import given
 from palace_providers.importers import files
 from palace_providers.importers.graphs import GraphIntake
 from palace_providers.importers.intake import Intake, Names, Record, Utc

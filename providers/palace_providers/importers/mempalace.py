@@ -13,7 +13,7 @@ from pydantic import AliasChoices, BeforeValidator, Field
 
 from palace_core import InvalidInputError, Palace, scope_of
 from palace_providers.features import components
-from palace_providers.features.records import given
+from palace_providers.features.arguments import given
 from palace_providers.importers import files
 from palace_providers.importers.databases import read_lance
 from palace_providers.importers.graphs import GraphIntake

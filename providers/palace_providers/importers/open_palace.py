@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from palace_core import Memory
+from palace_providers.features.arguments import given
 from palace_providers.features.decisions import Rejected, reason_lines
-from palace_providers.features.records import given
 from palace_providers.features.working import snapshot_text
 from palace_providers.importers import files
 from palace_providers.importers.intake import Intake, Names, Record, Utc, digest

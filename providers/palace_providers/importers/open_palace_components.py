@@ -12,8 +12,8 @@ from pydantic import Field
 
 from palace_core import scope_of, segments_of
 from palace_providers.features import people
+from palace_providers.features.arguments import given
 from palace_providers.features.components import FOLDERS, status_record, verification_record
-from palace_providers.features.records import given
 from palace_providers.importers import files
 from palace_providers.importers.intake import Intake, Names, Record, Utc
 

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 from pydantic import AliasChoices, Field
 
 from palace_core import Entity, scope_of
-from palace_providers.features.records import given
+from palace_providers.features.arguments import given
 from palace_providers.features.working import todos_text
 from palace_providers.importers import files
 from palace_providers.importers.graphs import GraphIntake

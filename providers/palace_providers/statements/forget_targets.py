@@ -9,7 +9,7 @@ from typing import Any
 
 from palace_core import Memory, Palace, UnavailableError
 from palace_core.plugin import STATEMENT, owner_of
-from palace_providers.features.records import relative
+from palace_providers.features.lookups import relative
 from palace_providers.statements.forget_requests import Request, read_request
 from palace_providers.statements.sentences import sentences
 from palace_providers.statements.topics import NOTES, PERSONAL, speaker_of, statements_of, topic_of

@@ -1,6 +1,6 @@
 """Statements: the sentences worth keeping, the profile made of them, and what each prompt gets."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from palace_core import Memory, Palace
@@ -17,6 +17,7 @@ from palace_core.plugin import (
 from palace_providers.statements import hiding, profile, updates
 from palace_providers.statements.model_review import Review
 from palace_providers.statements.topics import OF_A_PERSON, is_read, is_source, speaker_of
+from palace_providers.systems.provenance import is_current
 
 _SURE_OF_A_NOTE = 0.6
 
@@ -37,7 +38,7 @@ class Statements(System):
         from palace_providers.statements.extraction import extract
         from palace_providers.statements.storing import Recorder
 
-        sources = [m for m in arrivals if m.state in ("active", "archived") and is_read(m)]
+        sources = [m for m in arrivals if is_current(m) and is_read(m)]
         found = [
             (source, each)
             for source, its in zip(sources, extract(palace, sources), strict=True)
@@ -97,27 +98,13 @@ def register_tools(register: ToolRegistrar) -> None:
 
 
 @hookimpl
-def after_capture(palace: Palace, turns: Sequence[Memory]) -> None:
-    hiding.obey(palace, turns)
-
-
-@hookimpl
-def profile_lines(palace: Palace) -> Iterable[Memory]:
-    return profile.lines(palace)
-
-
-@hookimpl
-def context_sections(palace: Palace) -> Iterable[Section]:
-    return profile.sections(palace)
-
-
-@hookimpl
 def prompt_sections(palace: Palace, request: PromptRequest) -> Iterable[Section]:
     from palace_providers.statements import briefing  # which needs numpy
 
     return briefing.sections(palace, request)
 
 
-@hookimpl
-def later_versions(palace: Palace, memory: Memory, query: str) -> Iterable[Memory]:
-    return updates.said_since(palace, memory, query)
+after_capture = hookimpl(hiding.obey)
+profile_lines = hookimpl(profile.lines)
+context_sections = hookimpl(profile.sections)
+later_versions = hookimpl(updates.said_since)

@@ -81,9 +81,8 @@ class Recorder:
             with suppress(UnavailableError):
                 vectors = list(palace.embed(items))
         self._vectors = vectors[: len(found)]
-        self._known = dict(
-            zip((m.id for m in earlier), map(_Known, earlier, vectors[len(found) :]), strict=True)
-        )
+        known = map(_Known, earlier, vectors[len(found) :])
+        self._known = {each.statement.id: each for each in known}
         self._analyses: dict[str, Analysis] = {}
 
     def record(self) -> list[Memory]:

@@ -18,7 +18,7 @@ from palace_core.plugin import (
     shorten,
 )
 from palace_providers.features.arguments import Id, checked_limit
-from palace_providers.features.records import FINDABLE
+from palace_providers.features.lookups import FINDABLE
 from palace_providers.systems.fading.policy import MOST, NAME, Fading, FadingPolicy, Options
 from palace_providers.systems.fading.policy import due_reviews as due_reviews
 from palace_providers.systems.fading.tuning import tune as tune
@@ -61,11 +61,8 @@ def preview(palace: Palace, limit: int = 20, cold_below: ColdBelow = None) -> li
 
 def archive_cold(personal: Palace, cold_below: ColdBelow = None) -> list[Fading]:
     """Archive now the first 200 memories that have gone cold. A search still finds them."""
-    with personal.transaction():
-        cold = preview(personal, MOST, cold_below)
-        for each in cold:
-            personal.archive(each.memory.id)
-    return cold
+    cold = preview(personal, MOST, cold_below)
+    return _archive(personal, FadingPolicy(personal, cold_below), cold)
 
 
 def pin(personal: Palace, id: Id) -> str:
@@ -104,7 +101,7 @@ class Forgetting(System):
         candidates = policy.candidates()
         try:
             for page in paced(work, iter(lambda: list(islice(candidates, MOST)), [])):
-                archived += _archive(palace, policy, [each.memory.id for each in policy.cold(page)])
+                archived += len(_archive(palace, policy, list(policy.cold(page))))
         finally:
             if archived:
                 work.report(
@@ -112,15 +109,15 @@ class Forgetting(System):
                 )
 
 
-def _archive(palace: Palace, policy: FadingPolicy, ids: list[str]) -> int:
-    if not ids:
-        return 0
+def _archive(palace: Palace, policy: FadingPolicy, cold: list[Fading]) -> list[Fading]:
+    if not cold:
+        return []
     with palace.transaction():
         # Judged again under the lock, as one may have been used or pinned meanwhile.
-        still_cold = list(policy.cold(filter(None, map(palace.get, ids))))
+        still_cold = list(policy.cold(filter(None, (palace.get(each.memory.id) for each in cold))))
         for each in still_cold:
             palace.archive(each.memory.id)
-    return len(still_cold)
+    return still_cold
 
 
 @hookimpl

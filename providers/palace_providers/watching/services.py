@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 
 from palace_core import InvalidInputError
 
-_PURPOSE = "Palace keeps its memory level with your files"
+_PURPOSE = "Palace keeps its memory in sync with your files"
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from palace_core import IngestReport, InvalidInputError, Palace, PalaceError
-from palace_providers.workspaces import ingestion, known, syncing
+from palace_providers.workspaces import ingestion, registry, syncing
 from palace_providers.workspaces.report import Change
 
 POLL_SECONDS = 10
@@ -37,7 +37,7 @@ class Job:
     tags: tuple[str, ...] = ()
     allow_empty: bool = False
     syncs: bool = False
-    """Each pass also writes distilled memory into the workspaces."""
+    """Each pass also writes excerpts of memory into the workspaces."""
     polls: bool = False
     interval: float | None = None
 
@@ -138,7 +138,7 @@ class Watcher:
     def _roots(self) -> dict[Path, Callable[[], Pass]]:
         if self._job.paths:
             return {path: partial(self._ingest, path) for path in self._job.paths}
-        return {w.folder: partial(self._take_in, w) for w in known.workspaces(self._palace)}
+        return {w.folder: partial(self._take_in, w) for w in registry.workspaces(self._palace)}
 
     def _ingest(self, path: Path) -> Pass:
         job = self._job
@@ -147,18 +147,18 @@ class Watcher:
         )
         return Pass(path, report)
 
-    def _take_in(self, workspace: known.Workspace) -> Pass:
+    def _take_in(self, workspace: registry.Workspace) -> Pass:
         taken = syncing.take_in(self._palace, workspace)
         changes = [taken.soul]
         if self._job.syncs:
-            parts = [part for part in syncing.PARTS if part != "soul"]
+            parts = [part for part in registry.PARTS if part != "soul"]
             changes += syncing.sync(self._palace, [workspace], parts=parts).changes
         return Pass(workspace.folder, taken.notes, tuple(replace(c, diff=()) for c in changes))
 
     def _watched(self) -> dict[Path, tuple[int, int]]:
         """Each with its identity, since a watch does not outlive what is replaced or unmounted."""
         paths = list(self._job.paths)
-        for workspace in () if paths else known.workspaces(self._palace):
+        for workspace in () if paths else registry.workspaces(self._palace):
             with suppress(OSError):
                 paths += ingestion.folders(workspace)
         watched = {}

@@ -9,8 +9,8 @@ from typing import Literal
 from palace_core import InvalidInputError
 from palace_core.plugin import read_text, time_left
 from palace_providers.workspaces import lines
-from palace_providers.workspaces.known import Workspace
 from palace_providers.workspaces.lines import Line
+from palace_providers.workspaces.registry import Workspace
 
 Topic = Literal["memory", "user", "dreams"]
 

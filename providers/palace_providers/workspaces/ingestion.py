@@ -7,9 +7,9 @@ from pathlib import Path, PurePath
 from palace_core import IngestReport, InvalidInputError, Memory, Palace, Receipt, Remark
 from palace_core.plugin import STATES
 from palace_providers.systems.provenance import is_current
-from palace_providers.workspaces import formats, known, lines, writing
+from palace_providers.workspaces import editing, formats, lines, registry
 from palace_providers.workspaces.formats import Target
-from palace_providers.workspaces.known import Workspace, source_of
+from palace_providers.workspaces.registry import Workspace, source_of
 
 _NAMES = ("identity.md", "user.md", "agents.md", "tools.md", "memory.md", "dreams.md")
 _MIRRORED = "mirror:hermes"
@@ -74,7 +74,7 @@ def _ingest_entries(palace: Palace, workspace: Workspace, report: IngestReport) 
         source = source_of(workspace.folder / target.name)
         try:
             if target.has_entries and (workspace.folder / target.name).parent.is_dir():
-                with known.locked(palace):
+                with registry.locked(palace):
                     _follow(palace.acting_as("import"), workspace, target, source, report)
         except (InvalidInputError, OSError) as error:
             report.skipped.append(Remark(source, str(error)))
@@ -83,7 +83,7 @@ def _ingest_entries(palace: Palace, workspace: Workspace, report: IngestReport) 
 def _follow(
     palace: Palace, workspace: Workspace, target: Target, source: str, report: IngestReport
 ) -> None:
-    file = writing.read(workspace, target.name)
+    file = editing.read(workspace, target.name)
     kind = "preference" if "user" in target.topics else "note"
     copies = palace.list(kind=kind, tags=_MIRRORED, state=STATES)
     # Everyone who talks to Hermes shares these files. What was mirrored for a guest is theirs.

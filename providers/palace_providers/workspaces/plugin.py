@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from palace_core import InvalidInputError, NotFoundError, Palace
 from palace_core.plugin import Config, Reading, Source, System, ToolRegistrar, Work, hookimpl
-from palace_providers.workspaces import known
-from palace_providers.workspaces.known import HostName, Workspace
+from palace_providers.workspaces import registry
+from palace_providers.workspaces.registry import HostName, Part, Workspace
 
 _TOOLSET = "workspace"
 _LOSSES = ("forgotten", "superseded", "dropped", "conflicted")
@@ -17,10 +17,10 @@ Which = Annotated[HostName | None, "By default, both"]
 
 def list_workspaces(personal: Palace) -> list[dict[str, str]]:
     """List the OpenClaw and Hermes workspaces that Palace reads and writes."""
-    known.require_owner(personal)
+    registry.require_owner(personal)
     return [
         {"host": each.host, "folder": str(each.folder), "agent": each.agent}
-        for each in known.workspaces(personal)
+        for each in registry.workspaces(personal)
     ]
 
 
@@ -38,9 +38,7 @@ def ingest_workspace(personal: Palace, host: Which = None) -> list[dict[str, obj
 def sync_workspace(
     personal: Palace,
     host: Which = None,
-    parts: Annotated[
-        list[Literal["soul", "memory", "user", "dreams"]] | None, "By default, all"
-    ] = None,
+    parts: Annotated[list[Part] | None, "By default, all"] = None,
     limit: Annotated[int | None, "The most lines in each file"] = None,
     dry_run: bool = False,
 ) -> dict[str, object]:
@@ -51,7 +49,7 @@ def sync_workspace(
         raise InvalidInputError("limit must be 0 or more. Correct that, and call again.")
     chosen = _chosen(personal, host)
     report = syncing.sync(
-        personal, chosen, parts=parts or syncing.PARTS, most=limit, dry_run=dry_run
+        personal, chosen, parts=parts or registry.PARTS, most=limit, dry_run=dry_run
     )
     # A diff may quote what has been forgotten, or a secret in the file.
     changes = [
@@ -67,8 +65,8 @@ def _added(diff: Sequence[str]) -> str:
 
 
 def _chosen(palace: Palace, host: str | None) -> list[Workspace]:
-    known.require_owner(palace)
-    if found := known.workspaces(palace, host):
+    registry.require_owner(palace)
+    if found := registry.workspaces(palace, host):
         return found
     raise NotFoundError(
         f"Palace knows no workspace of {host or 'any host'}. Ask the user to run "
@@ -86,7 +84,7 @@ class WorkspaceFiles(System):
     def run(self, palace: Palace, work: Work) -> None:
         agents = {memory.key for memory in work.memories if memory.kind == "soul"}
         has_lost = any(event.type in _LOSSES for event in work.events)
-        if work.dry_run or not (agents or has_lost) or not known.records(palace):
+        if work.dry_run or not (agents or has_lost) or not registry.records(palace):
             return
         from palace_providers.workspaces import syncing
 
@@ -99,7 +97,7 @@ class WorkspaceFiles(System):
 
 @hookimpl
 def register_settings(register: Callable[[str, type], None]) -> None:
-    from palace_providers.workspaces.starting import WorkspaceSettings
+    from palace_providers.workspaces.on_start import WorkspaceSettings
 
     register("workspaces", WorkspaceSettings)
 
@@ -113,9 +111,9 @@ class SoulFiles(Source):
         self._home = home
 
     def recognises(self, path: Path, head: bytes) -> bool:
-        if path.name != known.SOUL_FILE:
+        if path.name != registry.SOUL_FILE:
             return False
-        return any(each.workspace.folder == path.parent for each in known.records_in(self._home))
+        return any(each.workspace.folder == path.parent for each in registry.records_in(self._home))
 
     def read(self, path: Path) -> Reading:
         return Reading([], ["It is kept as its agent's soul, and not as a document."])
@@ -140,7 +138,7 @@ def register_systems(register: Callable[[System], None]) -> None:
 
 @hookimpl
 def purge(palace: Palace, ids: Sequence[str]) -> None:
-    if known.records(palace):
+    if registry.records(palace):
         from palace_providers.workspaces import syncing
 
         syncing.require_done(syncing.retract(palace, set(ids)))

@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Collection
 
 from palace_core import InvalidInputError, Memory, Palace
-from palace_providers.workspaces import known, lines, writing
-from palace_providers.workspaces.known import SOUL_FILE, Agreement
+from palace_providers.workspaces import editing, lines, registry
+from palace_providers.workspaces.editing import File, Writer
+from palace_providers.workspaces.registry import SOUL_FILE, Agreement
 from palace_providers.workspaces.report import Change, Outcome
-from palace_providers.workspaces.writing import File, Writer
 
 
 class SoulSync:
@@ -19,7 +19,7 @@ class SoulSync:
         self._palace: Palace = writer.palace
         self._record = writer.record
         self._agent = writer.record.workspace.agent
-        self._file: File = writing.read(writer.record.workspace, SOUL_FILE)
+        self._file: File = editing.read(writer.record.workspace, SOUL_FILE)
         self._text = _plain(lines.theirs(self._file.text))
 
     def reconcile(self, *, by_person: bool = False) -> Change:
@@ -50,7 +50,7 @@ class SoulSync:
         if not is_edited:
             self._writer.replace(self._file, "")
         self._record.agreement = Agreement()
-        known.save(self._palace, self._record)
+        registry.save(self._palace, self._record)
         if is_edited:
             raise InvalidInputError("It was edited after Palace wrote it, so it was left alone.")
 
@@ -111,7 +111,7 @@ class SoulSync:
         agreement = Agreement(_digest(text), soul.id, is_ours)
         if agreement != self._record.agreement and not self._writer.dry_run:
             self._record.agreement = agreement
-            known.save(self._palace, self._record)
+            registry.save(self._palace, self._record)
 
     def _conflict(self, held: Memory | None) -> Change:
         cause = f"Both the file and the soul of {self._agent} have changed, and both are kept."

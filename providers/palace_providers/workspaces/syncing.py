@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, Literal, get_args
+from typing import Any
 
 from palace_core import (
     IngestReport,
@@ -14,16 +14,13 @@ from palace_core import (
     Palace,
     UnavailableError,
 )
-from palace_providers.workspaces import formats, ingestion, known, lines, soul, writing
+from palace_providers.workspaces import editing, formats, ingestion, lines, registry, soul
+from palace_providers.workspaces.editing import File, Writer
 from palace_providers.workspaces.excerpts import excerpts_for
 from palace_providers.workspaces.formats import Target, Topic
-from palace_providers.workspaces.known import Workspace
 from palace_providers.workspaces.lines import Line
+from palace_providers.workspaces.registry import PARTS, Part, Workspace
 from palace_providers.workspaces.report import Change, SyncReport
-from palace_providers.workspaces.writing import File, Writer
-
-Part = Literal["soul", "memory", "user", "dreams"]
-PARTS: tuple[Part, ...] = get_args(Part)
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ class Ingested:
 
 def take_in(palace: Palace, workspace: Workspace, *, entries: bool = True) -> Ingested:
     """Ingest its notes, and reconcile its soul. `entries` are those of Hermes's own memory."""
-    known.require_owner(palace)
+    registry.require_owner(palace)
     notes = ingestion.ingest(palace, workspace, entries=entries)
     (change,) = sync(palace, [workspace], parts=["soul"]).changes
     return Ingested(notes, replace(change, diff=()))
@@ -56,17 +53,17 @@ def sync(
     by_person: bool = False,
 ) -> SyncReport:
     """Reconcile each soul, and write up to `most` lines into each file that shows a part."""
-    known.require_owner(palace)
+    registry.require_owner(palace)
     if "workspaces" in palace.settings.disabled_plugins:  # no erasure would reach what it wrote
         raise NotAllowedError("The plugin workspaces is named in disabled_plugins. Remove it.")
     report, lines_of = SyncReport(dry_run), cache(partial(excerpts_for, palace))
-    with known.locked(palace):
+    with registry.locked(palace):
         for workspace in workspaces:
             with report.about(workspace.folder):
                 workspace.require_present()
-                writer = Writer(palace, known.record_of(palace, workspace), dry_run, force)
+                writer = Writer(palace, registry.record_of(palace, workspace), dry_run, force)
                 if "soul" in parts:
-                    with report.about(workspace.folder / known.SOUL_FILE):
+                    with report.about(workspace.folder / registry.SOUL_FILE):
                         report.changes.append(soul.SoulSync(writer).reconcile(by_person=by_person))
                 for target in formats.targets(workspace):
                     if not set(parts).isdisjoint(target.topics):
@@ -79,7 +76,7 @@ def sync(
 def _fill(writer: Writer, target: Target, wanted: Sequence[Line], most: int | None) -> Change:
     workspace = writer.record.workspace
     with nullcontext() if writer.dry_run else target.locked(workspace):
-        file = writing.read(workspace, target.name)
+        file = editing.read(workspace, target.name)
         theirs = _theirs(writer.palace, file)
         source = str(file.path)
         said = {lines.letters(each) for each in (*theirs.split("\n"), *formats.entries(theirs))}
@@ -117,8 +114,8 @@ def _theirs(palace: Palace, file: File) -> str:
 def retract(palace: Palace, erased: Collection[str] = ()) -> SyncReport:
     """Take out the lines that no longer hold, and add none. After an erasure, the backups go."""
     report, lines_of = SyncReport(), cache(partial(excerpts_for, palace))
-    with known.locked(palace):
-        for record in (each for each in known.records(palace) if each.is_written):
+    with registry.locked(palace):
+        for record in (each for each in registry.records(palace) if each.is_written):
             workspace = record.workspace
             writer = Writer(palace, record, force=bool(erased), backs_up=not erased)
             with report.about(workspace.folder):
@@ -126,9 +123,9 @@ def retract(palace: Palace, erased: Collection[str] = ()) -> SyncReport:
                 _prune(writer, report, lines_of)
                 if erased:
                     if record.agreement.soul in erased:
-                        with report.about(workspace.folder / known.SOUL_FILE):
+                        with report.about(workspace.folder / registry.SOUL_FILE):
                             soul.SoulSync(writer).purge(erased)
-                    writing.remove_backups(workspace)
+                    editing.remove_backups(workspace)
     return report
 
 
@@ -137,14 +134,14 @@ def _prune(writer: Writer, report: SyncReport, lines_of: Callable[[Topic], list[
     workspace = writer.record.workspace
     for target in formats.targets(workspace):
         with report.about(path := workspace.folder / target.name):
-            if workspace.holds(path) and lines.own_lines(writing.read(workspace, target.name).text):
+            if workspace.holds(path) and lines.own_lines(editing.read(workspace, target.name).text):
                 valid = [line for topic in target.topics for line in lines_of(topic)]
                 report.changes.append(_keep_only(writer, target, valid))
 
 
 def _keep_only(writer: Writer, target: Target, valid: Sequence[Line]) -> Change:
     with target.locked(writer.record.workspace):
-        file = writing.read(writer.record.workspace, target.name)
+        file = editing.read(writer.record.workspace, target.name)
         present = [(line.id, lines.letters(line.text)) for line in lines.own_lines(file.exact)]
         current = {(line.id, lines.letters(line.text)): line for line in valid}
         own = [current[each] for each in present if each in current]
@@ -157,10 +154,10 @@ def _keep_only(writer: Writer, target: Target, valid: Sequence[Line]) -> Change:
 def follow_souls(palace: Palace, agents: Collection[str | None]) -> SyncReport:
     """Write these agents' souls to the files that nobody has edited."""
     report = SyncReport()
-    with known.locked(palace):
-        for record in known.records(palace):
+    with registry.locked(palace):
+        for record in registry.records(palace):
             if record.workspace.agent in agents:
-                with report.about(record.workspace.folder / known.SOUL_FILE):
+                with report.about(record.workspace.folder / registry.SOUL_FILE):
                     record.workspace.require_present()
                     report.changes.append(soul.SoulSync(Writer(palace, record)).follow())
     return report
@@ -168,14 +165,14 @@ def follow_souls(palace: Palace, agents: Collection[str | None]) -> SyncReport:
 
 def remove(palace: Palace, workspace: Workspace, *, dry_run: bool = False) -> SyncReport:
     """Take Palace's lines and backups out of it, and stop knowing it. SOUL.md stays."""
-    known.require_owner(palace)
+    registry.require_owner(palace)
     report = SyncReport(dry_run)
-    with known.locked(palace):
-        writer = Writer(palace, known.record_of(palace, workspace), dry_run, backs_up=False)
+    with registry.locked(palace):
+        writer = Writer(palace, registry.record_of(palace, workspace), dry_run, backs_up=False)
         _prune(writer, report, lambda _: [])
         if not dry_run and not any(change.needs_a_person for change in report.changes):
-            writing.remove_backups(workspace)
-            known.drop(palace, workspace)
+            editing.remove_backups(workspace)
+            registry.drop(palace, workspace)
     return report
 
 

@@ -15,8 +15,8 @@ from palace_core.plugin import (
     quote,
     unknown_name,
 )
-from palace_providers.features import records
-from palace_providers.features.arguments import check_choice, checked_limit
+from palace_providers.features import lookups as lookups
+from palace_providers.features.arguments import check_choice, checked_limit, given
 from palace_providers.systems.concepts import wiki
 from palace_providers.systems.evidence import (
     Assessor,
@@ -84,7 +84,7 @@ def record_finding(
             # These count for a concept by naming it.
             is_named = not names or re.search(rf"(?i)(?<!\w){re.escape(names[0])}(?!\w)", text)
             text = text if is_named else f"{names[0]}: {text}"
-            return palace.remember(text, kind=type, data=records.given(session=session))
+            return palace.remember(text, kind=type, data=given(session=session))
         if concept and type != "outcome":
             return record_evidence(palace, concept, text, cast(EvidenceType, type), session)
         data = {"evidence": type, "concepts": names}

@@ -94,7 +94,7 @@ def _mirror_symptoms(palace: Palace) -> Iterator[Symptom]:
                 yield Symptom.repairable("mirror", message, cure, is_problem=True)
             elif any(mirror.differences()) or mirror.has_uncommitted_changes():
                 message = "The mirror is behind the store, or was edited."
-                yield Symptom.repairable("mirror", message, "brings it level")
+                yield Symptom.repairable("mirror", message, "brings it in sync")
         except (UnavailableError, OSError) as error:
             yield Symptom("mirror", str(error), "Check git, and the folder's permissions.")
 

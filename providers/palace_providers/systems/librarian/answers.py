@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from palace_core import Hits, Memory, Palace
 from palace_core.plugin import owner_of, query_terms, quote
-from palace_providers.features import components, records
+from palace_providers.features import components, lookups
 from palace_providers.systems.citations import ANSWER, Line, as_text, still_true
 from palace_providers.systems.librarian.selection import distinct, is_quotable, line_of
 from palace_providers.systems.librarian.writer import Writer, WritingTask
@@ -80,7 +80,7 @@ def _overview(personal: Palace, question: str) -> list[Memory]:
     ]
     found: list[Memory | None] = []
     for record in named[:_COMPONENTS]:
-        scope = records.relative(personal, record.scope)
+        scope = lookups.relative(personal, record.scope)
         found += [record, personal.latest("summary", "summary", scope=scope)]
     return list(filter(None, found))
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from palace_core import Memory, Palace
 from palace_core.plugin import System, ToolRegistrar, hookimpl, quote
-from palace_providers.features import records
+from palace_providers.features import lookups
 from palace_providers.features.arguments import check_choice
 from palace_providers.systems.citations import DIGEST, REPORT, digest_of, shown
 from palace_providers.systems.librarian.answers import ask_librarian
@@ -23,8 +23,8 @@ def read_digest(
     """Read the Librarian's cited digest of a scope."""
     if digest := digest_of(palace) if scope is None else digest_of(personal, scope):
         return digest
-    others = {records.relative(personal, each) for each in personal.tally("scope", kind=DIGEST)}
-    others.discard(records.relative(personal, palace.scope) if scope is None else scope)
+    others = {lookups.relative(personal, each) for each in personal.tally("scope", kind=DIGEST)}
+    others.discard(lookups.relative(personal, palace.scope) if scope is None else scope)
     nearest = ", ".join(map(quote, get_close_matches((scope or "")[:200], others, 3, 0)))
     return f"That scope has no digest. {_remedy('librarian')}" + (
         f" The nearest with one: {nearest}." if nearest else ""

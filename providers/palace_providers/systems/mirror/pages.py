@@ -9,6 +9,7 @@ from typing import Any
 
 from palace_core import Memory, Palace
 from palace_core.plugin import code_block
+from palace_providers.systems.provenance import is_current
 
 KINDS = {
     "soul": "souls",
@@ -53,7 +54,7 @@ def _safe(name: str) -> str:
 def is_shown(memory: Memory) -> bool:
     is_from_a_file = memory.lines is not None
     awaits_review = bool(memory.key) and memory.revision is None
-    return memory.state in ("active", "archived") and not (is_from_a_file or awaits_review)
+    return is_current(memory) and not (is_from_a_file or awaits_review)
 
 
 def shown_in_place_of(palace: Palace, memory: Memory) -> Memory | None:
@@ -89,7 +90,7 @@ def _dumper() -> Any:
     import yaml
 
     class Dumper(yaml.SafeDumper):
-        pass
+        """A class of its own, so that PyYAML's is left as it is."""
 
     def represent(dumper: Dumper, text: str) -> yaml.ScalarNode:
         style = None if _PLAIN.fullmatch(text) else '"'

@@ -35,11 +35,11 @@ def reflect(
         diff or "",
         diffs.working_diff(_folder(conversation, repository)) if repository else "",
     ]
-    given = {"transcript": text or "", "diff": diffs.prose_of("\n".join(changes))}
+    texts = {"transcript": text or "", "diff": diffs.prose_of("\n".join(changes))}
     with palace.transaction():
         sources = [
             _accepted(palace.remember(words, kind=kind, standing="advisory"))
-            for kind, words in given.items()
+            for kind, words in texts.items()
             if words.strip()
         ]
         origins = [source.id for source in sources]

@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from palace_core import InvalidInputError, Memory, Palace
-from palace_providers.features import records
+from palace_providers.features import lookups
+from palace_providers.features.arguments import given
 from palace_providers.systems.provenance import MACHINES, is_suspicious
 from palace_providers.systems.reflection import cues
 from palace_providers.systems.reflection.cues import Extract
@@ -52,7 +53,7 @@ def keep(palace: Palace, source: Memory, found: Iterable[Extract]) -> list[Memor
 
 
 def _new_entities(palace: Palace, source: Memory) -> Iterator[Memory]:
-    scope = records.relative(palace, source.scope)
+    scope = lookups.relative(palace, source.scope)
     graph = (palace.within(scope) if scope else palace).graph
     for name, kind in cues.entities(_users_words(source)):
         namesakes = palace.list(kind="entity", tags=name.casefold())
@@ -64,9 +65,9 @@ def _new_entities(palace: Palace, source: Memory) -> Iterator[Memory]:
 
 
 def _store(palace: Palace, source: Memory, extract: Extract) -> Memory | None:
-    scope = records.relative(palace, source.scope)
+    scope = lookups.relative(palace, source.scope)
     # As its `session`, it would take a place among the turns.
-    data = records.given(session=source.session)
+    data = given(session=source.session)
     if extract.kind == "outcome":
         data = {"outcome": cues.ending(extract.text) or "success", "session": source.session}
     details: dict[str, Any] = {

@@ -15,7 +15,7 @@ from palace_core.plugin import (
     owner_of,
     unknown_name,
 )
-from palace_providers.features import records
+from palace_providers.features import lookups
 from palace_providers.features.arguments import check_choice, checked_limit
 from palace_providers.systems.file_names import name_from
 from palace_providers.systems.skills.proposals import SkillProposals
@@ -191,7 +191,7 @@ def register_systems(register: Callable[[System], None]) -> None:
 
 @hookimpl
 def context_sections(palace: Palace) -> Iterator[Section]:
-    approved, more = records.newest(palace, 5, kind="skill", standing="authoritative")
+    approved, more = lookups.newest(palace, 5, kind="skill", standing="authoritative")
     yield Section("Skills", approved, Priority.LOW, item_tokens=40, more=more)
 
 

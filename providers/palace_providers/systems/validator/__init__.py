@@ -6,7 +6,7 @@ from typing import Annotated
 
 from palace_core import APPLICATION_STATE, Conversation, Finding, Palace
 from palace_core.plugin import Draft, System, ToolRegistrar, hookimpl
-from palace_providers.features.records import relative
+from palace_providers.features.lookups import relative
 from palace_providers.systems.validator.background_check import Validator, is_checked
 
 _DENIAL = r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b"
@@ -16,7 +16,8 @@ _COMPARED = 2000
 
 @hookimpl
 def check_write(draft: Draft, palace: Palace) -> Iterator[Finding]:
-    in_full = draft.validate or (draft.validate is None and _is_checked(draft))
+    by_default = is_checked(draft.kind, draft.key, draft.actor) and draft.searchable
+    in_full = by_default if draft.validate is None else draft.validate
     if draft.kind == APPLICATION_STATE or not (in_full or _is_denial(draft)):
         return
     from palace_providers.systems.validator import findings, verdicts
@@ -30,10 +31,6 @@ def check_write(draft: Draft, palace: Palace) -> Iterator[Finding]:
         yield from findings.compare(draft, at, findings.rivals_of(palace, draft), least)
     if in_full:
         yield from findings.unsupported(palace, draft)
-
-
-def _is_checked(draft: Draft) -> bool:
-    return is_checked(draft.kind, draft.key, draft.actor) and draft.searchable
 
 
 def _is_denial(draft: Draft) -> bool:

@@ -13,6 +13,7 @@ from palace_core.plugin import (
     quote,
     shorten,
 )
+from palace_providers.systems.provenance import is_current
 
 KINDS = ("decision", "fact", "preference")
 _INSTRUCTIONS = (
@@ -50,7 +51,7 @@ class Validator(System):
         with work.commit():
             for id, other in disputes.items():
                 now, rival = palace.get(id), palace.get(other)
-                if now and rival and _is_open(now) and rival.state in ("active", "archived"):
+                if now and _is_open(now) and is_current(rival):
                     palace.dispute(id, other)
                     work.report(f"{id} may contradict {other}.")
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from palace_core import Finding, Memory, Palace
 from palace_core.plugin import Draft
-from palace_providers.features.records import relative
+from palace_providers.features.lookups import relative
 from palace_providers.systems.validator.background_check import KINDS
 from palace_providers.systems.validator.claims import Claim, stem
 from palace_providers.systems.validator.verdicts import Verdict, judge

@@ -63,7 +63,8 @@ def judge(old: Claim, new: Claim, cosine: float | None = None) -> Verdict:
     if old.is_plain and new.is_plain:
         if _negates(old, new):
             return Verdict.NEGATES
-        if not old.denials and not new.denials and _replaces(old, new):
+        is_affirmed = not old.denials and not new.denials
+        if is_affirmed and (_names_the_old_value(old, new) or _gives_a_new_value(old, new)):
             return Verdict.REPLACES
     if old.is_decision and new.is_decision and _reverses(old, new):
         return Verdict.REPLACES
@@ -87,10 +88,6 @@ def _negates(old: Claim, new: Claim) -> bool:
         and not re.match(r"no\s*[,:]", new.text, re.IGNORECASE)  # an answer, and no denial
         and not re.match(r"no\s*[,:]", old.text, re.IGNORECASE)
     )
-
-
-def _replaces(old: Claim, new: Claim) -> bool:
-    return _names_the_old_value(old, new) or _gives_a_new_value(old, new)
 
 
 def _names_the_old_value(old: Claim, new: Claim) -> bool:

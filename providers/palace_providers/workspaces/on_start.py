@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from palace_core import Caller, Palace, PalaceError
 from palace_core.plugin import SettingsTable, boundary, setting
-from palace_providers.workspaces import known
+from palace_providers.workspaces import registry
 
 _TIMEOUT = 2.0
 """Seconds that a start waits. A long first ingest goes on behind it."""
@@ -42,12 +42,12 @@ class Starts:
 
 def in_prompt(palace: Palace, caller: Caller, folder: str) -> list[str]:
     """The SOUL.md that the host loads by itself, as written and as stored after redaction."""
-    from palace_providers.workspaces import writing
+    from palace_providers.workspaces import editing
 
     with suppress(PalaceError, OSError):  # taking it in has reported that
-        workspace = known.describe(palace, caller.host, folder)
-        if text := writing.read(workspace, known.SOUL_FILE).text.strip():
-            agreed = known.record_of(palace, workspace).agreement.soul
+        workspace = registry.describe(palace, caller.host, folder)
+        if text := editing.read(workspace, registry.SOUL_FILE).text.strip():
+            agreed = registry.record_of(palace, workspace).agreement.soul
             soul = palace.get(agreed) if agreed else None
             return [text, soul.text] if soul else [text]
     return []
@@ -60,8 +60,10 @@ def _take_in(palace: Palace, caller: Caller, folder: str) -> None:
     # Outside the step, whose short timeout for a busy store would not last an ingest.
     with boundary() as fault:
         if _is_wanted(palace):
-            is_new = known.describe(palace, caller.host, folder) not in known.workspaces(palace)
-            workspace = known.add_workspace(
+            is_new = registry.describe(palace, caller.host, folder) not in registry.workspaces(
+                palace
+            )
+            workspace = registry.add_workspace(
                 palace, caller.host, folder, caller.agent if is_new else None
             )
             syncing.require_done(SyncReport(changes=[syncing.take_in(palace, workspace).soul]))

@@ -1,4 +1,4 @@
-"""The reads and writes that several features and systems make alike."""
+"""Looks memories up by key or by recency, as several features and systems do."""
 
 from itertools import islice
 from typing import Any
@@ -47,11 +47,6 @@ def deliberate(palace: Palace, limit: int, **filters: Any) -> tuple[list[Memory]
     chosen = (m for m in found if m.actor != "system" or m.standing == "authoritative")
     saved = list(islice(chosen, limit + COUNTED))
     return saved[:limit], len(saved[limit:])
-
-
-def given(**fields: object) -> dict[str, object]:
-    """Those that were not left out."""
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def relative(palace: Palace, scope: str) -> str:

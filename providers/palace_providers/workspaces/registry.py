@@ -18,6 +18,8 @@ HostName = Literal["openclaw", "hermes"]
 
 SOUL_FILE = "SOUL.md"
 _FILE = "workspaces.json"
+Part = Literal["soul", "memory", "user", "dreams"]
+PARTS: tuple[Part, ...] = get_args(Part)
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from palace_core import InvalidInputError, Palace
 from palace_core.plugin import make_private_folder, read_text, remove_folder, write_atomically
-from palace_providers.workspaces import known, lines
-from palace_providers.workspaces.known import Record, Workspace
+from palace_providers.workspaces import lines, registry
+from palace_providers.workspaces.registry import Record, Workspace
 from palace_providers.workspaces.report import Change
 
 BACKUPS = ".palace-backups"
@@ -90,7 +90,7 @@ class Writer:
         workspace = self.record.workspace
         if not self.record.is_written:  # first, so that a crash cannot hide the file from erasure
             self.record.is_written = True
-            known.save(self.palace, self.record)
+            registry.save(self.palace, self.record)
         if file.content and self.backs_up:
             _back_up(workspace, file.path.name, file.content)
         _require_inside(workspace, file.path)
