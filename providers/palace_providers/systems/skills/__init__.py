@@ -109,9 +109,11 @@ def reject_skill(personal: Palace, name: Name) -> str:
     """Turn a skill down for good, when the user says to. An approved one loses its file."""
     with personal.transaction():
         skill = _find(personal, name)
-        personal.reject(skill.memory.id)
-        if skill.status == "approved":
+        if skill.status == "approved":  # its review is over, so there is nothing to reject
+            personal.forget(skill.memory.id)
             SkillFolder(personal).withdraw(skill)
+        else:
+            personal.reject(skill.memory.id)
     return f"Rejected {skill.name}. To undo that, restore {skill.memory.id}."
 
 
