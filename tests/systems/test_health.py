@@ -149,7 +149,7 @@ def test_an_edited_or_damaged_mirror_is_put_right(palace, home):
         assert [(s.name, s.is_problem) for s in check_health(palace)] == [("mirror", is_problem)]
         repair(palace)
         assert names(palace) == []
-        assert (home / "mirror/blocks/style.md").read_text().endswith("Tabs\n")
+        assert "\nTabs\n" in (home / "mirror/blocks/style.md").read_text()
 
 
 def test_backups_are_whole_few_and_erased(palace, open_palace, home, tmp_path):

@@ -5,11 +5,13 @@ from dataclasses import asdict, dataclass
 from typing import Annotated, Literal
 
 from palace_core import Context, Conversation, Memory, Palace, Receipt, Reply
-from palace_providers.features import handover, identity, working
+from palace_providers.features import identity, working
 
 
 @dataclass(frozen=True)
 class Task:
+    """A piece of work in hand."""
+
     description: str
     status: Literal["active", "blocked", "waiting"]
     priority: Literal["high", "medium", "low"] | None = None
@@ -25,6 +27,8 @@ class Task:
 
 @dataclass(frozen=True)
 class SessionMeta:
+    """About the host's session."""
+
     compaction_count: int | None = None
     started_at: str | None = None
 
@@ -35,7 +39,7 @@ def role_of(conversation: Conversation) -> str:
 
 def mp_session_start(conversation: Conversation) -> Reply:
     """Load the index, the snapshot and the latest scratch notes. Call it first."""
-    return handover.take_over(conversation)
+    return working.take_over(conversation)
 
 
 def mp_session_end(
@@ -45,7 +49,7 @@ def mp_session_end(
     tags: list[str] | None = None,
 ) -> Receipt:
     """Save what this session learned, for the next one."""
-    return handover.hand_over(conversation, learnings, entity_id, tags or ["session-learnings"])
+    return working.hand_over(conversation, learnings, entity_id, tags or ["session-learnings"])
 
 
 def mp_spawn_context(

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import Annotated
 
 from palace_core import APPLICATION_STATE, Context, Hit, Memory, NotFoundError, Palace, Receipt
-from palace_core.plugin import ContextRequest, Priority, Section, ToolRegistrar, hookimpl
-from palace_providers.features import components, records
+from palace_core.plugin import ContextRequest, Priority, Section
+from palace_providers.features import components, lookups
+from palace_providers.features.arguments import given
+from palace_providers.systems.provenance import age
 
 Reason = Annotated[str, "Why, for the history"]
 
@@ -21,13 +23,13 @@ def create_agent(
     description: str | None = None,
 ) -> Receipt:
     """Give a new agent role an identity. The role of a host's own agent is "main"."""
-    data = records.given(reason="created", display_name=display_name, description=description)
-    return records.create(personal, soul, kind="soul", key=name, data=data, searchable=False)
+    data = given(reason="created", display_name=display_name, description=description)
+    return lookups.create(personal, soul, kind="soul", key=name, data=data, searchable=False)
 
 
 def list_agents(personal: Palace) -> list[str]:
     """Name the agents that have a soul."""
-    return sorted(soul.key or "" for soul in records.current(personal, "soul"))
+    return sorted(soul.key or "" for soul in lookups.current(personal, "soul"))
 
 
 def labels_of(personal: Palace, agent: str) -> dict[str, object]:
@@ -38,7 +40,7 @@ def labels_of(personal: Palace, agent: str) -> dict[str, object]:
 
 def read_soul(personal: Palace, agent: str = "main") -> Memory:
     """Read who an agent is."""
-    return records.require(personal, "soul", agent, called="agent")
+    return lookups.require(personal, "soul", agent, called="agent")
 
 
 def update_soul(
@@ -67,7 +69,7 @@ def evolution(personal: Palace, agent: str = "main") -> list[dict[str, object]]:
     return [
         {"revision": m.revision, "at": m.at, "by": m.actor}
         | ({"reason": m.data.get("reason")} if m.revision else {"reason": m.text, **m.data})
-        for m in sorted(changes, key=lambda m: (m.at, m.serial))
+        for m in sorted(changes, key=age)
     ]
 
 
@@ -81,7 +83,7 @@ def log_evolution(
         kind="evolution",
         speaker=agent,
         at=personal.now(),
-        data=records.given(source=source),
+        data=given(source=source),
         derived_from=origin,
         standing="advisory",
         searchable=False,
@@ -168,17 +170,12 @@ def spawn_context(
     )
 
 
-@hookimpl
-def register_tools(register: ToolRegistrar) -> None:
-    for reader in (list_agents, read_soul, evolution, diff_soul, read_diary, spawn_context):
-        register(reader, toolset="identity", effect="reads")
-    for writer in (create_agent, update_soul, rollback_soul, note_evolution, write_diary):
-        register(writer, toolset="identity")
-
-
-@hookimpl
-def context_sections(personal: Palace, request: ContextRequest) -> Iterator[Section]:
+def wake_up_sections(personal: Palace, request: ContextRequest) -> Iterator[Section]:
     agent = request.agent or "main"
     if soul := personal.latest("soul", agent):
         yield Section("Identity", [soul], Priority.ESSENTIAL, request.budget // 4, place=10)
     yield Section("Diary", read_diary(personal, agent, limit=3), Priority.LOW, place=10)
+
+
+READERS = (list_agents, read_soul, evolution, diff_soul, read_diary, spawn_context)
+WRITERS = (create_agent, update_soul, rollback_soul, note_evolution, write_diary)

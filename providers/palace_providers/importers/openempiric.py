@@ -11,13 +11,13 @@ from typing import Any, Literal, get_args
 from pydantic import AliasChoices, Field
 
 from palace_core import Entity, scope_of
-from palace_providers.features.records import given
+from palace_providers.features.arguments import given
 from palace_providers.features.working import todos_text
 from palace_providers.importers import files
 from palace_providers.importers.graphs import GraphIntake
 from palace_providers.importers.intake import Intake, Names, Record, Utc
-from palace_providers.systems.concepts.tools import EvidenceType
-from palace_providers.systems.skills.skill import name_from
+from palace_providers.systems.evidence import EvidenceType
+from palace_providers.systems.file_names import name_from
 
 _USER_LOG = "user_events.jsonl"
 

@@ -10,11 +10,13 @@ from xml.sax.saxutils import escape
 
 from palace_core import InvalidInputError
 
-_PURPOSE = "Palace keeps its memory level with your files"
+_PURPOSE = "Palace keeps its memory in sync with your files"
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A service manager's file that starts a watcher."""
+
     content: str
     advice: str
     """Where to save it, and how to turn it on."""

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from palace_core import APPLICATION_STATE, Conversation, Finding, Palace
 from palace_core.plugin import Draft, System, ToolRegistrar, hookimpl
-from palace_providers.features.records import relative
-from palace_providers.systems.validator.second_look import Validator, is_checked
+from palace_providers.features.lookups import relative
+from palace_providers.systems.validator.background_check import Validator, is_checked
 
 _DENIAL = r"(?i)\b(?:not|no|never|cannot)\b|n['’]t\b"
 _SHORT_NOTE = 200
@@ -16,24 +16,21 @@ _COMPARED = 2000
 
 @hookimpl
 def check_write(draft: Draft, palace: Palace) -> Iterator[Finding]:
-    in_full = draft.validate or (draft.validate is None and _is_checked(draft))
+    by_default = is_checked(draft.kind, draft.key, draft.actor) and draft.searchable
+    in_full = by_default if draft.validate is None else draft.validate
     if draft.kind == APPLICATION_STATE or not (in_full or _is_denial(draft)):
         return
-    from palace_providers.systems.validator import findings, rules
+    from palace_providers.systems.validator import findings, verdicts
 
     at = draft.at or palace.now()
     if draft.supersedes:
         if (named := palace.get(draft.supersedes)) and named.at > at:
             yield findings.stale(named)
     else:
-        least = rules.Verdict.REPEATS if in_full else rules.Verdict.NEGATES
+        least = verdicts.Verdict.REPEATS if in_full else verdicts.Verdict.NEGATES
         yield from findings.compare(draft, at, findings.rivals_of(palace, draft), least)
     if in_full:
         yield from findings.unsupported(palace, draft)
-
-
-def _is_checked(draft: Draft) -> bool:
-    return is_checked(draft.kind, draft.key, draft.actor) and draft.searchable
 
 
 def _is_denial(draft: Draft) -> bool:
