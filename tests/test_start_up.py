@@ -10,6 +10,7 @@ NEEDED_BY_NEITHER = {
     *("pydantic", "pydantic_core", "pydantic_settings", "asyncio", "ssl", "http", "httpx"),
     *("rich", "huggingface_hub", "markdown_it", "charset_normalizer", "yaml", "tomlkit", "fsrs"),
     *("watchfiles", "mcp", "starlette", "chromadb", "psycopg", "torch", "sentence_transformers"),
+    "onnx",
     "palace_providers.guards.injection_patterns",
     "palace_providers.guards.secret_patterns",
 }

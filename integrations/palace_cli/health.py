@@ -11,7 +11,7 @@ from palace_cli.opening import opened
 from palace_cli.output import can_ask, confirm, note
 
 if TYPE_CHECKING:
-    from palace_hosts.checkup import Check
+    from palace_hosts.doctor import Check
 
 
 def add_symptoms(store: Check, home: Path) -> None:

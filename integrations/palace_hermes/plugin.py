@@ -18,6 +18,8 @@ _RESTART = "Restart Hermes, and its gateway if one is running."
 
 
 class Hermes(Host):
+    """Installs Palace's memory provider, and chooses it in config.yaml."""
+
     name = "hermes"
     title = "Hermes Agent"
     captures = (

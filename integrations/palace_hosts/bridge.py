@@ -16,14 +16,7 @@ from typing import Any, BinaryIO, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from palace_core import (
-    Caller,
-    InvalidInputError,
-    Message,
-    Palace,
-    Tool,
-    installed_tools,
-)
+from palace_core import Caller, InvalidInputError, Message, Palace, Tool, installed_tools
 from palace_core.plugin import LazyPalace, boundary
 from palace_providers.workspaces.lines import theirs
 from palace_providers.workspaces.starting import Starts, in_prompt
@@ -63,6 +56,8 @@ class _Said:
 
 
 class Bridge:
+    """Answers one host's requests. The store is opened by the first that needs it."""
+
     def __init__(self, home: str | None, tool_sets: Iterable[str] = ()) -> None:
         self._home = home
         self._tool_sets = tuple(tool_sets)

@@ -1,70 +1,72 @@
-"""The coding agents and desktop apps that setup knows, and where each keeps its settings."""
+"""The coding agents and desktop apps that setup knows, and where each keeps its files."""
 
-import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
-from palace_hosts.clients import Client, ManualClient
-from palace_hosts.configs import jsonc
-from palace_hosts.configs.files import about, read_config
-from palace_hosts.dialects import Copilot, Cursor, Gemini
-from palace_hosts.parts import (
+from palace_hosts.clients import Client, ManualClient, folder_from
+from palace_hosts.config_entries import (
+    ConfigEntry,
     FlatHooks,
     Hooks,
     OpenCodePlugin,
-    Part,
     Server,
     ServerAndHooks,
     Skill,
-    lookup,
 )
+from palace_hosts.configs import jsonc
+from palace_hosts.configs.files import config_text
+from palace_hosts.hooks_adapters import Copilot, Cursor, Gemini
+from palace_providers.json_fields import lookup
 
-_CONVERSATIONS = (
-    "Your prompts, the agent's replies, the commands it ran with their errors, and the names of "
-    "the files it changed, in every project. Not file contents or system prompts."
-)
 _TIMEOUTS = {"SessionStart": 30, "UserPromptSubmit": 30, "PreCompact": 30, "Stop": 30}
 
 
-def _folder(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser().absolute()
+def _client(
+    name: str, title: str, variable: str, default_folder: str, **more: Any
+) -> Callable[[Callable[[Path], list[ConfigEntry]]], Client]:
+    """Makes a host of the function that lists its entries, given its folder."""
+    return lambda entries_in: Client(name, title, variable, default_folder, entries_in, **more)
 
 
-def _logs(variable: str, default: str, *patterns: str) -> Callable[[], list[Path]]:
-    return lambda: sorted(p for each in patterns for p in _folder(variable, default).glob(each))
+def _matching(*patterns: str) -> Callable[[Path], Iterator[Path]]:
+    return lambda folder: (path for pattern in patterns for path in folder.glob(pattern))
 
 
 def _skill(folder: Path) -> Skill:
     return Skill(folder / "skills" / "palace-memory" / "SKILL.md")
 
 
-def _claude_code() -> list[Part]:
-    folder = _folder("CLAUDE_CONFIG_DIR", "~/.claude")
+@_client(
+    "claude-code", "Claude Code", "CLAUDE_CONFIG_DIR", "~/.claude", find_logs=_matching("projects")
+)
+def _claude_code(folder: Path) -> list[ConfigEntry]:
     timeouts = _TIMEOUTS | {"PostToolUseFailure": 30, "SubagentStop": 30, "SessionEnd": 10}
     matchers = {"PostToolUseFailure": "Bash|PowerShell"}
     return [
-        Server(_folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json", fixed={"type": "stdio"}),
+        Server(folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json", fixed={"type": "stdio"}),
         Hooks(folder / "settings.json", "claude-code", timeouts, matchers, takes_args=True),
         _skill(folder),
     ]
 
 
-def _claude_desktop() -> list[Part]:
+@_client("claude-desktop", "Claude Desktop", "XDG_CONFIG_HOME", "~/.config")
+def _claude_desktop(folder: Path) -> list[ConfigEntry]:
     folder = {
         "darwin": Path.home() / "Library" / "Application Support",
-        "win32": _folder("APPDATA", "~/AppData/Roaming"),
-    }.get(sys.platform, _folder("XDG_CONFIG_HOME", "~/.config"))
+        "win32": folder_from("APPDATA", "~/AppData/Roaming"),
+    }.get(sys.platform, folder)
     places = [folder / "Claude"]
     if sys.platform == "win32":  # an MSIX package has a folder of its own, and ignores that one
-        local = _folder("LOCALAPPDATA", "~/AppData/Local")
+        local = folder_from("LOCALAPPDATA", "~/AppData/Local")
         newer = sorted(local.glob("Claude-Data/[Cc]laude_*/"))
         places[:0] = newer or sorted(local.glob("Packages/Claude_*/LocalCache/Roaming/Claude/"))
     return [Server(places[0] / "claude_desktop_config.json")]
 
 
-def _cursor() -> list[Part]:
-    folder = Path.home() / ".cursor"
+@_client("cursor", "Cursor", "", "~/.cursor", find_logs=_matching("projects/*/agent-transcripts"))
+def _cursor(folder: Path) -> list[ConfigEntry]:
     matchers = {"postToolUse": "Shell|Write|StrReplace|Delete", "postToolUseFailure": "Shell"}
     return [
         Server(folder / "mcp.json", fixed={"type": "stdio"}),
@@ -73,16 +75,23 @@ def _cursor() -> list[Part]:
     ]
 
 
-def _gemini() -> list[Part]:
-    folder = _folder("GEMINI_CLI_HOME", "~") / ".gemini"
+@_client("gemini", "Gemini CLI", "GEMINI_CLI_HOME", "~", find_logs=_matching(".gemini/tmp/*/chats"))
+def _gemini(folder: Path) -> list[ConfigEntry]:
+    folder /= ".gemini"
     path, milliseconds = folder / "settings.json", dict.fromkeys(Gemini.events, 30_000)
     matchers = {"AfterTool": "run_shell_command", "PreCompress": "manual"}
     hooks = Hooks(path, "gemini", milliseconds, matchers)
     return [ServerAndHooks(path, Server(path), hooks), _skill(folder)]
 
 
-def _copilot() -> list[Part]:
-    folder = _folder("COPILOT_HOME", "~/.copilot")
+@_client(
+    "copilot",
+    "Copilot CLI",
+    "COPILOT_HOME",
+    "~/.copilot",
+    find_logs=_matching("session-state/*/events.jsonl", "session-state/*.jsonl"),
+)
+def _copilot(folder: Path) -> list[ConfigEntry]:
     path, timeouts = folder / "hooks" / "palace.json", dict.fromkeys(Copilot.events, 30)
     matchers = dict.fromkeys(("postToolUse", "postToolUseFailure"), "bash|powershell")
     return [
@@ -92,8 +101,17 @@ def _copilot() -> list[Part]:
     ]
 
 
-def _codex() -> list[Part]:
-    folder = _folder("CODEX_HOME", "~/.codex")
+@_client(
+    "codex",
+    "Codex",
+    "CODEX_HOME",
+    "~/.codex",
+    find_logs=_matching("sessions", "archived_sessions"),
+    instructions=[
+        "Codex runs a new or changed hook only once you trust it. Type /hooks in Codex to do so."
+    ],
+)
+def _codex(folder: Path) -> list[ConfigEntry]:
     # Codex warns at every start about a longer wait for SessionEnd.
     timeouts = _TIMEOUTS | {"PostToolUse": 30, "SessionEnd": 3}
     return [
@@ -103,18 +121,23 @@ def _codex() -> list[Part]:
     ]
 
 
-def _grok() -> list[Part]:
-    folder = _folder("GROK_HOME", "~/.grok")
+@_client("grok", "Grok", "GROK_HOME", "~/.grok")
+def _grok(folder: Path) -> list[ConfigEntry]:
     return [Server(folder / "config.toml", ("mcp_servers",)), _skill(folder)]
 
 
-def _opencode() -> list[Part]:
+def _opencode_logs(_: Path) -> Iterator[Path]:
+    data = folder_from("XDG_DATA_HOME", "~/.local/share") / "opencode"
+    return _matching("opencode*.db", "storage/session")(data)
+
+
+@_client("opencode", "OpenCode", "XDG_CONFIG_HOME", "~/.config", find_logs=_opencode_logs)
+def _opencode(folder: Path) -> list[ConfigEntry]:
     """Version 2 reads version 1's layout too, so its own is used only where the user has it."""
-    folder = _folder("XDG_CONFIG_HOME", "~/.config") / "opencode"
+    folder /= "opencode"
     places: list[tuple[bool, bool, Path, tuple[str, ...]]] = []
     for path in (folder / "opencode.json", folder / "opencode.jsonc"):
-        text = read_config(path)
-        with about(path):
+        with config_text(path) as text:
             config = jsonc.read(text)
         for table in (("mcp", "servers"), ("mcp",)):
             servers = lookup(config, *table)
@@ -129,55 +152,7 @@ def _opencode() -> list[Part]:
 
 
 HOSTS = (
-    Client(
-        "claude-code",
-        "Claude Code",
-        _claude_code,
-        _CONVERSATIONS,
-        find_logs=_logs("CLAUDE_CONFIG_DIR", "~/.claude", "projects"),
-    ),
-    Client("claude-desktop", "Claude Desktop", _claude_desktop),
-    Client(
-        "cursor",
-        "Cursor",
-        _cursor,
-        _CONVERSATIONS,
-        find_logs=lambda: sorted(Path.home().glob(".cursor/projects/*/agent-transcripts")),
-    ),
-    Client(
-        "codex",
-        "Codex",
-        _codex,
-        _CONVERSATIONS,
-        ["Codex runs a new or changed hook only once you trust it. Type /hooks in Codex to do so."],
-        find_logs=_logs("CODEX_HOME", "~/.codex", "sessions", "archived_sessions"),
-    ),
-    Client(
-        "copilot",
-        "Copilot CLI",
-        _copilot,
-        _CONVERSATIONS,
-        find_logs=_logs(
-            "COPILOT_HOME", "~/.copilot", "session-state/*/events.jsonl", "session-state/*.jsonl"
-        ),
-    ),
-    Client(
-        "gemini",
-        "Gemini CLI",
-        _gemini,
-        _CONVERSATIONS,
-        find_logs=_logs("GEMINI_CLI_HOME", "~", ".gemini/tmp/*/chats"),
-    ),
-    Client(
-        "opencode",
-        "OpenCode",
-        _opencode,
-        _CONVERSATIONS,
-        find_logs=_logs(
-            "XDG_DATA_HOME", "~/.local/share", "opencode/opencode*.db", "opencode/storage/session"
-        ),
-    ),
-    Client("grok", "Grok", _grok),
+    *(_claude_code, _claude_desktop, _cursor, _codex, _copilot, _gemini, _opencode, _grok),
     ManualClient(
         "antigravity",
         "Antigravity",

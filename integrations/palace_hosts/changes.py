@@ -17,6 +17,8 @@ from palace_hosts.differences import differences
 
 @dataclass(frozen=True)
 class Change:
+    """One file's bytes before and after a plan. None means that there is no file."""
+
     path: Path
     purpose: str
     is_ours: bool

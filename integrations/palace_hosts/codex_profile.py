@@ -16,7 +16,7 @@ from palace_hosts.configs import toml
 
 _KEY = "developer_instructions"
 _PROFILE_OPTION = re.compile(r"(?:--profile=|-p=?)(.+)|--profile|-p")
-_CONVERSING = re.compile("e|exec|review|resume|fork")
+_CHAT_COMMANDS = re.compile("e|exec|review|resume|fork")
 _OTHER_COMMANDS = re.compile(
     "agents|(un)?archive|app(-server)?|apply|cloud|completion|debug|delete|doctor|exec-server"
     "|features|help|log(in|out)|mcp(-server)?|migrate-[a-z-]+|plugin|queue|remote-control|sandbox"
@@ -28,7 +28,7 @@ _OTHER_COMMANDS = re.compile(
 @contextmanager
 def with_context(folder: Path, context: Path, arguments: Sequence[str]) -> Iterator[list[str]]:
     """Codex takes one profile, so this one repeats the user's, and their instructions."""
-    if not _converses(arguments):
+    if not _starts_a_chat(arguments):
         yield list(arguments)
         return
     _refuse_if_overridden(folder, arguments)
@@ -52,9 +52,9 @@ def with_context(folder: Path, context: Path, arguments: Sequence[str]) -> Itera
             _keep_changes(toml.read(written), toml.read(left), theirs)
 
 
-def _converses(arguments: Sequence[str]) -> bool:
+def _starts_a_chat(arguments: Sequence[str]) -> bool:
     for argument in arguments:
-        if argument == "--" or _CONVERSING.fullmatch(argument):
+        if argument == "--" or _CHAT_COMMANDS.fullmatch(argument):
             break
         if _OTHER_COMMANDS.fullmatch(argument):
             return False

@@ -19,8 +19,8 @@ def differences(before: str, after: str) -> list[str]:
     for kind, i, j, k, m in SequenceMatcher(None, _bare(old), _bare(new)).get_opcodes():
         if kind != "equal":
             staying = _words(old[i:j]) & _words(new[k:m])
-            shown += [f"- {_discreet(line, staying)}" for line in old[i:j]]
-            shown += [f"+ {_discreet(line, staying)}" for line in new[k:m]]
+            shown += [f"- {_redacted(line, staying)}" for line in old[i:j]]
+            shown += [f"+ {_redacted(line, staying)}" for line in new[k:m]]
     return shown
 
 
@@ -33,6 +33,6 @@ def _words(lines: list[str]) -> set[str]:
     return {word for line in lines for word in _WORD.findall(line)}
 
 
-def _discreet(line: str, staying: set[str]) -> str:
+def _redacted(line: str, staying: set[str]) -> str:
     line = _WORD.sub(lambda word: "\0" if word[0] in staying else word[0], line)
     return _SECRET.sub(r"\1...", _HIDDEN_RUN.sub("...", line))

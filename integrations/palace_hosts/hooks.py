@@ -1,4 +1,4 @@
-"""Maps the hooks of Claude Code and Codex, which have the same events, onto the lifecycle."""
+"""Maps a coding agent's hook events onto the lifecycle of a `Conversation`."""
 
 import math
 import os
@@ -7,11 +7,12 @@ from pathlib import Path
 
 from palace_core import Caller, InvalidInputError, Message, Palace
 from palace_core.plugin import hurried
-from palace_hosts.hooks_bookmarks import Bookmark, place_of
-from palace_hosts.hooks_events import READERS, HookEvent
-from palace_providers.sources.transcripts import Transcript, Turn
-from palace_providers.sources.transcripts.tool_calls import action_of
-from palace_providers.sources.transcripts.unattended import is_machines_folder
+from palace_hosts.hooks_adapters import ADAPTERS
+from palace_hosts.hooks_bookmarks import Bookmark, bookmark_path
+from palace_hosts.hooks_events import HookEvent
+from palace_providers.agent_logs.tool_calls import ToolCall
+from palace_providers.agent_logs.transcript import Transcript, Turn
+from palace_providers.agent_logs.unattended import is_automated_folder
 from palace_providers.work import errors
 
 MOST_TOKENS = 2_400
@@ -32,17 +33,17 @@ def open_store(home: str | None) -> Palace:
 
 
 class Hook:
-    """One event of one host."""
+    """Handles one event of one host."""
 
     def __init__(self, palace: Palace, host: str, event: HookEvent) -> None:
-        self._palace, self._event, self._reader = palace, event, READERS[host]
+        self._palace, self._event, self._reader = palace, event, ADAPTERS[host].reader
         self._transcript = Path(event.transcript_path) if event.transcript_path else None
         self._conversation = palace.conversation(
             Caller(
                 host=host,
                 session=event.session_id or None,
                 folder=event.cwd or None,
-                is_scheduled=is_machines_folder(event.cwd),
+                is_scheduled=is_automated_folder(event.cwd),
                 # A sub-agent shares its parent's session, but not its history.
                 keeps_context=not event.agent_id,
             )
@@ -93,7 +94,7 @@ class Hook:
         return "" if is_awake else context
 
     def _prompt(self) -> str:
-        prompt = self._reader.typed(self._event.prompt)
+        prompt = (self._reader.typed if self._reader else str.strip)(self._event.prompt)
         budget = min(self._palace.settings.recall_budget, MOST_TOKENS)
         context = self._conversation.recall(prompt, budget=budget)
         # Captured now, as an interrupted turn has no Stop.
@@ -110,7 +111,7 @@ class Hook:
         event = self._event
         failed = event.hook_event_name == "PostToolUseFailure"
         result = event.error or event.tool_response
-        action = action_of(event.tool_name, event.tool_input, result, failed=failed)
+        action = ToolCall(event.tool_name, event.tool_input, result, failed).action()
         if action is None:
             return ""
         known = errors.fixed_before(self._conversation.palace, action)
@@ -126,11 +127,11 @@ class Hook:
     def _capture(self, reply: str = "", at_most: float = _CHARACTERS_AT_ONCE) -> None:
         """What the transcript has gained, and the `reply` that it may not have yet."""
         bookmark = self._bookmark()
-        gained = self._gained(bookmark)
-        turns = gained.in_order()
+        new = self._new_turns(bookmark)
+        turns = new.in_order()
         if not self._palace.settings.capture_scheduled:
             turns = [turn for turn in turns if not turn.is_scheduled]
-            reply = "" if gained.is_scheduled else reply
+            reply = "" if new.is_scheduled else reply
         latest = [Message("assistant", reply)] if reply else []
         count = min(
             sum(size < at_most for size in accumulate(map(_size, turns), initial=0)), len(turns)
@@ -140,19 +141,20 @@ class Hook:
         if reply:
             bookmark.note(latest[0])
         messages = [
-            Message(turn.role, bookmark.unheard(turn), turn.at, action=turn.action)
+            Message(turn.role, bookmark.uncaptured(turn), turn.at, action=turn.action)
             for turn in turns[:count]
             if not bookmark.is_parents(turn)
         ]
         succeeded = self._stored([*messages, *latest])
         if reply and not succeeded:
             bookmark.ahead.pop()
-        bookmark.advance(turns[count].offset if count < len(turns) else gained.end, succeeded)
+        bookmark.advance(turns[count].offset if count < len(turns) else new.end, succeeded)
         self._save(bookmark)
 
-    def _gained(self, bookmark: Bookmark) -> Transcript:
+    def _new_turns(self, bookmark: Bookmark) -> Transcript:
         with self._conversation.attempt("transcript"):
-            if self._transcript and self._transcript.exists():  # it is made with the first turn
+            # The file is made with the first turn.
+            if self._reader and self._transcript and self._transcript.exists():
                 if self._transcript.stat().st_size < bookmark.offset:  # it was replaced
                     bookmark.offset = 0
                 return self._reader.read(self._transcript, bookmark.offset)
@@ -161,7 +163,7 @@ class Hook:
     def _delegated(self) -> None:
         event, path = self._event, Path(self._event.agent_transcript_path)
         # Without a type it is one of the host's own, such as the one that suggests prompts.
-        if event.agent_type and path.is_file():
+        if self._reader and event.agent_type and path.is_file():
             turns = self._reader.read(path, subagents=True).turns
             said = {turn.role: turn.text for turn in turns}  # the last of each
             result = event.last_assistant_message or said.get("assistant")
@@ -173,17 +175,17 @@ class Hook:
         return "capture" not in self._conversation.failed
 
     def _bookmark(self) -> Bookmark:
-        return Bookmark.load(self._bookmarks_place) if self._bookmarks_place else Bookmark()
+        return Bookmark.load(self._bookmark_path) if self._bookmark_path else Bookmark()
 
     def _save(self, bookmark: Bookmark) -> None:
         with self._conversation.attempt("bookmark"):
-            if self._bookmarks_place and (self._transcript or bookmark.told):
-                bookmark.save(self._bookmarks_place)
+            if self._bookmark_path and (self._transcript or bookmark.told):
+                bookmark.save(self._bookmark_path)
 
     @property
-    def _bookmarks_place(self) -> Path | None:
+    def _bookmark_path(self) -> Path | None:
         subject = self._transcript or self._event.session_id
-        return place_of(self._palace.home, subject) if subject else None
+        return bookmark_path(self._palace.home, subject) if subject else None
 
 
 def _size(turn: Turn) -> int:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from palace_core import Caller, InvalidInputError, Palace, PalaceError
 from palace_core.plugin import Config, make_private_folder
-from palace_hosts.dialects import DIALECTS
 from palace_hosts.hooks import Hook, open_store
+from palace_hosts.hooks_adapters import ADAPTERS
 from palace_hosts.hooks_events import HookEvent
 from palace_hosts.plugin import HookSettings
 
@@ -19,6 +19,8 @@ _SEEN_BY_THE_USER = ("SessionStart", "UserPromptSubmit", "Stop")
 
 @dataclass(frozen=True)
 class Answer:
+    """What a hook has for the model, for the user, and for standard error."""
+
     context: str
     line: str
     failures: list[str]
@@ -52,7 +54,7 @@ def record_refusal(home: str | None, host: str, reason: str) -> None:
 
 def _events(palace: Palace, host: str, event: HookEvent) -> list[HookEvent]:
     """A host that takes no context after a compaction gets the wake-up with the next prompt."""
-    if not DIALECTS[host].restarts:
+    if not ADAPTERS[host].restarts:
         flag = _compaction_flag(palace.home, host, event)
         with suppress(OSError, PalaceError):
             if event.hook_event_name == "PreCompact":

@@ -9,7 +9,7 @@ from typing import Self
 
 from palace_core import Message
 from palace_core.plugin import explained, make_private_folder, write_atomically
-from palace_providers.sources.transcripts import Turn
+from palace_providers.agent_logs.transcript import Turn
 
 _REMEMBERED = 256
 _TRIES = 3
@@ -17,7 +17,7 @@ _TRIES = 3
 
 @dataclass
 class Bookmark:
-    """It holds none of the words, which have not yet passed the guards."""
+    """A position in a transcript. It holds no words, as they have not yet passed the guards."""
 
     offset: int = 0
     ahead: list[str] = field(default_factory=list)
@@ -54,7 +54,7 @@ class Bookmark:
     def is_parents(self, turn: Turn) -> bool:
         return turn.at is not None and turn.at.timestamp() < self.forked_at
 
-    def unheard(self, turn: Turn) -> str:
+    def uncaptured(self, turn: Turn) -> str:
         """An event carries a whole turn or only its last parts, joined in its own way."""
         for count in range(len(turn.parts)):
             if _digest(turn.role, turn.parts[count:]) in self.ahead:
@@ -68,7 +68,7 @@ class Bookmark:
             self.offset = offset
 
 
-def place_of(home: Path, subject: Path | str) -> Path:
+def bookmark_path(home: Path, subject: Path | str) -> Path:
     """By the transcript, or by the session's id if it has none."""
     whose = subject.resolve().as_posix() if isinstance(subject, Path) else subject
     name = hashlib.sha256(ascii(whose).encode()).hexdigest()[:24]

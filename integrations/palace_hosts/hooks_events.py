@@ -1,48 +1,14 @@
 """What a coding agent tells its hooks. Nothing heavy is imported here."""
 
 from dataclasses import dataclass, field, fields
-from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
-from palace_providers.sources.transcripts import (
-    Transcript,
-    claude_code,
-    codex,
-    copilot,
-    gemini,
-)
-from palace_providers.sources.transcripts.records import Record, string, table
-
-
-class Reader(Protocol):
-    def read(self, path: Path, start: int = 0, *, subagents: bool = False) -> Transcript: ...
-    def typed(self, prompt: str) -> str: ...
-
-
-class _NoTranscript:
-    """For a host whose events tell everything."""
-
-    def read(self, path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
-        return Transcript()
-
-    def typed(self, prompt: str) -> str:
-        return prompt.strip()
-
-
-READERS: dict[str, Reader] = {
-    "claude-code": claude_code,
-    "codex": codex,
-    "copilot": copilot,
-    "cursor": _NoTranscript(),
-    "gemini": gemini,
-    "opencode": _NoTranscript(),
-}
-"""By host."""
+from palace_providers.json_fields import Record, string, table
 
 
 @dataclass(frozen=True)
 class HookEvent:
-    """Named as Claude Code names them. A field that is absent, or is not text, is empty."""
+    """A hook's input, in Claude Code's names. A field that is absent, or not text, is empty."""
 
     hook_event_name: str = ""
     session_id: str = ""
@@ -64,6 +30,6 @@ class HookEvent:
     def of(cls, given: Record) -> Self:
         """One without a `hook_event_name` is what comes of anything that is not an event."""
         values: dict[str, Any] = {each.name: string(given.get(each.name)) for each in fields(cls)}
-        values["tool_input"] = table(given.get("tool_input"))
+        values["tool_input"] = table(given, "tool_input")
         values["tool_response"] = given.get("tool_response")
         return cls(**values)

@@ -1,4 +1,4 @@
-"""Which hosts there are, how each stands, and how they are to start this Palace."""
+"""Which hosts there are, whether each is set up, and how they are to start this Palace."""
 
 import os
 import shlex
@@ -18,7 +18,9 @@ from palace_hosts.changes import pending
 
 
 @dataclass(frozen=True)
-class Standing:
+class HostStatus:
+    """Whether a host is set up, and with what."""
+
     state: Literal["not set up", "set up", "outdated", "unreadable"]
     installation: Installation | None = None
     detail: str = ""
@@ -36,17 +38,17 @@ def host_called(name: str, hosts: Mapping[str, Host]) -> Host:
     return hosts[name]
 
 
-def standing(host: Host) -> Standing:
+def status_of(host: Host) -> HostStatus:
     with boundary() as fault:
         installation = host.installed()
         if installation is None:
-            return Standing("not set up")
+            return HostStatus("not set up")
         stale = ", ".join(str(change.path) for change in pending(host.install(installation)))
         if not stale:
-            return Standing("set up", installation)
+            return HostStatus("set up", installation)
         detail = f"Missing or out of date: {stale}. Run `{setup_line(host, installation)}`."
-        return Standing("outdated", installation, detail)
-    return Standing("unreadable", detail=str(fault))
+        return HostStatus("outdated", installation, detail)
+    return HostStatus("unreadable", detail=str(fault))
 
 
 def installation_for(host: Host, home: Path, tools: Iterable[str]) -> Installation:
@@ -74,9 +76,9 @@ def home_option(installation: Installation) -> tuple[str, ...]:
 
 
 def setup_line(host: Host, installation: Installation) -> str:
-    return typed(("palace", *home_option(installation), "setup", host.name))
+    return command_line(("palace", *home_option(installation), "setup", host.name))
 
 
-def typed(command: Iterable[str]) -> str:
+def command_line(command: Iterable[str]) -> str:
     """As a person would type it on this system."""
     return subprocess.list2cmdline(command) if os.name == "nt" else shlex.join(command)

@@ -7,6 +7,8 @@ from palace_core.plugin import Host, SettingsTable, ToolRegistrar, hookimpl, set
 
 
 class HookSettings(SettingsTable):
+    """The table `[hooks]`."""
+
     announce: bool = setting(True, "Show a line in a coding agent when it is given memories.")
 
 
@@ -26,13 +28,13 @@ def register_hosts(register: Callable[[Host], None]) -> None:
 
 def list_hosts(conversation: Conversation) -> list[dict[str, str]]:
     """List the programs that Palace can connect to, and whether each is set up and current."""
-    from palace_hosts.installing import known_hosts, standing
+    from palace_hosts.installing import known_hosts, status_of
 
     _ = conversation.systems  # which only the owner of the whole store is given
     hosts = known_hosts(conversation.palace.home)
     # Why a host's file cannot be read might quote it, and such files hold keys.
     return [
-        {"host": name, "state": standing(host).state, "command": f"palace setup {name}"}
+        {"host": name, "state": status_of(host).state, "command": f"palace setup {name}"}
         for name, host in hosts.items()
     ]
 

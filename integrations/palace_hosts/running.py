@@ -11,7 +11,9 @@ from pathlib import Path
 
 from palace_core import NotAllowedError
 from palace_hosts import codex_profile
-from palace_hosts.hooks_events import READERS, HookEvent
+from palace_hosts.hooks_events import HookEvent
+from palace_providers.agent_logs import claude_code, codex
+from palace_providers.agent_logs.transcript import Transcript
 
 CONTEXT_FILE = "PALACE_CONTEXT_FILE"
 
@@ -23,11 +25,14 @@ Sizes = dict[Path, int]
 
 @dataclass(frozen=True)
 class Agent:
+    """A coding agent that `palace run` can give context to, and capture from."""
+
     host: str
     folder_variable: str
     default_folder: str
     transcripts: str
     """A pattern, under its folder."""
+    read: Callable[[Path], Transcript]
     resuming: frozenset[str]
     """The arguments with which it adds to an old transcript."""
     with_context: Callable[[Path, Path, Sequence[str]], AbstractContextManager[list[str]]]
@@ -49,14 +54,10 @@ class Agent:
         resumed = any(each.partition("=")[0] in self.resuming for each in arguments)
         for path, size in self.sizes().items():
             if path not in before or (resumed and size != before[path]):
-                read = READERS[self.host].read(path)
-                if (
-                    read.turns
-                    and read.folder
-                    and Path(read.folder).resolve() == Path.cwd().resolve()
-                ):
-                    session = read.turns[-1].session or path.stem
-                    yield HookEvent("SessionEnd", session, read.folder, str(path))
+                log = self.read(path)
+                if log.turns and log.folder and Path(log.folder).resolve() == Path.cwd().resolve():
+                    session = log.turns[-1].session or path.stem
+                    yield HookEvent("SessionEnd", session, log.folder, str(path))
 
 
 def _for_claude(
@@ -73,6 +74,7 @@ AGENTS = {
         folder_variable="CLAUDE_CONFIG_DIR",
         default_folder="~/.claude",
         transcripts="projects/*/*.jsonl",
+        read=claude_code.read,
         resuming=frozenset({"-c", "--continue", "-r", "--resume", "--from-pr"}),
         with_context=_for_claude,
     ),
@@ -81,6 +83,7 @@ AGENTS = {
         folder_variable="CODEX_HOME",
         default_folder="~/.codex",
         transcripts="sessions/**/rollout-*.jsonl",
+        read=codex.read,
         resuming=frozenset({"resume"}),
         with_context=codex_profile.with_context,
     ),
@@ -96,13 +99,13 @@ def run(command: Sequence[str], variables: Mapping[str, str]) -> int:
     def pass_on(number: int, _: object) -> None:
         if child is None:
             early.append(number)
-        elif not (signal.Signals(number).name in _FROM_KEYBOARD and _hears_the_keyboard()):
+        elif not (signal.Signals(number).name in _FROM_KEYBOARD and _is_in_foreground()):
             child.send_signal(number)
 
     numbers = [getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)]
     # What is ignored, as under nohup, must stay so for the child.
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    handlers = {number: signal.signal(number, pass_on) for number in heeded}
+    handled = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, pass_on) for number in handled}
     try:
         child = subprocess.Popen(command, env={**os.environ, **variables})
         for number in early:
@@ -114,7 +117,7 @@ def run(command: Sequence[str], variables: Mapping[str, str]) -> int:
     return code if code >= 0 else 128 - code
 
 
-def _hears_the_keyboard() -> bool:
+def _is_in_foreground() -> bool:
     """Then the child has had the signal too, and would take a second one as "quit now"."""
     if sys.platform == "win32":
         return True

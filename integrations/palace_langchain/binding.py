@@ -17,7 +17,7 @@ _NAMES_A_USER = re.compile(r"(current|end)?(user|usr)(id|uuid|key|name)?|uid")
 
 
 class Identity(TypedDict, total=False):
-    """Each comes from the constructor, else the runtime context, else `configurable`."""
+    """Who is calling: from the constructor, else the runtime context, else `configurable`."""
 
     user_id: str
     """With none, the caller is the owner of the store, until the program names any user."""
@@ -29,6 +29,8 @@ class Identity(TypedDict, total=False):
 
 
 class Binding:
+    """The palace and the identity that a middleware, a retriever or a tool was made with."""
+
     def __init__(self, palace: Palace | None, identity: Identity) -> None:
         # A misspelt user_id would otherwise show the owner's memories to that user.
         if unknown := sorted(identity.keys() - Identity.__annotations__):

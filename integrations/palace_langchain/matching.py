@@ -12,6 +12,7 @@ from typing import Any
 from langgraph.store.base import MatchCondition
 
 from palace_core import InvalidInputError
+from palace_providers.json_fields import lookup
 
 Test = Callable[[Any], bool]
 
@@ -46,11 +47,7 @@ def meets(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
 
 
 def _field(value: Any, name: str) -> Any:
-    if name in value:
-        return value[name]
-    for part in name.split("."):
-        value = value.get(part) if isinstance(value, dict) else None
-    return value
+    return value[name] if name in value else lookup(value, *name.split("."))
 
 
 def _test_for(wanted: Any) -> Test:

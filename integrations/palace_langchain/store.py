@@ -37,7 +37,10 @@ def checked_palace(palace: object) -> Palace:
 
 
 class PalaceStore(BaseStore):
-    """`fields` are the paths that a put indexes unless it names its own. "$" is the whole value."""
+    """A LangGraph store on Palace.
+
+    `fields` are the paths that a put indexes unless it names its own. "$" is the whole value.
+    """
 
     supports_ttl = True
 

@@ -14,7 +14,7 @@ from palace_llamaindex.mapping import conversation_for, spoken
 
 
 class PalaceMemoryBlock(BaseMemoryBlock[str]):
-    """A plain `Memory` hands a block only what overflows. `PalaceMemory` keeps every turn."""
+    """Palace as a block of a plain `Memory`, which hands it only the turns that overflow."""
 
     name: str = "palace"
     palace: Palace = Field(default_factory=Palace.open, exclude=True)

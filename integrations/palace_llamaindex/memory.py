@@ -18,7 +18,7 @@ from palace_llamaindex.tools import tools_of
 
 
 class PalaceMemory(Memory):
-    """Make one with `from_defaults`.
+    """An agent's memory, backed by Palace. Make one with `from_defaults`.
 
     The live history is LlamaIndex's own, exact and in RAM. After a restart it is rebuilt from the
     captured turns, so there is no second copy to redact, pause or erase.

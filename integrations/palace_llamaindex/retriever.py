@@ -16,7 +16,7 @@ _METADATA = ("at", "kind", "scope", "standing", "speaker", "source")
 
 
 class PalaceRetriever(BaseRetriever):
-    """`filters` are those of `Palace.recall`, such as `kind` and `since`."""
+    """Recall as a retriever. `filters` are those of `Palace.recall`, such as `kind` and `since`."""
 
     def __init__(
         self,

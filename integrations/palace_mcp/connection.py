@@ -1,4 +1,4 @@
-"""One caller's connection to the store, and the guard that wakes a forgetful agent."""
+"""One caller's connection to the store, which sends the wake-up context unasked."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +18,7 @@ _WAKE_UP = "palace_wake_up"
 
 
 class Connection:
-    """`palace` is called on a worker thread, and may raise a `PalaceError`."""
+    """Runs a caller's tools. `palace` is called on a worker thread, and may raise."""
 
     def __init__(
         self, palace: Callable[[], Palace], caller: Caller, sets: Sequence[str] = ()
@@ -54,7 +54,7 @@ class Connection:
         return "", await to_thread.run_sync(run)
 
     async def start(self) -> str:
-        """The wake-up context, asked for. The guard then has no need to repeat it."""
+        """The wake-up context, asked for. The next call then does not repeat it."""
         async with self._waking:
             palace = await to_thread.run_sync(self._palace, abandon_on_cancel=True)
             context = await to_thread.run_sync(palace.conversation(self._caller).start)

@@ -15,6 +15,8 @@ _HOST_NAME = re.compile(r"([\w-]+(\.[\w-]+)*|\[[\da-fA-F:.]+\])(:\d{1,5})?", re.
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
+    """The options of `palace mcp --http`."""
+
     host: str = "127.0.0.1"
     port: int = 8765
     allowed_hosts: tuple[str, ...] = ()
@@ -57,8 +59,8 @@ class Limits:
         return [header for name in names for header in (name, f"{name}:*")]
 
 
-class Allowance:
-    """A bucket that holds a minute's requests, and fills evenly. Use it from one thread."""
+class RateLimiter:
+    """A token bucket that holds a minute's requests, and fills evenly. Use it from one thread."""
 
     def __init__(self, rate: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._rate = rate

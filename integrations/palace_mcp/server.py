@@ -35,7 +35,7 @@ Request = ServerRequestContext[Any]
 
 
 @dataclass(frozen=True)
-class Seat:
+class Client:
     """One caller's connection, and the tools that they are offered."""
 
     connection: Connection
@@ -46,31 +46,31 @@ class Seat:
 
 def build_server(connection: Connection, tools: Sequence[Tool]) -> Server[Any]:
     """A server for one caller. Only a request for memory waits for the store."""
-    seat = Seat(connection, tools)
-    return build_shared_server(lambda _: seat)
+    client = Client(connection, tools)
+    return build_shared_server(lambda _: client)
 
 
-def build_shared_server(seat_of: Callable[[Request], Seat]) -> Server[Any]:
+def build_shared_server(client_of: Callable[[Request], Client]) -> Server[Any]:
     is_warm = False
 
     async def list_tools(request: Request, _: object) -> types.ListToolsResult:
         nonlocal is_warm
-        seat = seat_of(request)
-        listed = types.ListToolsResult(tools=[_describe(tool) for tool in seat.tools])
+        client = client_of(request)
+        listed = types.ListToolsResult(tools=[_describe(tool) for tool in client.tools])
         if not is_warm:
             is_warm = True
-            seat.connection.warm_up()
+            client.connection.warm_up()
         return listed
 
     async def call_tool(
         request: Request, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        seat = seat_of(request)
-        if all(tool.name != call.name for tool in (*seat.tools, *seat.withheld)):
-            unknown = unknown_name("tool", call.name, (tool.name for tool in seat.tools))
+        client = client_of(request)
+        if all(tool.name != call.name for tool in (*client.tools, *client.withheld)):
+            unknown = unknown_name("tool", call.name, (tool.name for tool in client.tools))
             raise MCPError(types.INVALID_PARAMS, _encodable(str(unknown)))
         with clients_model(request):
-            return _result(*await seat.connection.call(call.name, call.arguments or {}))
+            return _result(*await client.connection.call(call.name, call.arguments or {}))
 
     async def list_resources(_: Request, __: object) -> types.ListResourcesResult:
         return types.ListResourcesResult(resources=[_STARTUP])
@@ -99,7 +99,7 @@ def build_shared_server(seat_of: Callable[[Request], Seat]) -> Server[Any]:
         if wanted != known:
             raise MCPError(types.INVALID_PARAMS, f"There is no {what} {wanted!r:.80}. Use {known}.")
         try:
-            return await seat_of(request).connection.start()
+            return await client_of(request).connection.start()
         except PalaceError as error:
             raise MCPError(types.INTERNAL_ERROR, _encodable(str(error))) from error
 

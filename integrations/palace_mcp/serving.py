@@ -10,7 +10,7 @@ import uvicorn
 from anyio import to_thread
 
 from palace_core import Caller, InvalidInputError, NotAllowedError, Palace
-from palace_mcp.gate import Gate
+from palace_mcp.http_app import HttpApp
 from palace_mcp.limits import Limits
 from palace_mcp.logs import log
 
@@ -29,10 +29,10 @@ def serve_http(palace: Palace, caller: Caller, sets: Sequence[str], limits: Limi
             "A server that other machines can reach needs tokens. "
             "Make one first: palace token create NAME --scope SCOPE"
         )
-    gate = Gate(palace, caller, sets, limits)
+    app = HttpApp(palace, caller, sets, limits)
     server = uvicorn.Server(
         uvicorn.Config(
-            gate,
+            app,
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -51,7 +51,7 @@ def serve_http(palace: Palace, caller: Caller, sets: Sequence[str], limits: Limi
 
     async def serve(listener: socket.socket) -> None:
         to_thread.current_default_thread_limiter().total_tokens = _TOOLS_AT_ONCE
-        async with gate.running():
+        async with app.running():
             await server.serve([listener])
 
     with _listen(limits) as listener:

@@ -2,16 +2,15 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from palace_core import InvalidInputError
 from palace_core.plugin import FileChange, Host, Installation, Plan
 from palace_hosts.configs import jsonc
-from palace_hosts.configs.files import about, backups, read_config
+from palace_hosts.configs.files import backups, config_text, read_config
 from palace_openclaw.files import ID, NAMES, plugin_files
+from palace_providers.json_fields import lookup
 
 _ENTRY = ("plugins", "entries", ID)
 _LOAD_PATHS = ("plugins", "load", "paths")
@@ -21,10 +20,13 @@ _TAKEN_OVER: dict[tuple[str, ...], object] = {
     # Without its slot it still loads, and claims the names of the memory tools.
     ("plugins", "entries", "memory-core", "enabled"): False,
 }
+_DISPLACED = "displaced.json"
 _RESTART = "Restart OpenClaw's gateway, if it is running: openclaw gateway restart"
 
 
 class OpenClaw(Host):
+    """Installs Palace's extension, and edits openclaw.json to load it."""
+
     name = "openclaw"
     title = "OpenClaw"
     captures = (
@@ -34,19 +36,13 @@ class OpenClaw(Host):
 
     def install(self, installation: Installation) -> Plan:
         files = plugin_files(installation.tools)
-        with _reading_config() as text:
-            files[_displaced_file().name] = json.dumps(_displaced(text), indent=2) + "\n"
+        with config_text(_config()) as text:
+            files[_DISPLACED] = json.dumps(_displaced(text), indent=2) + "\n"
             edited = _configured(text, installation)
+        purpose = "Palace in the memory slot, and memory-core off"
+        config = FileChange(_config(), edited, purpose, self._wrote(text))
         return Plan(
-            [
-                *(_ours(name, content) for name, content in files.items()),
-                FileChange(
-                    _config(),
-                    edited,
-                    "Palace in the memory slot, and memory-core off",
-                    self._wrote(text),
-                ),
-            ],
+            [*(_ours(name, content) for name, content in files.items()), config],
             [
                 f"{_RESTART}\nIt may warn that it can't verify the plugin, and still runs it.",
                 "Each chat account gets a memory of its own. To give yours the memory that your "
@@ -55,8 +51,8 @@ class OpenClaw(Host):
         )
 
     def remove(self) -> Plan:
-        files = [_ours(name, None) for name in (*NAMES, _displaced_file().name)]
-        with _reading_config() as before:
+        files = [_ours(name, None) for name in (*NAMES, _DISPLACED)]
+        with config_text(_config()) as before:
             text = before
             if _at(text, _ENTRY) is not None:
                 displaced = _displaced(text)
@@ -75,13 +71,13 @@ class OpenClaw(Host):
         return Plan([restored, *files], [_RESTART])
 
     def installed(self) -> Installation | None:
-        with _reading_config() as text:
+        with config_text(_config()) as text:
             command = _list(text, (*_ENTRY, "config", "command"))
             tools = _list(text, (*_ENTRY, "config", "toolSets"))
         return Installation(tuple(command), tuple(tools)) if command else None
 
     def problems(self) -> list[str]:
-        with _reading_config() as text:
+        with config_text(_config()) as text:
             faults = {
                 "plugins.enabled is false": _at(text, ("plugins", "enabled")) is False,
                 f"plugins.deny lists {ID}": ID in _list(text, ("plugins", "deny")),
@@ -132,7 +128,7 @@ def _config() -> Path:
 
 def default_workspace() -> Path:
     """That of its main agent."""
-    with _reading_config() as text:
+    with config_text(_config()) as text:
         places = (("agents", "entries", "main", "workspace"), ("agents", "defaults", "workspace"))
         for keys in places:
             if isinstance(folder := _at(text, keys), str) and folder.strip():
@@ -148,17 +144,13 @@ def _ours(name: str, content: str | None) -> FileChange:
     return FileChange(_folder() / name, content, "the memory plugin", is_ours=True)
 
 
-def _displaced_file() -> Path:
-    return _folder() / "displaced.json"
-
-
 def _displaced(text: str) -> dict[str, Any]:
     """The settings that Palace takes over, as they were before it did."""
     found = {".".join(keys): _at(text, keys) for keys in _TAKEN_OVER}
     if _at(text, _ENTRY) is None:
         return found
     try:
-        recorded = jsonc.read(read_config(_displaced_file()))
+        recorded = jsonc.read(read_config(_folder() / _DISPLACED))
     except InvalidInputError:
         recorded = {}  # OpenClaw's defaults are the best guess
     return {
@@ -167,18 +159,8 @@ def _displaced(text: str) -> dict[str, Any]:
     }
 
 
-@contextmanager
-def _reading_config() -> Iterator[str]:
-    text = read_config(_config())
-    with about(_config()):
-        yield text
-
-
 def _at(text: str, keys: tuple[str, ...]) -> Any:
-    value: Any = jsonc.read(text)
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+    return lookup(jsonc.read(text), *keys)
 
 
 def _list(text: str, keys: tuple[str, ...]) -> list[str]:

@@ -21,6 +21,8 @@ _LOGS = ("-wal", "-journal")
 
 
 class Database:
+    """An open database, whose rows are dicts."""
+
     def __init__(self, connection: "sqlite3.Connection") -> None:
         self._connection = connection
         self._tables = {row["name"] for row in self.rows("SELECT name FROM sqlite_master")}

@@ -105,7 +105,7 @@ def test_the_estimate_is_not_below_a_real_tokenizer(text, real_model):
 
     model = onnx.OnnxEmbedder(onnx.MINILM)
     assert model.is_installed()
-    tokenizer = model.network.tokenizer
+    tokenizer = model.transformer.tokenizer
     assert count_tokens(text) >= len(tokenizer.encode(text).ids) - 2
 
 

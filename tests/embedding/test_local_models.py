@@ -1,6 +1,7 @@
 """Real models other than the default, from a folder and from the hub."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -57,7 +58,7 @@ def test_pooling_prefixes_and_length_come_from_its_files(folder):
     text = "one two three four five six seven eight nine ten"
     write(folder / "sentence_bert_config.json", {"max_seq_length": 8})
     write(folder / "config_sentence_transformers.json", {"prompts": {"query": "ask "}})
-    states = OnnxEmbedder(MINILM).network("ask one two three four five")
+    states = OnnxEmbedder(MINILM).transformer("ask one two three four five")
     for config, expected in [
         ({"pooling_mode_mean_tokens": True}, states.mean(axis=0)),
         ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, states[0]),
@@ -120,9 +121,9 @@ def test_a_vector_does_not_depend_on_the_texts_beside_it(real_model):
 def test_texts_are_worked_on_side_by_side_and_a_fault_reaches_the_caller(monkeypatch):
     monkeypatch.setattr(parallel, "CORES", 2)
     both = threading.Barrier(2, timeout=30)
-    assert sorted(parallel.side_by_side(lambda text: both.wait(), ["a", "bb"])) == [0, 1]
+    assert sorted(parallel.parallel_map(lambda text: both.wait(), ["a", "bb"])) == [0, 1]
     with pytest.raises(ValueError, match="two"):
-        parallel.side_by_side(int, ["1", "two", "3"])
+        parallel.parallel_map(int, ["1", "two", "3"])
 
 
 def test_a_folder_whose_weights_are_damaged_later_makes_no_more_vectors(open_palace, folder):
@@ -136,3 +137,24 @@ def test_a_folder_whose_weights_are_damaged_later_makes_no_more_vectors(open_pal
     palace.remember("I bled the boiler")
     assert not palace.catch_up()
     assert [each.name for each in palace.repairs.symptoms() if each.is_problem] == ["damaged model"]
+
+
+def test_a_bert_graph_is_built_once_and_again_if_it_is_damaged(real_reranker, tmp_path):
+    program = (
+        "import sys; from palace_providers.models.onnx import OnnxReranker\n"
+        "print(*OnnxReranker(sys.argv[1]).score('pets', ['a dog']), 'onnx' in sys.modules)"
+    )
+
+    def score_and_whether_built():
+        command = [sys.executable, "-c", program, real_reranker.name]
+        variables = os.environ | {"HF_ASSETS_CACHE": str(tmp_path)}
+        return subprocess.check_output(command, env=variables, text=True).split()
+
+    score, built = score_and_whether_built()
+    assert built == "True"
+    assert score_and_whether_built() == [score, "False"]
+    [graph] = tmp_path.glob("palace/*")
+    with graph.open("r+b") as file:
+        file.seek(100_000)
+        file.write(bytes(1000))
+    assert score_and_whether_built() == [score, "True"]

@@ -32,13 +32,13 @@ from palace_core.settings import Config
 from palace_core.transfer.archives import unpacked
 from palace_hermes import config as hermes_yaml
 from palace_hosts.configs import jsonc, toml
-from palace_hosts.dialects import DIALECTS
+from palace_hosts.hooks_adapters import ADAPTERS
 from palace_hosts.hooks_bookmarks import Bookmark
 from palace_providers.guards.injection_patterns import find_injection
 from palace_providers.guards.secret_patterns import find_secrets
+from palace_providers.json_fields import parsed
 from palace_providers.sources.document_dates import date_in_file_name
 from palace_providers.sources.splitting import split_document
-from palace_providers.sources.transcripts.records import parsed
 from palace_providers.stores.postgres.address import read_address
 from palace_providers.systems.reflection.diffs import prose_of
 from palace_providers.workspaces import formats, lines
@@ -60,7 +60,7 @@ def dates(text):
 
 def splitting(name):
     def split(text):
-        for piece in split_document(name, text).pieces:
+        for piece in split_document(name, text).chunks:
             first, last = piece.lines
             assert piece.text in "\n".join(text.split("\n")[first - 1 : last])
 
@@ -125,7 +125,7 @@ TEXTS = {
     "scopes": (scope, ["users/ada%2Fb/projects", "a/../b", "100%face"]),
     "workspace files": (workspace_file, [samples["WORKSPACE_FILE"]]),
     "hook events": (
-        lambda text: [dialect.event(parsed(text) or {}) for dialect in DIALECTS.values()],
+        lambda text: [adapter.event(parsed(text) or {}) for adapter in ADAPTERS.values()],
         ['{"hook_event_name": "postToolUse", "toolName": "bash", "toolArgs": {"command": "a"}}'],
     ),
     "diffs": (prose_of, ["diff --git a/a.md b/a.md\n+++ b/a.md\n@@ -1 +1 @@\n-a\n+b c\n+# d\n"]),

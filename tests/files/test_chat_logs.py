@@ -13,7 +13,7 @@ import pytest
 from palace_core import Caller, InvalidInputError, Message, hookimpl, limits
 from palace_hosts.hooks import Hook
 from palace_hosts.hooks_events import HookEvent
-from palace_providers.sources.transcripts import objects
+from palace_providers import json_files
 
 PROMPT, REPLY = "Où est le café ? 5 €", "À Zürich.\nPrès du lac {"
 
@@ -240,7 +240,7 @@ def test_damaged_lines_are_counted_and_the_rest_is_read(palace, append):
 
 @pytest.mark.parametrize("chunk", [1, 7, 2**18])
 def test_a_damaged_or_cut_off_chat_costs_only_itself(palace, append, monkeypatch, chunk):
-    monkeypatch.setattr(objects, "_CHUNK", chunk)
+    monkeypatch.setattr(json_files, "_CHUNK", chunk)
     export = json.dumps([chat(n, f'Chat {n} "é" {{', size=-1.5e10) for n in range(5)])
     report = palace.ingest(append(export.replace('"Chat 1', "Chat 1")[:-30], name="export"))
     assert stored(palace) == [f'Chat {n} "é" {{' for n in (0, 2, 3)]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from palace_providers.sources.splitting import Piece, split_document
+from palace_providers.sources.splitting import Chunk, split_document
 
 SENTENCE = "The quick brown fox jumps over the lazy dog. "
 FENCE = "```sh\n" + "# a comment\n\nrun --it. Again\n" * 100 + "```"
@@ -13,12 +13,12 @@ KEY = f"-----BEGIN {KEY_LABEL}\n" + ("A" * 64 + "\n") * 80 + f"==\n\n-----END {K
 
 
 def texts(text: str, name: str = "note.md") -> list[str]:
-    return [piece.text for piece in split_document(name, text).pieces]
+    return [piece.text for piece in split_document(name, text).chunks]
 
 
 def assert_faithful(name: str, text: str) -> None:
     """Every piece is where it says it is, and together they hold all the text."""
-    pieces = split_document(name, text).pieces
+    pieces = split_document(name, text).chunks
     lines = text.split("\n")
     for piece in pieces:
         first, last = piece.lines
@@ -30,11 +30,11 @@ def assert_faithful(name: str, text: str) -> None:
 
 def test_markdown_splits_at_headings() -> None:
     text = "Intro\n\n# Plan\n\n## Why\nBecause.\n\nHow\n---\n\nSo.\n\n> # Quoted\n\n# End\n"
-    assert split_document("note.md", text).pieces == [
-        Piece("Intro", (1, 1), ()),
-        Piece("# Plan\n\n## Why\nBecause.", (3, 6), ("Plan", "Why")),
-        Piece("How\n---\n\nSo.\n\n> # Quoted", (8, 13), ("Plan", "How")),
-        Piece("# End", (15, 15), ("End",)),
+    assert split_document("note.md", text).chunks == [
+        Chunk("Intro", (1, 1), ()),
+        Chunk("# Plan\n\n## Why\nBecause.", (3, 6), ("Plan", "Why")),
+        Chunk("How\n---\n\nSo.\n\n> # Quoted", (8, 13), ("Plan", "How")),
+        Chunk("# End", (15, 15), ("End",)),
     ]
 
 
@@ -81,14 +81,14 @@ def test_a_huge_fence_splits_at_lines() -> None:
 @pytest.mark.parametrize("around", ["{}", "key = '{}'", "```\n{}\n```"])
 def test_a_private_key_stays_whole(name: str, around: str) -> None:
     document = split_document(name, f"{SENTENCE * 20}\n\n{around.format(KEY)}\n\n{SENTENCE * 20}")
-    assert any(KEY in piece.text for piece in document.pieces)
-    assert not any(piece.headings for piece in document.pieces)
+    assert any(KEY in piece.text for piece in document.chunks)
+    assert not any(piece.headings for piece in document.chunks)
 
 
 def test_an_edit_leaves_other_sections_alone() -> None:
     def others(count: int) -> list[str]:
         text = f"# A\n{SENTENCE * 60}\n# B\n{SENTENCE * count}\n# C\n{SENTENCE * 60}"
-        pieces = split_document("a.md", text).pieces
+        pieces = split_document("a.md", text).chunks
         return [piece.text for piece in pieces if piece.headings != ("B",)]
 
     assert others(1) == others(70)
@@ -98,7 +98,7 @@ def test_structure_holds_throughout_a_long_document() -> None:
     section = "Title\n=====\n\n```\n\n# no heading\n```\n"
     assert texts(section * 1_500) == [section.strip()] * 1_500
     long_fence = "```\n" + "# no heading\n" * 6_000 + "```\n# Heading\n"
-    paths = {piece.headings for piece in split_document("a.md", long_fence).pieces}
+    paths = {piece.headings for piece in split_document("a.md", long_fence).chunks}
     assert paths == {(), ("Heading",)}
 
 
@@ -107,7 +107,7 @@ def test_front_matter_gives_fields_and_keeps_the_rest() -> None:
     document = split_document("2020-01-01.md", text)
     assert (document.title, document.tags) == ("Plan", ("a", "b"))
     assert (document.date, document.warnings) == (date(2024, 3, 5), ())
-    assert [(piece.text.strip(), piece.lines) for piece in document.pieces] == [
+    assert [(piece.text.strip(), piece.lines) for piece in document.chunks] == [
         ("owner: Ana", (3, 3)),
         ("# why", (7, 7)),
         ("Body", (9, 9)),
@@ -142,7 +142,7 @@ def test_broken_front_matter_is_kept_as_text(fields: str) -> None:
     text = f"---\n{fields}---\nBody"
     document = split_document("a.md", text)
     assert len(document.warnings) == 1
-    assert document.pieces[-1].headings == ()
+    assert document.chunks[-1].headings == ()
     assert_faithful("a.md", text)
 
 
@@ -150,7 +150,7 @@ def test_an_invalid_date_falls_back_to_the_file_name() -> None:
     document = split_document("20240305.md", "---\ndate: 2024-02-31\ntags: a, b\n---\n")
     assert (document.date, document.tags) == (date(2024, 3, 5), ("a", "b"))
     assert len(document.warnings) == 1
-    assert [piece.text for piece in document.pieces] == ["date: 2024-02-31"]
+    assert [piece.text for piece in document.chunks] == ["date: 2024-02-31"]
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ def test_an_invalid_date_falls_back_to_the_file_name() -> None:
 )
 def test_file_names(name: str, expected_format: str, expected_date: date | None) -> None:
     document = split_document(name, "")
-    assert (document.format, document.date, document.pieces) == (expected_format, expected_date, [])
+    assert (document.format, document.date, document.chunks) == (expected_format, expected_date, [])
 
 
 @pytest.mark.parametrize("unit", ["x", ">", "> ", "- ", "[", "# h\n", "> # h\nlazy\n", " ", "字"])

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from palace_core import InvalidInputError
-from palace_providers.sources.transcripts import claude_code, codex
+from palace_providers.agent_logs import claude_code, codex
 
 AT = "2025-03-14T09:30:00.000Z"
 
@@ -86,7 +86,7 @@ def test_a_real_transcript_gives_its_three_prompts_and_no_tool_output(
 def test_a_turn_has_its_session_time_id_and_folder(write):
     transcript = claude_code.read(write(user("Hi", uuid="u1", cwd="/w"), user("Hi", sessionId="t")))
     first, second = transcript.turns
-    assert (first.session, first.id, second.session, transcript.folder) == ("s", "u1", "t", "/w")
+    assert (first.session, second.session, transcript.folder) == ("s", "t", "/w")
     assert first.at == datetime(2025, 3, 14, 9, 30, tzinfo=UTC)
 
 
@@ -202,7 +202,7 @@ def test_codex_gives_each_turn_once_without_injected_context(write, forms):
     transcript = codex.read(path)
     assert (said(transcript), transcript.folder) == (dialogue, "/w")
     assert transcript.skipped["injected"] == 3
-    assert len({turn.id for turn in transcript.turns}) == 3
+    assert len({turn.offset for turn in transcript.turns}) == 3
     assert {turn.session for turn in codex.read(path, transcript.turns[1].offset).turns} == {"s"}
 
 

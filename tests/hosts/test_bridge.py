@@ -181,7 +181,8 @@ def test_the_command_keeps_its_output_clean_on_a_cp1252_console(tmp_path, open_p
     done = subprocess.run(
         [sys.executable, "-m", "palace_cli", "--home", str(tmp_path / "store"), "bridge"],
         input=raw.encode() + b"\n" + halved + line("é\ud800", "start"),
-        env=os.environ | {"PYTHONPATH": str(tmp_path), "PYTHONIOENCODING": "cp1252"},
+        env=os.environ
+        | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]), "PYTHONIOENCODING": "cp1252"},
         capture_output=True,
         timeout=120,
         check=True,

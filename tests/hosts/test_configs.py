@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from palace_core import InvalidInputError
+from palace_hosts.config_entries import hook_command, shell_words
 from palace_hosts.configs import jsonc, toml
 from palace_hosts.differences import differences
-from palace_hosts.parts import hook_command, shell_words
 
 ENTRY = {"command": "C:\\Users\\Zoë\\palace.exe", "args": ["mcp"]}
 HANDWRITTEN = [

@@ -66,7 +66,7 @@ def install_plugin(tmp_path, monkeypatch):
         (info / "METADATA").write_bytes(b"Name: extra\nVersion: 1\n")
         (info / "entry_points.txt").write_bytes(b"[palace]\nextra = extra\n")
         (info.parent / "extra.py").write_text(source, encoding="utf-8")
-        monkeypatch.setenv("PYTHONPATH", str(info.parent))
+        monkeypatch.setenv("PYTHONPATH", str(info.parent), prepend=os.pathsep)
 
     return install_plugin
 

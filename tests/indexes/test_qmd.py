@@ -33,7 +33,7 @@ class TestQmd(IndexContract):
         assert palace.catch_up()
         assert [hit.memory.text for hit in palace.recall("where is the heron?")] == [NOTES[2]]
 
-        word = _word("heron", palace._view.engine.indexes["qmd"]._generations.current()).encode()
+        word = _word("heron", palace._view.engine.indexes["qmd"]._folder.current()).encode()
 
         def holders():
             files = (path for path in home.glob("indexes/qmd/**/*") if path.is_file())

@@ -7,7 +7,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 
 from palace_core import Caller
-from palace_mcp.gate import Gate
+from palace_mcp.http_app import HttpApp
 from palace_mcp.limits import Limits
 
 
@@ -40,7 +40,7 @@ class Node:
 @pytest.fixture
 def serve():
     def serve(palace, **limits):
-        gate = Gate(palace, Caller(host="mcp"), ["all"], Limits(**{"rate": 10**6} | limits))
+        gate = HttpApp(palace, Caller(host="mcp"), ["all"], Limits(**{"rate": 10**6} | limits))
         stack.enter_context(portal.wrap_async_context_manager(gate.running()))
         client = httpx2.AsyncClient(
             transport=httpx2.ASGITransport(gate), base_url="http://127.0.0.1:8765"

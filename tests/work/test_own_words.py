@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from palace_providers.sources.transcripts import claude_code, codex
+from palace_providers.agent_logs import claude_code, codex
 
 if sys.version_info >= (3, 14):
     from compression import zstd

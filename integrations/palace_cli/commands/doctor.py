@@ -17,7 +17,7 @@ from palace_cli.output import Span, already_told, note, say, say_json
 @click.pass_context
 def doctor(context: click.Context, fix: bool, yes: bool, as_json: bool) -> None:
     """Check the store and each agent that is set up. Exit 1 on a problem."""
-    from palace_hosts.checkup import check_all
+    from palace_hosts.doctor import check_all
 
     with held_warnings():
         home = home_folder()

@@ -30,11 +30,11 @@ def hook(ctx: click.Context, host: str, named: str | None) -> None:
     HOST is claude-code, codex, copilot, cursor, gemini or opencode. It always exits 0. A failure
     goes to standard error, and shows in `palace status`.
     """
-    from palace_hosts.dialects import DIALECTS, encoded
+    from palace_hosts.hooks_adapters import ADAPTERS, encoded
     from palace_hosts.hooks_detached import detach
     from palace_hosts.hooks_events import HookEvent
     from palace_hosts.stdio import claim_stdio
-    from palace_providers.sources.transcripts.records import parsed, string
+    from palace_providers.json_fields import parsed, string
 
     watchdog = threading.Timer(_LAST_RESORT_SECONDS, _give_up)
     watchdog.daemon = True
@@ -50,7 +50,7 @@ def hook(ctx: click.Context, host: str, named: str | None) -> None:
         from palace_hosts.hooks_answers import record_refusal
 
         note(_TOO_LARGE)
-        replies.write(encoded(DIALECTS[host].output(named or "", "", _TOO_LARGE)))
+        replies.write(encoded(ADAPTERS[host].output(named or "", "", _TOO_LARGE)))
         replies.flush()
         with held_warnings():
             record_refusal(home, host, _TOO_LARGE)
@@ -58,7 +58,7 @@ def hook(ctx: click.Context, host: str, named: str | None) -> None:
     given = parsed(raw.decode("utf-8", "replace")) or {}
     if named and given:
         given["hook_event_name"] = named
-    event = DIALECTS[host].event(given)
+    event = ADAPTERS[host].event(given)
     if event is None:
         return
     name = event.hook_event_name
@@ -71,7 +71,7 @@ def hook(ctx: click.Context, host: str, named: str | None) -> None:
     with held_warnings():
         answered = answer(home, host, event)
         own_name = string(given.get("hook_event_name"))
-        replies.write(encoded(DIALECTS[host].output(own_name, answered.context, answered.line)))
+        replies.write(encoded(ADAPTERS[host].output(own_name, answered.context, answered.line)))
         replies.flush()
         for failure in answered.failures:
             note(failure)

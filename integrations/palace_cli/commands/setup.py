@@ -112,9 +112,9 @@ def _bring_in(host: Host, found: list[Path], as_json: bool) -> dict[str, Any]:
 
 
 def _list(hosts: Mapping[str, Host], as_json: bool) -> None:
-    from palace_hosts.installing import standing
+    from palace_hosts.installing import status_of
 
-    found = {name: standing(host) for name, host in hosts.items()}
+    found = {name: status_of(host) for name, host in hosts.items()}
     if as_json:
         say_json(
             [
@@ -157,7 +157,7 @@ def _carry_out(host: Host, installation: Installation | None, dry_run: bool) -> 
 
 def _tell(host: Host, report: Mapping[str, Any]) -> None:
     from palace_core.plugin import Installation
-    from palace_hosts.installing import home_option, typed
+    from palace_hosts.installing import command_line, home_option
 
     for change in report["changes"]:
         action = change["action"]
@@ -170,7 +170,7 @@ def _tell(host: Host, report: Mapping[str, Any]) -> None:
     if not report["changes"]:
         say(f"No file of {host.title} to change.")
     if report["command"]:
-        pause = typed(("palace", *home_option(Installation(report["command"])), "pause"))
+        pause = command_line(("palace", *home_option(Installation(report["command"])), "pause"))
         say()
         say(f"What is captured: {host.captures}", overflow="wrap")
         say(f"To stop automatic capture: {pause}")

@@ -43,6 +43,14 @@ def read_config(path: Path) -> str:
         return decode(read_bytes(path) or b"")
 
 
+@contextmanager
+def config_text(path: Path) -> Iterator[str]:
+    """`read_config`, for a block whose errors are about that file."""
+    text = read_config(path)
+    with about(path):
+        yield text
+
+
 def decode(raw: bytes) -> str:
     mark, encoding, errors = _coding(raw)
     text = raw.removeprefix(mark).decode(encoding, errors)

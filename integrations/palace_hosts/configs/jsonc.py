@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from palace_core import InvalidInputError
-from palace_hosts.configs.syntax import Member, Node, parse
+from palace_hosts.configs.jsonc_parser import Member, Node, parse
 
 Keys = tuple[str | int, ...]
 

@@ -15,8 +15,8 @@ from palace_core import (
     Receipt,
 )
 from palace_core.plugin import Priority, Section, ToolRegistrar, hookimpl
+from palace_providers.agent_logs.narration import is_narration
 from palace_providers.features import records
-from palace_providers.sources.transcripts.narration import is_narration
 from palace_providers.work import hand_over, questions
 
 Id = Annotated[str, "A memory's id, as shown"]

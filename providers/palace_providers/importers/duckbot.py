@@ -1,7 +1,5 @@
 """DuckBot: its data folder of Chroma and SQLite files, or its Markdown export."""
 
-# ruff: noqa: RUF012 - pydantic copies a default list
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,8 +14,8 @@ from pydantic_core import from_json
 from palace_core import Memory
 from palace_providers.features.records import given
 from palace_providers.importers import files
-from palace_providers.importers.graphs import GraphIntake
-from palace_providers.importers.intake import Intake, Names, Record, Utc
+from palace_providers.importers.graph import GraphImport
+from palace_providers.importers.job import ImportJob, Names, Record, Utc
 from palace_providers.systems.skills.skill import name_from
 
 _HEADER = re.compile(r"(\S+)\s+\(tier=(\w+),\s*importance=([^)]*)\)\s*")
@@ -36,7 +34,7 @@ def _listed(value: object) -> object:
     return value
 
 
-class Chunk(Record):
+class _Chunk(Record):
     id: str
     document: str = ""
     verbatim_text: str = ""
@@ -58,7 +56,7 @@ class Chunk(Record):
         return self.verbatim_text if is_whole else _CONTINUED.sub("", self.document)
 
 
-class Block(Record):
+class _Block(Record):
     name: str
     description: str | None = None
     content: str = ""
@@ -66,14 +64,14 @@ class Block(Record):
     updated_at: Utc | None = None
 
 
-class BlockChange(Record):
+class _BlockChange(Record):
     name: str
     new_content: str = ""
     note: str | None = None
     created_at: Utc | None = None
 
 
-class Entity(Record):
+class _Entity(Record):
     id: str
     name: str
     kind: str | None = None
@@ -82,12 +80,12 @@ class Entity(Record):
     created_at: Utc | None = None
 
 
-class Alias(Record):
+class _Alias(Record):
     alias: str
     entity_id: str
 
 
-class Edge(Record):
+class _Edge(Record):
     source_id: str
     target_id: str
     label: str
@@ -96,7 +94,7 @@ class Edge(Record):
     recorded_until: Utc | None = None
 
 
-class Scan(Record):
+class _Scan(Record):
     scan_id: str
     text: str
     source: str | None = None
@@ -104,27 +102,26 @@ class Scan(Record):
     created_at: Utc | None = None
 
 
-def bring(intake: Intake, path: Path) -> None:
+def run(job: ImportJob, path: Path) -> None:
     if path.is_file():
-        _bring_chunks(intake, intake.read(path, _exported))
-        intake.report.notices.append(
+        _import_chunks(job, job.read(path, _exported))
+        job.report.notices.append(
             "An export has no times, history, graph, blocks or quarantine. The data folder does."
         )
         return
-    _bring_chunks(intake, _own_rows(intake, path / "chroma" / "chroma.sqlite3"))
-    _bring_blocks(intake, path / "blocks.db")
-    _bring_graph(intake, path / "graph.db")
-    rows = intake.table(path / "quarantine.db", "quarantine")
-    scans = intake.checked("flagged texts", Scan, rows)
-    intake.each("flagged texts", scans, partial(_bring_scan, intake))
+    _import_chunks(job, _own_rows(job, path / "chroma" / "chroma.sqlite3"))
+    _import_blocks(job, path / "blocks.db")
+    _import_graph(job, path / "graph.db")
+    rows = job.table(path / "quarantine.db", "quarantine")
+    job.load("flagged texts", _Scan, rows, partial(_import_scan, job))
 
 
-def _own_rows(intake: Intake, database: Path) -> Iterator[object]:
-    for row in intake.chroma(database):
+def _own_rows(job: ImportJob, database: Path) -> Iterator[object]:
+    for row in job.chroma(database):
         if row["collection"].startswith("duckbot_"):
             yield row
         else:
-            intake.report.skip("rows", f"The collection {row['collection']} is not DuckBot's.")
+            job.report.skip("rows", f"The collection {row['collection']} is not DuckBot's.")
 
 
 def _exported(path: Path) -> Iterator[object]:
@@ -155,29 +152,29 @@ def _without_overlap(body: str, previous: str) -> str:
     return body[repeated:].strip()
 
 
-def _bring_chunks(intake: Intake, rows: Iterator[object]) -> None:
-    chunks = list(intake.checked("chunks", Chunk, rows))
+def _import_chunks(job: ImportJob, rows: Iterator[object]) -> None:
+    chunks = list(job.validated("chunks", _Chunk, rows))
     chunks.sort(key=lambda chunk: chunk.created_at.timestamp() if chunk.created_at else 0)
     stored: dict[str, Memory] = {}
     replaced: dict[str, list[Memory]] = defaultdict(list)
 
-    def bring_chunk(chunk: Chunk) -> None:
+    def import_chunk(chunk: _Chunk) -> None:
         text, details = _as_memory(chunk)
         origin = stored.get(chunk.source_chunk_id or "")
-        olds = list(filter(None, map(intake.to_supersede, replaced[chunk.id])))
+        olds = list(filter(None, map(job.to_supersede, replaced[chunk.id])))
         details |= {"derived_from": origin and origin.id, "supersedes": next(iter(olds), None)}
-        if memory := intake.write("chunks", chunk.id, text, **details):
+        if memory := job.write("chunks", chunk.id, text, **details):
             stored[chunk.id] = memory
             del replaced[chunk.id]
             for old in olds[1:]:  # a write names one predecessor, and may be repeated for more
                 details |= {"external_id": memory.external_id, "supersedes": old}
-                intake.palace.remember(text, validate=False, **details)
+                job.palace.remember(text, validate=False, **details)
             if chunk.superseded_by:
                 replaced[chunk.superseded_by].append(memory)
 
-    intake.each("chunks", chunks, bring_chunk)
+    job.each("chunks", chunks, import_chunk)
     # Their successors are gone, and they must not pass for current.
-    intake.each("chunks", [old for olds in replaced.values() for old in olds], intake.archive)
+    job.each("chunks", [old for olds in replaced.values() for old in olds], job.archive)
 
 
 def _source(path: str | None) -> str | None:
@@ -185,7 +182,7 @@ def _source(path: str | None) -> str | None:
     return None if path in (None, "<remember>") else f"duckbot:{path}"
 
 
-def _as_memory(chunk: Chunk) -> tuple[str, dict[str, Any]]:
+def _as_memory(chunk: _Chunk) -> tuple[str, dict[str, Any]]:
     own = {name: value for name, value in chunk.rest.items() if name not in _BOOKKEEPING}
     heading = chunk.section_header.lstrip("# ").strip()
     details: dict[str, Any] = {
@@ -208,26 +205,26 @@ def _as_memory(chunk: Chunk) -> tuple[str, dict[str, Any]]:
     return "\n\n".join(filter(None, dict.fromkeys([chunk.candidate_summary, chunk.text]))), details
 
 
-def _bring_blocks(intake: Intake, database: Path) -> None:
-    rows = intake.table(database, "blocks")
-    blocks = {block.name: block for block in intake.checked("blocks", Block, rows)}
-    histories: dict[str, list[BlockChange]] = {name: [] for name in blocks}
-    rows = intake.table(database, "block_history")
-    for change in intake.checked("block revisions", BlockChange, rows):
+def _import_blocks(job: ImportJob, database: Path) -> None:
+    rows = job.table(database, "blocks")
+    blocks = {block.name: block for block in job.validated("blocks", _Block, rows)}
+    histories: dict[str, list[_BlockChange]] = {name: [] for name in blocks}
+    rows = job.table(database, "block_history")
+    for change in job.validated("block revisions", _BlockChange, rows):
         histories.setdefault(change.name, []).append(change)
 
-    def bring_block(name: str) -> None:
-        block = blocks.get(name, Block(name=name))
+    def import_block(name: str) -> None:
+        block = blocks.get(name, _Block(name=name))
         changes = [change for change in histories[name] if change.new_content.strip()]
         if block.content.strip() and block.content not in [c.new_content for c in changes[-1:]]:
             changes.append(
-                BlockChange(name=name, new_content=block.content, created_at=block.updated_at)
+                _BlockChange(name=name, new_content=block.content, created_at=block.updated_at)
             )
-        intake.report.skip("blocks", "It is empty.", not changes)
+        job.report.skip("blocks", "It is empty.", not changes)
         last = None
         for number, change in enumerate(changes):
             limit = block.char_limit or max(_BLOCK_LIMIT, 2 * len(change.new_content))
-            last = intake.write(
+            last = job.write(
                 "block revisions" if number else "blocks",
                 ("block", name, change.created_at, change.new_content),
                 change.new_content,
@@ -238,39 +235,38 @@ def _bring_blocks(intake: Intake, database: Path) -> None:
                 standing="candidate",
             )
         if not block.content.strip():
-            intake.forget(last)
+            job.forget(last)
 
-    intake.each("blocks", histories, bring_block)
+    job.each("blocks", histories, import_block)
 
 
-def _bring_graph(intake: Intake, database: Path) -> None:
-    graph, aliases = GraphIntake(intake), defaultdict(list)
-    rows = intake.table(database, "entity_aliases")
-    for row in intake.checked("aliases", Alias, rows):
+def _import_graph(job: ImportJob, database: Path) -> None:
+    graph, aliases = GraphImport(job), defaultdict(list)
+    rows = job.table(database, "entity_aliases")
+    for row in job.validated("aliases", _Alias, rows):
         aliases[row.entity_id].append(row.alias)
 
-    def bring_entity(entity: Entity) -> None:
+    def import_entity(entity: _Entity) -> None:
         names = entity.aliases + aliases[entity.id]
         graph.entity("entities", entity.id, entity.name, entity.kind, names)
         graph.describe(entity.id, entity.notes, entity.created_at)
 
-    def bring_edge(edge: Edge) -> None:
+    def import_edge(edge: _Edge) -> None:
         if edge.recorded_until:
-            intake.report.skip("links", "DuckBot had withdrawn it as a mistake.")
+            job.report.skip("links", "DuckBot had withdrawn it as a mistake.")
         else:
             graph.link(
                 edge.source_id, edge.label, edge.target_id, edge.valid_from, edge.valid_until
             )
 
-    rows = intake.table(database, "entities")
-    intake.each("entities", intake.checked("entities", Entity, rows), bring_entity)
-    edges = intake.checked("links", Edge, intake.table(database, "relationships"))
-    intake.each("links", sorted(edges, key=lambda edge: edge.valid_from), bring_edge)
+    job.load("entities", _Entity, job.table(database, "entities"), import_entity)
+    edges = job.validated("links", _Edge, job.table(database, "relationships"))
+    job.each("links", sorted(edges, key=lambda edge: edge.valid_from), import_edge)
 
 
-def _bring_scan(intake: Intake, scan: Scan) -> None:
+def _import_scan(job: ImportJob, scan: _Scan) -> None:
     """By its status alone, as the column is_clean holds the opposite of what it says."""
-    memory = intake.write(
+    memory = job.write(
         "flagged texts",
         ("scan", scan.scan_id),
         scan.text,
@@ -279,4 +275,4 @@ def _bring_scan(intake: Intake, scan: Scan) -> None:
         quarantine=scan.status != "approved",
     )
     if scan.status == "rejected":
-        intake.forget(memory)
+        job.forget(memory)

@@ -13,18 +13,19 @@ import yaml
 
 from palace_core import InvalidInputError
 from palace_core.plugin import open_text, read_text
-from palace_providers.sources.transcripts.records import mended
+from palace_providers.json_fields import redecoded
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"""^(\w+):[ \t]*["']?(.*?)["']?[ \t]*$""", re.MULTILINE)
-_LARGEST_MENDED = 2**26
+_LARGEST_WITH_NULS = 2**26
 _NULL = "tag:yaml.org,2002:null"
 
 
 @dataclass(frozen=True)
 class Damage:
+    """A record that cannot be read. `why` never quotes it, as no guard has seen it."""
+
     why: str
-    """It never quotes the text, which no guard has seen."""
 
 
 class _Verbatim(yaml.SafeLoader):
@@ -52,7 +53,7 @@ def text_of(path: Path) -> str:
 
 def _with_stray_nuls(path: Path) -> str:
     """A NUL in one memory must not make its whole file count as binary."""
-    if path.stat().st_size <= _LARGEST_MENDED:
+    if path.stat().st_size <= _LARGEST_WITH_NULS:
         with suppress(UnicodeDecodeError):
             text = path.read_bytes().decode("utf-8-sig")
             if text.count("\0") * 20 < len(text):
@@ -109,7 +110,7 @@ def json_value(path: Path) -> Iterator[object]:
 def json_lines(path: Path) -> Iterator[object]:
     """A log may be of any size, and a crash may have left any bytes in it."""
     with open_text(path) as file:
-        lines = (mended(line).strip("\ufeff \t\r\n") for line in file)
+        lines = (redecoded(line).strip("\ufeff \t\r\n") for line in file)
         yield from (_json_line(line, path) for line in lines if line)
 
 

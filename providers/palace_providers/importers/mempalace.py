@@ -9,15 +9,15 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AliasChoices, BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from palace_core import InvalidInputError, Palace, scope_of
 from palace_providers.features import components
 from palace_providers.features.records import given
 from palace_providers.importers import files
 from palace_providers.importers.databases import read_lance
-from palace_providers.importers.graphs import GraphIntake
-from palace_providers.importers.intake import Intake, Record, Utc
+from palace_providers.importers.graph import GraphImport
+from palace_providers.importers.job import ImportJob, Record, Utc, named
 
 _DATABASES = ("chroma.sqlite3", "lancedb")
 _PART = re.compile(r"(.+)_chunk_(\d{6})")
@@ -36,19 +36,19 @@ def _day_or_moment(value: object) -> date:
 Bound = Annotated[datetime | date, BeforeValidator(_day_or_moment)]
 
 
-class Configuration(Record):
+class _Configuration(Record):
     palace_path: str | None = None
     collection_name: str = "mempalace_drawers"
 
 
-class Drawer(Record):
+class _Drawer(Record):
     id: str
-    text: str = Field(validation_alias=AliasChoices("document", "content"))
+    text: str = named("document", "content")
     wing: str = "general"
     room: str = "general"
-    source: str | None = Field(None, validation_alias=AliasChoices("source_file", "sourceFile"))
-    added_by: str | None = Field(None, validation_alias=AliasChoices("added_by", "addedBy"))
-    filed_at: datetime | None = Field(None, validation_alias=AliasChoices("filed_at", "filedAt"))
+    source: str | None = named("source_file", "sourceFile", default=None)
+    added_by: str | None = named("added_by", "addedBy", default=None)
+    filed_at: datetime | None = named("filed_at", "filedAt", default=None)
     """With no zone it is local time, which is also how Palace takes it."""
     content_date: str | None = None
     line_start: int = 0
@@ -60,7 +60,7 @@ class Drawer(Record):
     agent: str | None = None
 
 
-class Entity(Record):
+class _Entity(Record):
     id: str
     name: str
     type: str = "unknown"
@@ -68,7 +68,7 @@ class Entity(Record):
     created_at: Utc | None = None
 
 
-class Triple(Record):
+class _Triple(Record):
     subject: str
     predicate: str
     object: str
@@ -77,22 +77,22 @@ class Triple(Record):
     extracted_at: Utc | None = None
 
 
-def bring(intake: Intake, folder: Path) -> None:
+def run(job: ImportJob, folder: Path) -> None:
     folders = _folders(folder)
-    settings = (v for each in folders for v in intake.read(each / "config.json", files.json_value))
-    configuration = next(intake.checked("settings", Configuration, settings), Configuration())
-    rows = [row for each in folders for row in _rows(intake, each, configuration.collection_name)]
+    settings = (v for each in folders for v in job.read(each / "config.json", files.json_value))
+    configuration = next(job.validated("settings", _Configuration, settings), _Configuration())
+    rows = [row for each in folders for row in _rows(job, each, configuration.collection_name)]
     if not any((each / name).exists() for each in folders for name in _DATABASES):
         place = configuration.palace_path or "another folder"
-        intake.report.notices.append(
+        job.report.notices.append(
             f"There are no drawers in Chroma or LanceDB here. If they are in {place}, import that."
         )
-    scope_for = cache(partial(_wing_scope, intake.palace))
-    drawers = _rejoined(intake.checked("drawers", Drawer, rows))
-    intake.each("drawers", drawers, lambda each: _bring_drawer(intake, each, scope_for(each.wing)))
+    scope_for = cache(partial(_wing_scope, job.palace))
+    drawers = _rejoined(job.validated("drawers", _Drawer, rows))
+    job.each("drawers", drawers, lambda each: _import_drawer(job, each, scope_for(each.wing)))
     for each in folders:
-        _bring_graph(intake, each / "knowledge_graph.sqlite3")
-        _bring_small_files(intake, each)
+        _import_graph(job, each / "knowledge_graph.sqlite3")
+        _import_small_files(job, each)
 
 
 def _folders(folder: Path) -> list[Path]:
@@ -106,22 +106,22 @@ def _folders(folder: Path) -> list[Path]:
     return [each for top in tops for each in (top, top / "palace") if each.is_dir()]
 
 
-def _rows(intake: Intake, folder: Path, drawers: str) -> Iterator[object]:
+def _rows(job: ImportJob, folder: Path, drawers: str) -> Iterator[object]:
     for table in sorted(folder.glob("lancedb/*.lance")):
-        yield from intake.read(table, read_lance)
-    for row in intake.chroma(folder / "chroma.sqlite3"):
+        yield from job.read(table, read_lance)
+    for row in job.chroma(folder / "chroma.sqlite3"):
         name = row["collection"]
         if name.endswith(("_closets", "_compressed")):
-            intake.report.skip("closets", "They are derived from the drawers.")
+            job.report.skip("closets", "They are derived from the drawers.")
         elif name == drawers or "wing" in row:
             yield row
         else:
-            intake.report.skip("rows", f"The collection {name} holds no drawers.")
+            job.report.skip("rows", f"The collection {name} holds no drawers.")
 
 
-def _rejoined(drawers: Iterable[Drawer]) -> Iterator[Drawer]:
+def _rejoined(drawers: Iterable[_Drawer]) -> Iterator[_Drawer]:
     """A long drawer was cut into rows, in the middle of a word."""
-    cut: dict[str, dict[int, Drawer]] = defaultdict(dict)
+    cut: dict[str, dict[int, _Drawer]] = defaultdict(dict)
     for drawer in drawers:
         if part := _PART.fullmatch(drawer.id):
             cut[part[1]][int(part[2])] = drawer
@@ -143,13 +143,13 @@ def _wing_scope(palace: Palace, wing: str) -> str:
     return scope_of(wing)
 
 
-def _bring_drawer(intake: Intake, drawer: Drawer, wing: str) -> None:
+def _import_drawer(job: ImportJob, drawer: _Drawer, wing: str) -> None:
     if drawer.room == "_registry" or drawer.ingest_mode == "registry":
-        intake.report.skip("registry rows", "They only mark a file as read.")
+        job.report.skip("registry rows", "They only mark a file as read.")
         return
     is_diary = drawer.room == "diary" and drawer.agent is not None
     has_lines = 0 < drawer.line_start <= drawer.line_end
-    intake.write(
+    job.write(
         "diary entries" if is_diary else "drawers",
         (drawer.id, drawer.text),  # ids can repeat
         drawer.text,
@@ -170,10 +170,10 @@ def _bring_drawer(intake: Intake, drawer: Drawer, wing: str) -> None:
     )
 
 
-def _bring_graph(intake: Intake, database: Path) -> None:
-    graph, zone = GraphIntake(intake), intake.palace.settings.zone
+def _import_graph(job: ImportJob, database: Path) -> None:
+    graph, zone = GraphImport(job), job.palace.settings.zone
 
-    def bring_entity(entity: Entity) -> None:
+    def import_entity(entity: _Entity) -> None:
         kind = None if entity.type == "unknown" else entity.type
         graph.entity("entities", entity.id, entity.name, kind, [])
         graph.describe(entity.id, entity.properties, entity.created_at)
@@ -184,7 +184,7 @@ def _bring_graph(intake: Intake, database: Path) -> None:
         at = bound if isinstance(bound, datetime) else datetime.combine(bound, time.min)
         return at if at.tzinfo else at.replace(tzinfo=zone)
 
-    def bring_triple(triple: Triple) -> None:
+    def import_triple(triple: _Triple) -> None:
         last = until = moment(triple.valid_to)
         if last and not isinstance(triple.valid_to, datetime):
             until = last + timedelta(days=1)  # it held on its last day too
@@ -192,16 +192,14 @@ def _bring_graph(intake: Intake, database: Path) -> None:
         since = moment(triple.valid_from) or min(known, default=None)
         graph.link(triple.subject, triple.predicate, triple.object, since, until)
 
-    rows = intake.table(database, "entities")
-    intake.each("entities", intake.checked("entities", Entity, rows), bring_entity)
-    rows = intake.table(database, "triples")
-    intake.each("links", intake.checked("links", Triple, rows), bring_triple)
+    job.load("entities", _Entity, job.table(database, "entities"), import_entity)
+    job.load("links", _Triple, job.table(database, "triples"), import_triple)
 
 
-def _bring_small_files(intake: Intake, folder: Path) -> None:
+def _import_small_files(job: ImportJob, folder: Path) -> None:
     path = folder / "identity.txt"
-    for text in intake.read(path, lambda each: [files.text_of(each).strip()]):
-        intake.write(
+    for text in job.read(path, lambda each: [files.text_of(each).strip()]):
+        job.write(
             "identities",
             ("identity", text),
             text,
@@ -213,17 +211,17 @@ def _bring_small_files(intake: Intake, folder: Path) -> None:
             searchable=False,
         )
 
-    graph, people = GraphIntake(intake), defaultdict(list)
-    for names in intake.read(folder / "people_map.json", files.json_value):
+    graph, people = GraphImport(job), defaultdict(list)
+    for names in job.read(folder / "people_map.json", files.json_value):
         for alias, name in names.items() if isinstance(names, dict) else [("", None)]:
             if isinstance(name, str):
                 people[name].append(alias)
             else:
-                intake.report.skip("people", "It does not map one name to another.")
-    intake.each("people", people, lambda n: graph.entity("people", n, n, "person", people[n]))
+                job.report.skip("people", "It does not map one name to another.")
+    job.each("people", people, lambda n: graph.entity("people", n, n, "person", people[n]))
 
     for name in ("tunnels", "hallways"):
-        for value in intake.read(folder / f"{name}.json", files.json_value):
+        for value in job.read(folder / f"{name}.json", files.json_value):
             listed = value.get(name) if isinstance(value, dict) else value
             why = "Palace works out what wings share from their rooms."
-            intake.report.skip(name, why, len(listed) if isinstance(listed, list) else 0)
+            job.report.skip(name, why, len(listed) if isinstance(listed, list) else 0)

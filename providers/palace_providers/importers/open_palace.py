@@ -1,9 +1,8 @@
 """Open Palace: a folder of YAML and Markdown."""
 
-# ruff: noqa: RUF012 - pydantic copies a default list
-
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,17 +11,17 @@ from palace_providers.features.decisions import Rejected, reason_lines
 from palace_providers.features.records import given
 from palace_providers.features.working import snapshot_text
 from palace_providers.importers import files
-from palace_providers.importers.intake import Intake, Names, Record, Utc, digest
-from palace_providers.importers.open_palace_components import Page, bring_components, scope_for
+from palace_providers.importers.job import ImportJob, Names, Record, Utc, digest
+from palace_providers.importers.open_palace_components import Page, import_components, scope_for
 
 
-class Evolution(Record):
+class _Evolution(Record):
     time: Utc | None = None
     source: str | None = None
     change_summary: str = ""
 
 
-class Agent(Record):
+class _Agent(Record):
     entity_id: str
     display_name: str | None = None
     description: str | None = None
@@ -30,12 +29,12 @@ class Agent(Record):
     evolution_log: list[Any] = []
 
 
-class Alternative(Record):
+class _Alternative(Record):
     option: str
     rejected_because: str = ""
 
 
-class Entry(Record):
+class _Entry(Record):
     id: str
     time: Utc
     type: Literal["decision", "operation"] = "operation"
@@ -46,11 +45,11 @@ class Entry(Record):
     target: str | None = None
     decision: str | None = None
     rationale: str | None = None
-    alternatives: list[Alternative] = []
+    alternatives: list[_Alternative] = []
     details: str | None = None
 
 
-class Scratch(Record):
+class _Scratch(Record):
     id: str | None = None
     time: Utc | None = None
     content: str
@@ -58,7 +57,7 @@ class Scratch(Record):
     promoted_to: str | None = None
 
 
-class Task(Record):
+class _Task(Record):
     description: str
     status: str = "active"
     priority: str | None = None
@@ -69,56 +68,57 @@ class Task(Record):
         return f"{self.description} ({', '.join(filter(None, notes))})"
 
 
-class Snapshot(Record):
+class _Snapshot(Record):
     updated_at: Utc | None = None
     current_focus: str | None = None
-    active_tasks: list[Task] = []
+    active_tasks: list[_Task] = []
     blockers: Names = []
     recent_decisions: Names = []
     context_notes: str | None = None
 
 
-class Decay(Record):
+class _Decay(Record):
     pinned_entries: Names = []
 
 
-class Configuration(Record):
-    decay: Decay = Decay()
+class _Configuration(Record):
+    decay: _Decay = _Decay()
 
 
-def bring(intake: Intake, folder: Path) -> None:
+def run(job: ImportJob, folder: Path) -> None:
     for path in sorted(folder.glob("entities/*.yaml")):
-        agents = intake.checked("agents", Agent, intake.read(path, files.yaml_value))
-        intake.each("agents", agents, lambda agent: _bring_agent(intake, agent))
+        job.load("agents", _Agent, job.read(path, files.yaml_value), partial(_import_agent, job))
 
-    entries = _entries(intake, folder)
+    entries = _entries(job, folder)
     last_changed = {scope_for(entry.scope, ()): entry.time for entry, _ in entries}
-    addresses = bring_components(intake, folder, last_changed)
-    _bring_changelog(intake, folder, entries, addresses)
+    addresses = import_components(job, folder, last_changed)
+    _import_changelog(job, folder, entries, addresses)
 
     for path in sorted(folder.glob("scratch/*.yaml")):
-        notes = intake.checked("scratch notes", Scratch, intake.read(path, files.yaml_items))
-        intake.each("scratch notes", notes, lambda note: _bring_scratch(intake, note, addresses))
-    saved = intake.read(folder / "snapshot.yaml", files.yaml_value)
-    for snapshot in intake.checked("snapshots", Snapshot, saved):
-        _bring_snapshot(intake, snapshot)
+        notes = job.read(path, files.yaml_items)
+        job.load(
+            "scratch notes", _Scratch, notes, lambda note: _import_scratch(job, note, addresses)
+        )
+    saved = job.read(folder / "snapshot.yaml", files.yaml_value)
+    for snapshot in job.validated("snapshots", _Snapshot, saved):
+        _import_snapshot(job, snapshot)
 
     for path in sorted([*folder.glob("index/weekly/*.md"), *folder.glob("index/monthly/*.md")]):
-        for page in intake.checked("reports", Page, intake.read(path, files.page)):
+        for page in job.validated("reports", Page, job.read(path, files.page)):
             identity = ("report", path.name, page.text)
-            intake.write("reports", identity, page.text, kind="document", at=page.modified)
-    for log in intake.read(folder / "access-log.yaml", files.yaml_value):
+            job.write("reports", identity, page.text, kind="document", at=page.modified)
+    for log in job.read(folder / "access-log.yaml", files.yaml_value):
         why = "They include Open Palace's own reads. Palace counts use from now on."
-        intake.report.skip("access records", why, len(log) if isinstance(log, dict) else 1)
+        job.report.skip("access records", why, len(log) if isinstance(log, dict) else 1)
 
 
-def _bring_agent(intake: Intake, agent: Agent) -> None:
+def _import_agent(job: ImportJob, agent: _Agent) -> None:
     """Only the last text was kept, so each revision has that, with its own time and reason."""
     soul = agent.soul_content or agent.description or agent.display_name or agent.entity_id
 
     def revise(what: str, identity: object, at: datetime | None, reason: str) -> Memory | None:
         names = given(display_name=agent.display_name, description=agent.description)
-        return intake.write(
+        return job.write(
             what,
             ("agent", agent.entity_id, identity),
             soul,
@@ -130,54 +130,54 @@ def _bring_agent(intake: Intake, agent: Agent) -> None:
             searchable=False,
         )
 
-    log = list(intake.checked("soul revisions", Evolution, agent.evolution_log))
+    log = list(job.validated("soul revisions", _Evolution, agent.evolution_log))
     last = None
-    for number, step in enumerate(log or [Evolution(change_summary="created")]):
+    for number, step in enumerate(log or [_Evolution(change_summary="created")]):
         what = "soul revisions" if number else "agents"
         last = revise(what, (step.time, step.change_summary), step.time, step.change_summary)
     if last and last.data.get("digest") != digest(soul):
         revise("soul revisions", soul, None, "edited in Open Palace's files")
 
 
-def _entries(intake: Intake, folder: Path) -> list[tuple[Entry, bool]]:
+def _entries(job: ImportJob, folder: Path) -> list[tuple[_Entry, bool]]:
     """Each once, oldest first, and whether it is archived. An id has no year, so it can recur."""
-    found: dict[tuple[str, datetime], tuple[Entry, bool]] = {}
+    found: dict[tuple[str, datetime], tuple[_Entry, bool]] = {}
     for pattern in ("archive/**/changelog-*.yaml", "components/**/changelog.yaml", "changelogs/*"):
         for path in sorted(each for each in folder.glob(pattern) if each.suffix == ".yaml"):
-            values = intake.read(path, files.yaml_items)
-            for entry in intake.checked("changelog entries", Entry, values):
+            values = job.read(path, files.yaml_items)
+            for entry in job.validated("changelog entries", _Entry, values):
                 found.setdefault((entry.id, entry.time), (entry, pattern.startswith("archive")))
     return sorted(found.values(), key=lambda each: each[0].time)
 
 
-def _bring_changelog(
-    intake: Intake, folder: Path, entries: list[tuple[Entry, bool]], addresses: list[str]
+def _import_changelog(
+    job: ImportJob, folder: Path, entries: list[tuple[_Entry, bool]], addresses: list[str]
 ) -> None:
-    settings = intake.read(folder / "config.yaml", files.yaml_value)
-    configurations = intake.checked("pins", Configuration, settings)
+    settings = job.read(folder / "config.yaml", files.yaml_value)
+    configurations = job.validated("pins", _Configuration, settings)
     pins = {id for each in configurations for id in each.decay.pinned_entries}
     missing = pins - {entry.id for entry, _ in entries}
-    intake.report.skip("pins", "There is no such entry.", len(missing))
+    job.report.skip("pins", "There is no such entry.", len(missing))
 
-    def bring_entry(pair: tuple[Entry, bool]) -> None:
+    def import_entry(pair: tuple[_Entry, bool]) -> None:
         entry, is_archived = pair
-        memory = _write_entry(intake, entry, scope_for(entry.scope, addresses))
+        memory = _write_entry(job, entry, scope_for(entry.scope, addresses))
         if is_archived:
-            intake.archive(memory)
+            job.archive(memory)
         if entry.id not in pins:
             return
         if memory and memory.pinned:
-            intake.report.unchanged["pins"] += 1
-        elif memory and intake.is_new(memory) and memory.state == "active":
-            intake.palace.pin(memory.id)
-            intake.report.added["pins"] += 1
+            job.report.unchanged["pins"] += 1
+        elif memory and job.is_new(memory) and memory.state == "active":
+            job.palace.pin(memory.id)
+            job.report.added["pins"] += 1
         else:
-            intake.report.skip("pins", "Its entry was here already, or is not in use.")
+            job.report.skip("pins", "Its entry was here already, or is not in use.")
 
-    intake.each("changelog entries", entries, bring_entry)
+    job.each("changelog entries", entries, import_entry)
 
 
-def _write_entry(intake: Intake, entry: Entry, scope: str) -> Memory | None:
+def _write_entry(job: ImportJob, entry: _Entry, scope: str) -> Memory | None:
     rejected = [Rejected(each.option, each.rejected_because) for each in entry.alternatives]
     lines = [
         *dict.fromkeys([entry.decision, entry.summary]),
@@ -189,7 +189,7 @@ def _write_entry(intake: Intake, entry: Entry, scope: str) -> Memory | None:
     if entry.type == "decision":
         decision, options = entry.decision or entry.summary, list(map(asdict, rejected))
         data |= given(decision=decision, rationale=entry.rationale, rejected=options)
-    return intake.write(
+    return job.write(
         f"{entry.type}s",
         ("entry", entry.id, entry.time),
         "\n".join(filter(None, lines)),
@@ -202,22 +202,22 @@ def _write_entry(intake: Intake, entry: Entry, scope: str) -> Memory | None:
     )
 
 
-def _bring_scratch(intake: Intake, note: Scratch, addresses: list[str]) -> None:
+def _import_scratch(job: ImportJob, note: _Scratch, addresses: list[str]) -> None:
     identity, details = (note.id, note.time, note.content), {"at": note.time, "tags": note.tags}
-    scratch = intake.write("scratch notes", identity, note.content, kind="scratch", **details)
+    scratch = job.write("scratch notes", identity, note.content, kind="scratch", **details)
     if scratch and note.promoted_to:
-        intake.write(
+        job.write(
             "promoted notes",
             ("promoted", identity),
             note.content,
             scope=scope_for(note.promoted_to, addresses),
             derived_from=scratch.id,
-            supersedes=intake.to_supersede(scratch),
+            supersedes=job.to_supersede(scratch),
             **details,
         )
 
 
-def _bring_snapshot(intake: Intake, snapshot: Snapshot) -> None:
+def _import_snapshot(job: ImportJob, snapshot: _Snapshot) -> None:
     notes = [snapshot.context_notes, *(f"Decided: {each}" for each in snapshot.recent_decisions)]
     data: dict[str, Any] = given(
         focus=snapshot.current_focus,
@@ -225,7 +225,7 @@ def _bring_snapshot(intake: Intake, snapshot: Snapshot) -> None:
         blockers=snapshot.blockers,
         notes="\n".join(filter(None, notes)) or None,
     )
-    intake.write(
+    job.write(
         "snapshots",
         ("snapshot", snapshot.updated_at, data),
         snapshot_text(data),

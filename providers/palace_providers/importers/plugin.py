@@ -19,10 +19,10 @@ class _Predecessor(Importer):
         return self.find(path) is not None
 
     def bring(self, palace: Palace, path: Path, report: ImportReport) -> None:
-        from palace_providers.importers.intake import Intake
+        from palace_providers.importers.job import ImportJob
 
         reader = import_module(f"{__package__}.{self.name.replace('-', '_')}")
-        reader.bring(Intake(palace, report), self.find(path))
+        reader.run(ImportJob(palace, report), self.find(path))
         for other in _PREDECESSORS:
             if other is not self and (store := other.find(path)):
                 report.notices.append(

@@ -7,20 +7,18 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import lru_cache
 from heapq import nlargest
 from itertools import accumulate
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
-from palace_core import UnavailableError
+from palace_core import Memory, UnavailableError
 from palace_core.plugin import (
     EVERYWHERE,
     TERMS_VERSION,
     Area,
     Batch,
-    Cursor,
     Index,
     Nominations,
     Question,
@@ -31,14 +29,12 @@ from palace_core.plugin import (
     hookimpl,
     terms_of,
 )
-from palace_providers.indexes.generations import Generations, Manifest, may_be_damage
+from palace_providers.indexes.folder import LocalIndex, Manifest, may_be_damage
 
 if TYPE_CHECKING:
     import tantivy
 
 _WRITER_MEMORY = 32 * 2**20
-
-
 _REPEATS = {"terms": 1, "twice": 2, "often": 4}
 """Each of these fields has the terms that a text uses at least so many times."""
 _LENGTH_SCALE = 16
@@ -104,6 +100,21 @@ def _brevity(length: int) -> float:
     return float(2**weight - 2)
 
 
+def _document(memory: Memory) -> tantivy.Document:
+    from tantivy import Document
+
+    document, terms = Document(), terms_of(memory.keyword_text)
+    document.add_integer("serial", memory.serial)
+    for number in _numbers_above(memory.scope):
+        document.add_integer("scope", number)
+    document.add_float("brevity", _brevity(len(terms)))
+    counts = Counter(terms)
+    for field, uses in _REPEATS.items():
+        held = terms if uses == 1 else (term for term in counts if counts[term] >= uses)
+        document.add_text(field, " ".join(held))
+    return document
+
+
 def _scores(
     searcher: tantivy.Searcher, query: tantivy.Query, limit: int, weight: str | None = None
 ) -> dict[int, float]:
@@ -126,21 +137,20 @@ def _best_by_weight(
         depth *= 8
 
 
-class Bm25Index(Index):
+class Bm25Index(LocalIndex):
+    """The default keyword index."""
+
     name = "bm25"
 
     def __init__(self, site: Site) -> None:
-        self._generations = Generations(site.folder / self.name, f"3/{TERMS_VERSION}")
+        super().__init__(site, f"3/{TERMS_VERSION}")
         self._opened: tuple[Manifest, tantivy.Index] | None = None
         self._lock = threading.Lock()
-
-    def cursor(self) -> Cursor:
-        return self._generations.cursor()
 
     def search(self, question: Question, limit: int, among: Collection[int] | None) -> Nominations:
         from tantivy import Occur, Query
 
-        manifest = self._generations.current()
+        manifest = self._folder.current()
         if manifest is None or not question.terms:
             return Nominations()
         with self._using(manifest) as index:
@@ -164,11 +174,9 @@ class Bm25Index(Index):
             return Nominations(scores, searched, holders)
 
     def apply(self, batch: Batch) -> None:
-        from tantivy import Document
-
-        manifest = self._generations.current() or self._begin()
+        manifest = self._folder.current() or self._begin()
         if not (changed := batch.changed):
-            self._generations.save(replace(manifest, cursor=batch.cursor))
+            self._folder.save(manifest, batch.cursor)
             return
         with self._using(manifest) as index:
             index.reload()  # a writer may have died between its commit and its manifest
@@ -180,34 +188,23 @@ class Bm25Index(Index):
                         writer.delete_documents_by_term("serial", serial)
                 for memory in batch.memories:
                     if memory.serial in changed and memory.belongs_in_indexes:
-                        document = Document()
-                        document.add_integer("serial", memory.serial)
-                        for number in _numbers_above(memory.scope):
-                            document.add_integer("scope", number)
-                        terms = terms_of(memory.keyword_text)
-                        document.add_float("brevity", _brevity(len(terms)))
-                        counts = Counter(terms)
-                        for field, uses in _REPEATS.items():
-                            held = terms if uses == 1 else (t for t in counts if counts[t] >= uses)
-                            document.add_text(field, " ".join(held))
-                        writer.add_document(document)
+                        writer.add_document(_document(memory))
                 writer.commit()
             finally:
                 writer.wait_merging_threads()  # which also frees tantivy's own lock
-        self._generations.save(replace(manifest, cursor=batch.cursor))
+        self._folder.save(manifest, batch.cursor)
 
     def serials(self) -> set[int]:
         from tantivy import Query
 
-        if (manifest := self._generations.current()) is None:
+        if (manifest := self._folder.current()) is None:
             return set()
         with self._using(manifest) as index:
             searcher = index.searcher()
             return set(_scores(searcher, Query.all_query(), searcher.num_docs + 1))
 
-    def reset(self) -> None:
+    def _unload(self) -> None:
         self._opened = None
-        self._generations.destroy()
 
     def _begin(self) -> Manifest:
         import tantivy
@@ -218,8 +215,8 @@ class Bm25Index(Index):
         schema.add_float_field("brevity", fast=True)
         for field in _REPEATS:
             schema.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
-        manifest = self._generations.begin()
-        tantivy.Index(schema.build(), str(self._generations.path(manifest)))
+        manifest = self._folder.begin()
+        tantivy.Index(schema.build(), str(self._folder.path(manifest)))
         return manifest
 
     @contextmanager
@@ -229,7 +226,7 @@ class Bm25Index(Index):
         if fault:
             self._opened = None
             if may_be_damage(fault.error):
-                self._generations.abandon(manifest)
+                self._folder.abandon(manifest)
             raise UnavailableError(f"Its files could not be used. {fault}")
 
     def _open(self, manifest: Manifest) -> tantivy.Index:
@@ -238,7 +235,7 @@ class Bm25Index(Index):
         with self._lock:
             seen, index = self._opened or (None, None)
             if index is None or seen is None or seen.generation != manifest.generation:
-                index = tantivy.Index.open(str(self._generations.path(manifest)))
+                index = tantivy.Index.open(str(self._folder.path(manifest)))
                 index.config_reader("manual")
             elif seen != manifest:
                 index.reload()

@@ -5,19 +5,15 @@ from __future__ import annotations
 import csv
 import hashlib
 import json
-import os
 import re
 import shutil
-import signal
 import subprocess
-import sys
 from collections import Counter
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from heapq import nlargest
 from pathlib import Path
 
 from palace_core import UnavailableError
@@ -26,14 +22,12 @@ from palace_core.plugin import (
     TERMS_VERSION,
     Batch,
     Config,
-    Cursor,
     Index,
     Nominations,
     Query,
     Question,
     SettingsTable,
     Site,
-    bm25,
     hookimpl,
     make_private_folder,
     setting,
@@ -41,12 +35,14 @@ from palace_core.plugin import (
     time_left,
     write_atomically,
 )
-from palace_providers.indexes.generations import Generations, Manifest
+from palace_providers.indexes.folder import LocalIndex, Manifest
+from palace_providers.indexes.scoring import best_matches
+from palace_providers.processes import run
 
-_MOST_TERMS = 16
+_MAX_TERMS = 16
 """QMD wants every word of a query to match, so each term takes a process of its own."""
 _AT_ONCE = 4
-_REMEMBERED_TERMS = 256
+_CACHED_TERMS = 256
 _DATABASE = "index.sqlite"
 _VOCABULARY = "vocabulary"
 _SERIAL = re.compile(r"/(\d+)\.md")
@@ -54,30 +50,29 @@ _DAMAGE = re.compile("SQLITE_(CORRUPT|NOTADB)|malformed|not a database")
 
 
 class QmdSettings(SettingsTable):
+    """The table `[qmd]`."""
+
     command: str = setting("qmd", "QMD's program: a name on PATH, or a path.")
     timeout: float = setting(60, "Seconds to wait for one run of QMD.", gt=0, le=3600)
 
 
-class QmdIndex(Index):
+class QmdIndex(LocalIndex):
     """QMD indexes files, so each memory's terms are a file. The user's own setup is not used."""
 
     name = "qmd"
 
     def __init__(self, site: Site, settings: QmdSettings) -> None:
-        self._settings, self._store = settings, site.store
-        self._generations = Generations(site.folder / self.name, f"2/{TERMS_VERSION}")
+        super().__init__(site, f"2/{TERMS_VERSION}")
+        self._settings = settings
         self._found: tuple[Manifest | None, dict[str, set[int]]] = None, {}
-
-    def cursor(self) -> Cursor:
-        return self._generations.cursor()
 
     def search(self, question: Question, limit: int, among: Collection[int] | None) -> Nominations:
         self._program()
-        if (manifest := self._generations.current()) is None:
+        if (manifest := self._folder.current()) is None:
             return Nominations()
         terms = {_word(term, manifest): term for term in question.terms}
         inside = Query(areas=question.areas, states=RECALLABLE, searchable=True)
-        folder = self._generations.path(manifest)
+        folder = self._folder.path(manifest)
         # QMD's own scores count the words of every scope, so its finds are scored here.
         found: dict[int, tuple[Counter[str], int]] = {}
         for serial in self._store.serials(replace(inside, serials=self._holders(manifest, terms))):
@@ -85,25 +80,14 @@ class QmdIndex(Index):
                 words = _file(folder, serial).read_text(encoding="ascii").split()
                 if counts := Counter(terms[word] for word in words if word in terms):
                     found[serial] = counts, len(words)
-        searched = self._store.count(inside)
-        holders = Counter(term for counts, _ in found.values() for term in counts)
         average = sum(length for _, length in found.values()) / max(len(found), 1)
-        scores = {
-            serial: sum(
-                bm25.rarity(holders[term], searched) * bm25.strength(count, length / average)
-                for term, count in counts.items()
-            )
-            for serial, (counts, length) in found.items()
-        }
-        allowed = scores.keys() if among is None else scores.keys() & among
-        best = nlargest(limit, allowed, key=lambda serial: (scores[serial], serial))
-        return Nominations({serial: scores[serial] for serial in best}, searched, holders)
+        return best_matches(found, self._store.count(inside), lambda n: n / average, limit, among)
 
     def apply(self, batch: Batch) -> None:
         self._program()
-        manifest = self._generations.current() or self._generations.begin()
+        manifest = self._folder.current() or self._folder.begin()
         if (changed := batch.changed) or manifest.size == 0:
-            folder = self._generations.path(manifest)
+            folder = self._folder.path(manifest)
             make_private_folder(folder / "memories")
             vocabulary = self._vocabulary(manifest)
             for serial in changed:
@@ -120,25 +104,24 @@ class QmdIndex(Index):
             write_atomically(folder / "palace.yml", setup.encode())
             self._run(manifest, self._settings.timeout, "update")
             manifest = replace(manifest, size=len(_serials(folder)))
-        self._generations.save(replace(manifest, cursor=batch.cursor))
+        self._folder.save(manifest, batch.cursor)
 
     def serials(self) -> set[int]:
-        manifest = self._generations.current()
-        return _serials(self._generations.path(manifest)) if manifest else set()
+        manifest = self._folder.current()
+        return _serials(self._folder.path(manifest)) if manifest else set()
 
-    def reset(self) -> None:
+    def _unload(self) -> None:
         self._found = None, {}
-        self._generations.destroy()
 
     def _holders(self, manifest: Manifest, words: Collection[str]) -> set[int]:
         """Those that may hold any. A recall asks several times, so answers are kept for a while."""
         seen, found = self._found
-        if seen != manifest or len(found) > _REMEMBERED_TERMS:
+        if seen != manifest or len(found) > _CACHED_TERMS:
             found = {}
         if new := set(words) - found.keys():
             asked = [*new & self._vocabulary(manifest)]
-            if len(asked) > _MOST_TERMS:  # it is quicker to read every file
-                return _serials(self._generations.path(manifest))
+            if len(asked) > _MAX_TERMS:  # it is quicker to read every file
+                return _serials(self._folder.path(manifest))
             ask = partial(self._ask, manifest, time_left(self._settings.timeout))
             with ThreadPoolExecutor(_AT_ONCE) as pool:
                 found = found | dict(zip(asked, pool.map(ask, asked), strict=True))
@@ -159,11 +142,11 @@ class QmdIndex(Index):
         """Every word ever written, which saves running QMD for those that it cannot know."""
         if manifest.size == 0:
             return set()
-        folder = self._generations.path(manifest)
+        folder = self._folder.path(manifest)
         with suppress(FileNotFoundError, UnicodeError):
             if (folder / _DATABASE).stat().st_size:  # QMD would make an empty one, and say nothing
                 return set((folder / _VOCABULARY).read_text(encoding="ascii").split())
-        self._generations.abandon(manifest)
+        self._folder.abandon(manifest)
         raise UnavailableError("Its files are damaged, and will be rebuilt.")
 
     def _program(self) -> str:
@@ -175,31 +158,19 @@ class QmdIndex(Index):
         )
 
     def _run(self, manifest: Manifest, seconds: float, *arguments: str) -> str:
-        folder = self._generations.path(manifest)
+        folder = self._folder.path(manifest)
         own = {"QMD_CONFIG_DIR": folder, "XDG_CACHE_HOME": folder, "INDEX_PATH": folder / _DATABASE}
-        with subprocess.Popen(
-            [self._program(), "--index", "palace", *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env=os.environ | {name: str(path) for name, path in own.items()} | {"NO_COLOR": "1"},
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        ) as process:
-            try:
-                output, complaint = process.communicate(timeout=seconds)
-            except subprocess.TimeoutExpired:
-                raise UnavailableError("QMD did not answer in time.") from None
-            finally:
-                if process.returncode is None:
-                    _end(process.pid)
-        if process.returncode:
-            if _DAMAGE.search(complaint):
-                self._generations.abandon(manifest)
-            cause = " ".join(complaint.split())[-300:] or f"exit code {process.returncode}"
+        variables = {name: str(path) for name, path in own.items()} | {"NO_COLOR": "1"}
+        try:
+            ran = run([self._program(), "--index", "palace", *arguments], variables, seconds)
+        except subprocess.TimeoutExpired:
+            raise UnavailableError("QMD did not answer in time.") from None
+        if ran.returncode:
+            if _DAMAGE.search(ran.stderr):
+                self._folder.abandon(manifest)
+            cause = " ".join(ran.stderr.split())[-300:] or f"exit code {ran.returncode}"
             raise UnavailableError(f"QMD failed: {cause}")
-        return output
+        return ran.stdout
 
 
 def _word(term: str, manifest: Manifest) -> str:
@@ -217,15 +188,6 @@ def _file(folder: Path, serial: int) -> Path:
 
 def _serials(folder: Path) -> set[int]:
     return {int(path.stem) for path in (folder / "memories").glob("[0-9]*.md")}
-
-
-def _end(pid: int) -> None:
-    """With its children: the command is a launcher, and another process does the work."""
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
-    else:
-        with suppress(ProcessLookupError):
-            os.killpg(pid, signal.SIGKILL)
 
 
 @hookimpl

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection
-from heapq import nlargest
 
 from palace_core.plugin import (
     RECALLABLE,
@@ -13,13 +12,15 @@ from palace_core.plugin import (
     Query,
     Question,
     Site,
-    bm25,
     hookimpl,
     terms_of,
 )
+from palace_providers.indexes.scoring import best_matches
 
 
 class KeywordScan(Index):
+    """Answers for the memories that no other keyword index holds yet."""
+
     name = "scan"
     standby = True
 
@@ -39,18 +40,7 @@ class KeywordScan(Index):
             total_length += len(terms)
             if counts := Counter(filter(wanted.__contains__, terms)):
                 matches[memory.serial] = counts, len(terms)
-
-        frequencies = Counter(term for counts, _ in matches.values() for term in counts)
-        rarities = {term: bm25.rarity(holders, searched) for term, holders in frequencies.items()}
-        scores = {
-            serial: sum(
-                rarities[term] * bm25.strength(count, length * searched / total_length)
-                for term, count in counts.items()
-            )
-            for serial, (counts, length) in matches.items()
-        }
-        best = nlargest(limit, scores, key=lambda serial: (scores[serial], serial))
-        return Nominations({serial: scores[serial] for serial in best}, searched, frequencies)
+        return best_matches(matches, searched, lambda n: n * searched / total_length, limit)
 
     def cursor(self) -> Cursor:
         return self._store.head()

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from palace_core.plugin import Floats, Integers, sync_file
-from palace_providers.indexes.generations import Manifest
-from palace_providers.parallel import side_by_side
+from palace_providers.indexes.folder import Manifest
+from palace_providers.parallel import parallel_map
 
 Words = NDArray[np.int64]
 
@@ -24,12 +24,14 @@ _BLOCK = 2**16
 _WORTH_THREADS = 4
 _SAMPLE = 2**15
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32)
-_SECOND_LOOK = 8
+_OVERSAMPLING = 8
 """How many times more passages than are wanted get compared with the query's exact numbers."""
 
 
 @dataclass(frozen=True)
 class SignCodes:
+    """For each passage, which of its numbers are above those of `centre`."""
+
     centre: Floats
     columns: Words = field(default_factory=lambda: np.zeros((1, 0), np.int64))
     """A row of serials, then a row for each word of the codes: a scan reads memory in order."""
@@ -79,17 +81,17 @@ class SignCodes:
         vector: Floats,
         limit: int,
         among: Collection[int] | None,
-        sift: Callable[[list[int]], list[int]] | None = None,
+        keep: Callable[[list[int]], list[int]] | None = None,
     ) -> dict[int, float]:
-        """`sift` keeps the serials that count. The answer is as if no others were held."""
+        """`keep` keeps the serials that count. The answer is as if no others were held."""
         columns = self.columns[:, self._rows(among)]
         distances = _distances(columns[1:], self.encode(vector[None])[0])
         step = 1 + len(distances) // _SAMPLE  # a sample tells where to cut
         within = step * np.cumsum(np.bincount(distances[::step]))
-        passages = limit * _SECOND_LOOK
+        passages = limit * _OVERSAMPLING
         while True:
-            if sift:
-                rows = _closest_kept(columns[0], distances, within, passages, sift)
+            if keep:
+                rows = _closest_kept(columns[0], distances, within, passages, keep)
                 close, is_all = columns[:, rows], len(rows) < passages
             else:
                 cut = int(np.searchsorted(within, passages))
@@ -122,15 +124,15 @@ def _closest_kept(
     distances: NDArray[np.uint16],
     within: Integers,
     wanted: int,
-    sift: Callable[[list[int]], list[int]],
+    keep: Callable[[list[int]], list[int]],
 ) -> Integers:
-    """The `wanted` closest rows that pass, and any that are as close. It sifts outwards."""
+    """The `wanted` closest rows that pass, and any that are as close. It filters outwards."""
     kept, inner, reach = np.zeros(0, np.intp), -1, wanted
     while len(kept) < wanted:
         outer = int(np.searchsorted(within, reach))
         is_last = outer >= len(within)
         ring = np.flatnonzero((distances > inner) & (is_last | (distances <= outer)))
-        kept = np.concatenate([kept, ring[np.isin(serials[ring], sift(serials[ring].tolist()))]])
+        kept = np.concatenate([kept, ring[np.isin(serials[ring], keep(serials[ring].tolist()))]])
         if is_last and len(kept) < wanted:
             return kept
         inner, reach = outer, 2 * reach
@@ -152,7 +154,7 @@ def _distances(codes: Words, words: Words) -> NDArray[np.uint16]:
     rows = range(codes.shape[1])
     blocks = [rows[start : start + _BLOCK] for start in range(0, len(rows) + 1, _BLOCK)]
     is_large = len(blocks) > _WORTH_THREADS
-    return np.concatenate(side_by_side(within, blocks) if is_large else [*map(within, blocks)])
+    return np.concatenate(parallel_map(within, blocks) if is_large else [*map(within, blocks)])
 
 
 def _record_length(width: int) -> int:

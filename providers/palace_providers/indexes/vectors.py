@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -14,7 +13,6 @@ from palace_core import UnavailableError
 from palace_core.plugin import (
     EVERYWHERE,
     Batch,
-    Cursor,
     Index,
     Nominations,
     Query,
@@ -22,9 +20,8 @@ from palace_core.plugin import (
     Site,
     Vectors,
     hookimpl,
-    remove_folder,
 )
-from palace_providers.indexes.generations import Generations, Manifest
+from palace_providers.indexes.folder import LocalIndex, Manifest
 
 if TYPE_CHECKING:
     from palace_providers.indexes.sign_codes import SignCodes
@@ -33,59 +30,53 @@ _SETTLED = 4096
 """Until it has this many passages, the index is coded afresh whenever the centre moves."""
 
 
-class VectorIndex(Index):
+class VectorIndex(LocalIndex):
+    """The default vector index."""
+
     name = "vectors"
     reads = "vectors"
 
     def __init__(self, site: Site, vectors: Vectors) -> None:
-        self._vectors, self._store = vectors, site.store
-        self._folder = site.folder / self.name
-        # A folder for each model, so that processes with different ones do not undo each other.
-        model = hashlib.sha256(vectors.model.name.encode()).hexdigest()[:12]
-        self._generations = Generations(self._folder / model, "2")
+        super().__init__(site, "2")
+        self._vectors = vectors
         self._loaded: tuple[Manifest, SignCodes] | None = None
         self._lock = threading.Lock()
 
-    def cursor(self) -> Cursor:
-        return self._generations.cursor()
-
     def search(self, question: Question, limit: int, among: Collection[int] | None) -> Nominations:
-        codes = self._load(self._generations.current())
+        codes = self._load(self._folder.current())
         if codes is None or question.vector is None:
             return Nominations()
 
         def inside(serials: list[int]) -> list[int]:
             return self._store.serials(Query(areas=question.areas, serials=serials))
 
-        sift = inside if among is None and question.areas != EVERYWHERE else None
-        return Nominations(codes.nearest(question.vector, limit, among, sift))
+        keep = inside if among is None and question.areas != EVERYWHERE else None
+        return Nominations(codes.nearest(question.vector, limit, among, keep))
 
     def apply(self, batch: Batch) -> None:
         from palace_providers.indexes.sign_codes import SignCodes, append
 
-        manifest = self._generations.current()
+        manifest = self._folder.current()
         codes, centre = self._load(manifest), self._vectors.centre()
         changed = {event.serial for event in batch.events}
         wanted = {memory.serial for memory in batch.memories if memory.belongs_in_indexes}
         held = codes.holding(changed) if codes else set()
         if manifest is None or codes is None or _has_drifted(codes, centre):
             wanted |= (codes.holding(None) if codes else set()) - changed
-            manifest, held = self._generations.begin(), set()
+            manifest, held = self._folder.begin(), set()
             codes = None if centre is None else SignCodes(centre)
         if codes is not None:
             records = codes.records(self._vectors.of(wanted - held), removed=held - wanted)
             with self._using(manifest) as folder:
                 manifest = append(folder, manifest, codes.centre, records)
-        self._generations.save(replace(manifest, cursor=batch.cursor))
+        self._folder.save(manifest, batch.cursor)
 
     def serials(self) -> set[int]:
-        codes = self._load(self._generations.current())
+        codes = self._load(self._folder.current())
         return codes.holding(None) if codes else set()
 
-    def reset(self) -> None:
+    def _unload(self) -> None:
         self._loaded = None
-        self._generations.destroy()
-        remove_folder(self._folder)
 
     def _load(self, manifest: Manifest | None) -> SignCodes | None:
         """The codes up to the manifest. Only what is new since the last call is read."""
@@ -106,9 +97,9 @@ class VectorIndex(Index):
     @contextmanager
     def _using(self, manifest: Manifest) -> Iterator[Path]:
         try:
-            yield self._generations.path(manifest)
+            yield self._folder.path(manifest)
         except (FileNotFoundError, ValueError) as error:
-            self._generations.abandon(manifest)
+            self._folder.abandon(manifest)
             raise UnavailableError("Its file is damaged, and will be rebuilt.") from error
 
 

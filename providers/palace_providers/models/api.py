@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -31,6 +30,8 @@ def _is_a_base_url(url: str | None) -> str | None:
 
 
 class Api(SettingsTable):
+    """The tables `[chat_api]`, `[embedding_api]` and `[rerank_api]`."""
+
     url: str | None = setting(
         None, "Where the model is, if not at its provider's.", check=_is_a_base_url
     )
@@ -39,33 +40,35 @@ class Api(SettingsTable):
     """For all the tries together. The default ends before a system's lease does."""
 
 
-@dataclass(frozen=True)
 class Endpoint:
-    url: str
-    key: str = field(repr=False)
-    timeout: float
-    table: str
-    """The settings that it came from, for errors to name."""
+    """One model at one vendor. `table` names the settings that hold its address and key."""
 
-    def post(self, path: str, body: object, headers: Mapping[str, str] | None = None) -> Any:
-        from palace_providers.models.chat_http import post
+    def __init__(self, config: Config, table: str, vendor: str, model: str) -> None:
+        if not model.strip():
+            raise InvalidInputError(f"Name the model, as {vendor}:NAME.")
+        settings, (own_url, variable) = config.table(table, Api), VENDORS[vendor]
+        self.name, self.model, self.table = f"{vendor}:{model}", model, table
+        self.url, self.timeout = settings.url or own_url, settings.timeout
+        self.key = (settings.key or "").strip()
+        # A vendor's own variable is set for other programs too, so it goes to that vendor alone.
+        if not self.key and variable and self.url == own_url:
+            self.key = os.environ.get(variable, "").strip()
+            if not self.key:
+                raise InvalidInputError(
+                    f"There is no API key. Set {variable} or PALACE_{table.upper()}_KEY."
+                )
+        if not all("!" <= character <= "~" for character in self.key):
+            raise InvalidInputError(
+                "The API key holds a space or a stray character. Copy it again."
+            )
+
+    def post(self, path: str, headers: Mapping[str, str] | None = None, /, **body: object) -> Any:
+        """The reply's JSON. The timeout covers every try and wait, and no error shows the key."""
+        from palace_providers.models.http_client import post
 
         bearer = {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        headers = {**(headers or {}), **bearer}
-        return post(self.url + path, headers, body, self.timeout, secret=self.key, table=self.table)
+        return post(self, path, {**(headers or {}), **bearer}, {"model": self.model, **body})
 
-
-def endpoint(config: Config, table: str, vendor: str) -> Endpoint:
-    settings, (own_url, variable) = config.table(table, Api), VENDORS[vendor]
-    url = settings.url or own_url
-    key = (settings.key or "").strip()
-    # A vendor's own variable is set for other programs too, so it goes to that vendor alone.
-    if not key and variable and url == own_url:
-        key = os.environ.get(variable, "").strip()
-        if not key:
-            raise InvalidInputError(
-                f"There is no API key. Set {variable} or PALACE_{table.upper()}_KEY."
-            )
-    if not all("!" <= character <= "~" for character in key):
-        raise InvalidInputError("The API key holds a space or a stray character. Copy it again.")
-    return Endpoint(url, key, settings.timeout, table)
+    def redacted(self, message: str) -> str:
+        """A server's words on one short line, without the key."""
+        return " ".join((message.replace(self.key, "[key]") if self.key else message).split())[:300]

@@ -2,29 +2,24 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from palace_core.plugin import BadReplyError, ChatModel, Config, hookimpl
-from palace_providers.models.api import Api, endpoint
+from palace_providers.json_fields import tables
+from palace_providers.models.api import Api, Endpoint
 
 
 class _HttpModel(ChatModel):
     def __init__(self, config: Config, vendor: str, model: str) -> None:
-        self.name = f"{vendor}:{model}"
-        self._model = model
-        self._endpoint = endpoint(config, "chat_api", vendor)
-
-    def _post(self, path: str, headers: dict[str, str], **body: object) -> Any:
-        return self._endpoint.post(path, body | {"model": self._model}, headers)
+        self._endpoint = Endpoint(config, "chat_api", vendor, model)
+        self.name = self._endpoint.name
 
 
 class _Completions(_HttpModel):
     _limit = "max_tokens"
 
     def complete(self, instructions: str, prompt: str, max_tokens: int) -> str:
-        reply = self._post(
+        reply = self._endpoint.post(
             "/chat/completions",
-            {},
             messages=[
                 {"role": "system", "content": instructions},
                 {"role": "user", "content": prompt},
@@ -50,7 +45,7 @@ class _OpenAi(_Completions):
 
 class _Anthropic(_HttpModel):
     def complete(self, instructions: str, prompt: str, max_tokens: int) -> str:
-        reply = self._post(
+        reply = self._endpoint.post(
             "/v1/messages",
             {"anthropic-version": "2026-10-21"},
             system=instructions,
@@ -63,24 +58,17 @@ class _Anthropic(_HttpModel):
             case {"stop_reason": "refusal"}:
                 raise BadReplyError("It refused.")
             case {"stop_reason": "end_turn" | "stop_sequence", "content": list(blocks)}:
-                return "".join(map(_text_of, blocks))
+                written = (
+                    each.get("text") for each in tables(blocks) if each.get("type") == "text"
+                )
+                return "".join(text for text in written if isinstance(text, str))
         raise BadReplyError("Its reply held no finished text.")
-
-
-def _text_of(block: object) -> str:
-    match block:
-        case {"type": "text", "text": str(text)}:
-            return text
-    return ""
 
 
 def _without_thoughts(text: str) -> str:
     """Some local servers leave a model's reasoning in front of its answer."""
-    return (
-        text.partition("</think>")[2].lstrip()
-        if "</think>" in text or text.lstrip().startswith("<think>")
-        else text
-    )
+    has_thoughts = "</think>" in text or text.lstrip().startswith("<think>")
+    return text.partition("</think>")[2].lstrip() if has_thoughts else text
 
 
 _PROVIDERS: dict[str, Callable[[Config, str, str], ChatModel]] = {

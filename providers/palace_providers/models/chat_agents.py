@@ -1,8 +1,8 @@
 """The user's own logged-in `claude` or `codex` as a chat model, with no tools and a daily cap."""
 
 import json
-import os
 import shutil
+import subprocess
 from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +23,8 @@ from palace_core.plugin import (
     time_left,
     write_atomically,
 )
+from palace_providers.json_fields import lookup, parsed
+from palace_providers.processes import run
 
 _TABLE = "chat_agent"
 _VARIABLES = {
@@ -37,6 +39,8 @@ _CODEX_FEATURES = (
 
 
 class ChatAgent(SettingsTable):
+    """The table `[chat_agent]`."""
+
     daily_calls: int = setting(50, "The most calls a day to claude or codex.", ge=0)
     timeout: float = setting(55, "Seconds to wait for its reply.", gt=0, le=3600)
 
@@ -47,11 +51,12 @@ class _Agent(ChatModel):
     def __init__(self, config: Config, model: str) -> None:
         self.name, self._model = f"{self.program}:{model}", model
         self._settings, self._home = config.table(_TABLE, ChatAgent), config.path.parent
+        self._counter = self._home / "chat-calls.json"
         if model.startswith("-"):
             raise InvalidInputError(f"{model!r} is not the name of a model.")
 
     @abstractmethod
-    def _options(self, folder: Path, instructions: Path) -> list[str]: ...
+    def _options(self, instructions: Path) -> list[str]: ...
 
     @abstractmethod
     def _reply(self, printed: list[dict[str, Any]]) -> str | None:
@@ -60,8 +65,6 @@ class _Agent(ChatModel):
     def complete(self, instructions: str, prompt: str, max_tokens: int) -> str:
         """Neither agent takes a limit on tokens without failing or carrying on past it."""
         import tempfile
-
-        from palace_providers.models.chat_process import run
 
         if (program := shutil.which(self.program)) is None:
             raise UnavailableError(f"`{self.program}` is not on PATH. Install it, and log in.")
@@ -72,13 +75,16 @@ class _Agent(ChatModel):
             scratch_folder(self._home) as scratch,
         ):
             (file := scratch / "instructions.txt").write_text(instructions, "utf-8", "replace")
-            command = [program, *self._options(file.parent, file), "--model", self._model]
+            command = [program, *self._options(file), "--model", self._model]
             seconds = time_left(self._settings.timeout)
-            # With a first line of its own, no prompt is taken for a slash command.
-            ran = run(command, f"Input:\n{prompt}", name, os.environ | _VARIABLES, seconds)
-        if ran is None:
-            raise UnavailableError(f"It did not answer in time. Raise {_TABLE}.timeout.")
-        reply = self._reply([each for line in ran.stdout.split("\n") if (each := _object(line))])
+            try:
+                # With a first line of its own, no prompt is taken for a slash command.
+                ran = run(command, _VARIABLES, seconds, given=f"Input:\n{prompt}", folder=name)
+            except subprocess.TimeoutExpired:
+                raise UnavailableError(
+                    f"It did not answer in time. Raise {_TABLE}.timeout."
+                ) from None
+        reply = self._reply([each for line in ran.stdout.split("\n") if (each := parsed(line))])
         if reply is None or ran.returncode:
             why = " ".join(ran.stderr.split())[-300:] or "no reason was given"
             raise UnavailableError(f"It ended with code {ran.returncode}: {why}")
@@ -89,7 +95,7 @@ class _Agent(ChatModel):
 
     def _calls(self) -> int:
         with suppress(OSError):
-            calls = _object(self._counter.read_text("utf-8", "replace")).get(_today())
+            calls = lookup(parsed(self._counter.read_text("utf-8", "replace")), _today())
             return calls if isinstance(calls, int) else 0
         return 0
 
@@ -103,15 +109,11 @@ class _Agent(ChatModel):
                 )
             write_atomically(self._counter, json.dumps({_today(): calls + 1}).encode())
 
-    @property
-    def _counter(self) -> Path:
-        return self._home / "chat-calls.json"
-
 
 class _Claude(_Agent):
     program = "claude"
 
-    def _options(self, folder: Path, instructions: Path) -> list[str]:
+    def _options(self, instructions: Path) -> list[str]:
         # Not --bare, which also leaves the login out.
         return [
             *("--print", "--output-format", "json", "--system-prompt-file", str(instructions)),
@@ -133,7 +135,7 @@ class _Claude(_Agent):
 class _Codex(_Agent):
     program = "codex"
 
-    def _options(self, folder: Path, instructions: Path) -> list[str]:
+    def _options(self, instructions: Path) -> list[str]:
         # Its own list of models gives each one tools that no setting takes away.
         model = {
             **dict.fromkeys(("slug", "display_name"), self._model),
@@ -147,7 +149,8 @@ class _Codex(_Agent):
             "experimental_supported_tools": [],
             "truncation_policy": {"mode": "tokens", "limit": 10_000},
         }
-        (catalogue := folder / "models.json").write_bytes(json.dumps({"models": [model]}).encode())
+        catalogue = instructions.with_name("models.json")
+        catalogue.write_bytes(json.dumps({"models": [model]}).encode())
         settings = [
             *(f"features.{name}=false" for name in _CODEX_FEATURES),
             f"model_catalog_json={catalogue}",
@@ -176,13 +179,6 @@ class _Codex(_Agent):
                 case {"item": {"type": "agent_message", "text": str(text)}}:
                     reply = text
         return reply
-
-
-def _object(text: str) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(text), dict):
-            return value
-    return {}
 
 
 def _today() -> str:

@@ -10,6 +10,8 @@ from palace_providers.models.profiles import MINILM
 
 
 class Pin(NamedTuple):
+    """A model's revision on the hub, and the checksum of each of its files there."""
+
     revision: str
     checksums: dict[str, str]
 

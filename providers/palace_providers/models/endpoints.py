@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from palace_core import InvalidInputError, UnavailableError
 from palace_core.plugin import Config, Embedder, OutageError, Reranker, hookimpl
-from palace_providers.models.api import Api, endpoint
-from palace_providers.models.profiles import Profile
+from palace_providers.models.api import Api, Endpoint
+from palace_providers.models.profiles import Profile, ProfiledEmbedder
 
 if TYPE_CHECKING:
     from palace_core.plugin import Floats
@@ -22,19 +22,14 @@ _MINIMAX_BAD_INPUT = (1026, 1027, 1042, 2013)
 """Sensitive content, invisible characters and invalid parameters."""
 
 
-class _Embeddings(Embedder):
+class _Embeddings(ProfiledEmbedder):
     """OpenAI's Embeddings API."""
 
     batch_size = _TEXTS_A_REQUEST
 
     def __init__(self, config: Config, vendor: str, model: str) -> None:
-        settings = config.table("embedding", Profile)
-        self._model = _named(vendor, model)
-        self._profile = settings.of(model)
-        self._endpoint = endpoint(config, "embedding_api", vendor)
-        self.name = settings.label(f"{vendor}:{model}", model)
-        if self._profile.floor is not None:
-            self.floor = self._profile.floor
+        self._endpoint = Endpoint(config, "embedding_api", vendor, model)
+        super().__init__(self._endpoint.name, model, config.table("embedding", Profile))
 
     def embed(self, texts: Sequence[str], *, as_queries: bool) -> Floats:
         import numpy as np
@@ -50,32 +45,24 @@ class _Embeddings(Embedder):
         except (TypeError, ValueError):
             raise UnavailableError("Its reply held no vectors of one length.") from None
 
-    def coverage(self, text: str) -> float:
-        return self._profile.coverage(text)
-
-    def _ask(self, texts: list[str], as_queries: bool) -> list[Any]:
-        body = {"model": self._model, "input": texts, "encoding_format": "float"}
-        reply = self._endpoint.post("/embeddings", body | self._options(as_queries))
+    def _ask(self, texts: list[str], as_queries: bool, **options: str) -> list[Any]:
+        reply = self._endpoint.post("/embeddings", input=texts, encoding_format="float", **options)
         return _in_order(reply, "data", "embedding", len(texts))
-
-    def _options(self, as_queries: bool) -> dict[str, str]:
-        return {}
 
 
 class _NvidiaEmbeddings(_Embeddings):
-    def _options(self, as_queries: bool) -> dict[str, str]:
-        return {"input_type": "query" if as_queries else "passage", "truncate": "END"}
+    def _ask(self, texts: list[str], as_queries: bool, **options: str) -> list[Any]:
+        kind = "query" if as_queries else "passage"
+        return super()._ask(texts, as_queries, input_type=kind, truncate="END")
 
 
 class _MiniMaxEmbeddings(_Embeddings):
-    def _ask(self, texts: list[str], as_queries: bool) -> list[Any]:
-        body = {"model": self._model, "texts": texts, "type": "query" if as_queries else "db"}
-        match self._endpoint.post("/embeddings", body):
+    def _ask(self, texts: list[str], as_queries: bool, **options: str) -> list[Any]:
+        match self._endpoint.post("/embeddings", texts=texts, type="query" if as_queries else "db"):
             # It reports a failure with the status 200.
             case {"base_resp": {"status_code": int(code), "status_msg": str(said)}} if code:
-                said = said.replace(self._endpoint.key, "[key]") if self._endpoint.key else said
                 kind = UnavailableError if code in _MINIMAX_BAD_INPUT else OutageError
-                raise kind(f"MiniMax answered {code}: {said[:300]}")
+                raise kind(f"MiniMax answered {code}: {self._endpoint.redacted(said)}")
             case {"vectors": list(vectors)} if len(vectors) == len(texts):
                 return vectors
         raise UnavailableError("Its reply did not hold one vector for each text.")
@@ -85,13 +72,11 @@ class _Rerank(Reranker):
     """Cohere's Rerank API, which Jina, vLLM and llama.cpp also serve."""
 
     def __init__(self, config: Config, vendor: str, model: str) -> None:
-        self.name = f"{vendor}:{model}"
-        self._model = _named(vendor, model)
-        self._endpoint = endpoint(config, "rerank_api", vendor)
+        self._endpoint = Endpoint(config, "rerank_api", vendor, model)
+        self.name = self._endpoint.name
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
-        body = {"model": self._model, "query": query, "documents": texts, "top_n": len(texts)}
-        reply = self._endpoint.post("/rerank", body)
+        reply = self._endpoint.post("/rerank", query=query, documents=texts, top_n=len(texts))
         scores = _numbers(_in_order(reply, "results", "relevance_score", len(texts)))
         if not all(0 <= score <= 1 for score in scores):  # some servers give log-odds already
             return scores
@@ -106,15 +91,10 @@ class _NvidiaRanking(_Rerank):
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
         passages = [{"text": text} for text in texts]
-        body = {"model": self._model, "query": {"text": query}, "passages": passages}
-        reply = self._endpoint.post("/ranking", body | {"truncate": "END"})
+        reply = self._endpoint.post(
+            "/ranking", query={"text": query}, passages=passages, truncate="END"
+        )
         return _numbers(_in_order(reply, "rankings", "logit", len(texts)))
-
-
-def _named(vendor: str, model: str) -> str:
-    if not model.strip():
-        raise InvalidInputError(f"Name the model, as {vendor}:NAME.")
-    return model
 
 
 def _in_order(reply: Any, rows: str, value: str, count: int) -> list[Any]:

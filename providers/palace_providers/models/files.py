@@ -18,12 +18,14 @@ CONFIG = "config.json"
 CHECKPOINT = "model.safetensors"
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_HUB_PATIENCE = 5
+_HUB_TIMEOUT = 5
 """Seconds for the hub's first answer, unless HF_HUB_ETAG_TIMEOUT says otherwise."""
 _SAMPLE_BYTES = 65_536
 
 
 class ModelFiles:
+    """The files of the model `name`, which is OWNER/NAME or a folder."""
+
     def __init__(self, name: str, weights: str | None = None, extras: Sequence[str] = ()) -> None:
         """`extras` are small files to fetch if the model has them."""
         self.name = name
@@ -153,10 +155,10 @@ class ModelFiles:
         from huggingface_hub.errors import HfHubHTTPError
 
         # One quick question first, as a download retries an unreachable hub for minutes.
-        patience = float(os.environ.get("HF_HUB_ETAG_TIMEOUT") or _HUB_PATIENCE)
+        timeout = float(os.environ.get("HF_HUB_ETAG_TIMEOUT") or _HUB_TIMEOUT)
         revision = self._pin.revision
         try:
-            get_hf_file_metadata(hf_hub_url(self.name, file, revision=revision), timeout=patience)
+            get_hf_file_metadata(hf_hub_url(self.name, file, revision=revision), timeout=timeout)
         except HfHubHTTPError as error:
             if _status(error) == 404:
                 return False
@@ -197,12 +199,21 @@ class ModelFiles:
         return self._repository / ".no_exist" / self._commit(self._pin.revision) / file
 
 
+def assets_folder() -> Path:
+    """For what Palace derives from a model's files."""
+    return _hub_folder("assets", "HF_ASSETS_CACHE") / "palace"
+
+
 def _cache() -> Path:
-    """Where huggingface_hub keeps models. Importing it to ask takes longer than loading one."""
+    return _hub_folder("hub", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE")
+
+
+def _hub_folder(name: str, *variables: str) -> Path:
+    """As huggingface_hub finds it. Importing that to ask takes longer than loading a model."""
     given = os.environ.get
     home = given("HF_HOME") or f"{given('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
-    cache = given("HF_HUB_CACHE") or given("HUGGINGFACE_HUB_CACHE") or f"{home}/hub"
-    return Path(os.path.expandvars(os.path.expanduser(cache)))  # noqa: PTH111
+    folder = next(filter(None, map(given, variables)), f"{home}/{name}")
+    return Path(os.path.expandvars(os.path.expanduser(folder)))  # noqa: PTH111
 
 
 def _status(error: object) -> object:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from palace_core import UnavailableError
 from palace_core.plugin import Config, Embedder, Reranker, hookimpl
 from palace_providers.models.files import CONFIG, ModelFiles
-from palace_providers.models.profiles import MINILM, Profile
-from palace_providers.parallel import CORES, side_by_side
+from palace_providers.models.profiles import MINILM, Profile, ProfiledEmbedder
+from palace_providers.parallel import CORES, parallel_map
 
 if TYPE_CHECKING:
     from palace_core.plugin import Floats
-    from palace_providers.models.network import Network
+    from palace_providers.models.transformer import Transformer
 
 __all__ = ["MINILM", "OnnxEmbedder", "OnnxReranker"]
 
@@ -22,8 +22,8 @@ _POOLING = "1_Pooling/config.json"
 _LENGTH = "sentence_bert_config.json"
 _PROMPTS = "config_sentence_transformers.json"
 _MODULES = "modules.json"
-_MOST_TOKENS = 512
-_MOST_PAIR_TOKENS = 256
+_MAX_TOKENS = 512
+_MAX_PAIR_TOKENS = 256
 _POOLINGS = {
     "cls": ("cls", "cls_token"),
     "last": ("lasttoken", "lasttoken"),
@@ -32,18 +32,17 @@ _POOLINGS = {
 """What sentence-transformers calls each: as its `pooling_mode`, and in the older flags."""
 
 
-class OnnxEmbedder(Embedder):
+class OnnxEmbedder(ProfiledEmbedder):
+    """A sentence model on onnxruntime, which gives one vector for each text."""
+
     batch_size = 4 * CORES
 
     def __init__(self, name: str, settings: Profile | None = None) -> None:
         settings = settings or Profile()
-        self._profile = settings.of(name)
         extras = () if name == MINILM else (CONFIG, _POOLING, _LENGTH, _PROMPTS, _MODULES)
-        self.files = ModelFiles(name, self._profile.file, extras)
+        self.files = ModelFiles(name, settings.of(name).file, extras)
         self.files.check_folder()
-        self.name = settings.label(self.files.identity, name)
-        if self._profile.floor is not None:
-            self.floor = self._profile.floor
+        super().__init__(self.files.identity, name, settings)
 
     def is_installed(self) -> bool:
         knows_pooling = bool(self._profile.pooling) or self.files.is_settled(_POOLING)
@@ -66,18 +65,17 @@ class OnnxEmbedder(Embedder):
             prefix = self._prompts[as_queries]
         inputs = [prefix + text for text in texts]
         # Sharing one short text between cores gains little, as they mostly wait for each other.
-        states = map(self.network, inputs) if as_queries else side_by_side(self.network, inputs)
+        states = (
+            map(self.transformer, inputs) if as_queries else parallel_map(self.transformer, inputs)
+        )
         return np.stack([self._pooled(each) for each in states])
 
-    def coverage(self, text: str) -> float:
-        return self._profile.coverage(text)
-
     @cached_property
-    def network(self) -> Network:
-        from palace_providers.models.network import load
+    def transformer(self) -> Transformer:
+        from palace_providers.models.transformer import load
 
         wanted = self._profile.max_tokens or self.files.read(_LENGTH).get("max_seq_length")
-        return load(self.files, _within_reach(self.files, wanted or _MOST_TOKENS))
+        return load(self.files, wanted or _MAX_TOKENS)
 
     @cached_property
     def _prompts(self) -> dict[bool, str]:
@@ -111,6 +109,8 @@ class OnnxEmbedder(Embedder):
 
 
 class OnnxReranker(Reranker):
+    """A cross-encoder on onnxruntime, which scores a query and a text together."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.files = ModelFiles(name, extras=[CONFIG])
@@ -127,12 +127,12 @@ class OnnxReranker(Reranker):
         return self.files.damage()
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
-        from palace_providers.models.network import load
+        from palace_providers.models.transformer import load
 
-        network = load(self.files, _within_reach(self.files, _MOST_PAIR_TOKENS))
+        transformer = load(self.files, _MAX_PAIR_TOKENS)
         scores = []
         for text in texts:
-            logits = network(query, text)
+            logits = transformer(query, text)
             if logits.shape not in ((1,), (2,)):
                 raise UnavailableError(f"{self.name} is not a cross-encoder.")
             scores.append(float(logits[0] if len(logits) == 1 else logits[1] - logits[0]))
@@ -140,12 +140,6 @@ class OnnxReranker(Reranker):
 
     def coverage(self, text: str) -> float:
         return self._profile.coverage(text)
-
-
-def _within_reach(files: ModelFiles, tokens: int) -> int:
-    config = files.read(CONFIG)
-    reserved = 0 if config.get("model_type") == "bert" else 2  # as RoBERTa and MPNet do
-    return min(tokens, int(config.get("max_position_embeddings") or tokens + reserved) - reserved)
 
 
 @hookimpl

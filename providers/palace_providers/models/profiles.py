@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from typing import Any, Literal
 
-from palace_core.plugin import SettingsTable, setting
+from palace_core.plugin import Embedder, SettingsTable, setting
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 
@@ -83,3 +83,15 @@ class Profile(SettingsTable):
             return 1.0
         latin, other = len(re.findall(_LATIN_WORD, text)), len(re.findall(_OTHER_WORD, text))
         return latin / (latin + other) if other else 1.0
+
+
+class ProfiledEmbedder(Embedder):
+    """An embedder that is used as its profile says. `name` is its name under default settings."""
+
+    def __init__(self, name: str, model: str, settings: Profile) -> None:
+        self.name, self._profile = settings.label(name, model), settings.of(model)
+        if self._profile.floor is not None:
+            self.floor = self._profile.floor
+
+    def coverage(self, text: str) -> float:
+        return self._profile.coverage(text)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from palace_core import InvalidInputError, UnavailableError
 from palace_core.plugin import Config, Embedder, boundary, finished_before_exit, hookimpl
 from palace_providers.models.files import ModelFiles
-from palace_providers.models.profiles import Profile
+from palace_providers.models.profiles import Profile, ProfiledEmbedder
 
 if TYPE_CHECKING:
     from palace_core.plugin import Floats
@@ -19,7 +19,9 @@ _PROVIDER = "sentence-transformers"
 _CHECKED = ("tokenizer.json", "model.safetensors", "pytorch_model.bin")
 
 
-class TorchEmbedder(Embedder):
+class TorchEmbedder(ProfiledEmbedder):
+    """A sentence model on PyTorch, loaded when it is first asked."""
+
     batch_size = 32
 
     def __init__(self, name: str, settings: Profile) -> None:
@@ -29,12 +31,9 @@ class TorchEmbedder(Embedder):
                 f'pip install ".[{_PROVIDER}]"'
             )
         self._source = os.path.expanduser(name)  # noqa: PTH111 - which never raises
-        self._profile = settings.of(name)
         self._files = ModelFiles(name)
         self._model: Any = None
-        self.name = settings.label(f"{_PROVIDER}:{name}", name)
-        if self._profile.floor is not None:
-            self.floor = self._profile.floor
+        super().__init__(f"{_PROVIDER}:{name}", name, settings)
 
     def is_installed(self) -> bool:
         weights = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin")
@@ -60,9 +59,6 @@ class TorchEmbedder(Embedder):
             list(texts), prompt=self._profile.prefix(as_queries), show_progress_bar=False
         )
         return vectors
-
-    def coverage(self, text: str) -> float:
-        return self._profile.coverage(text)
 
     def _load(self, offline: bool) -> None:
         with boundary() as fault:

@@ -9,6 +9,8 @@ _LONGEST_HEADING = 300
 
 
 class Documents(Source):
+    """Takes any text file that no other source recognises."""
+
     name = "documents"
     fallback = True
 
@@ -21,15 +23,15 @@ class Documents(Source):
 
         document = split_document(path.name, blanked(read_text(path)))
         items = []
-        for piece in document.pieces:
-            headings = piece.headings
+        for chunk in document.chunks:
+            headings = chunk.headings
             if document.title and document.title not in headings:
                 headings = (document.title, *headings)
             items.append(
                 {
-                    "text": piece.text,
+                    "text": chunk.text,
                     "kind": "code" if document.format == "code" else "document",
-                    "lines": piece.lines,
+                    "lines": chunk.lines,
                     "headings": [_shortened(heading) for heading in headings if heading.strip()],
                     "tags": [tag for tag in document.tags if tag.strip()],
                     "at": document.date,

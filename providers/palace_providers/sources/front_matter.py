@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from palace_providers.sources.cutting import Span
+from palace_providers.sources.chunking import Span
 from palace_providers.sources.document_dates import DocumentDate, parse_date
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ _NULL = "tag:yaml.org,2002:null"
 
 @dataclass
 class FrontMatter:
+    """What a note's YAML block says, and which of it is still text to store."""
+
     end: int
     """Where the rest of the document begins."""
     searchable: list[Span] = field(default_factory=list)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
-from palace_providers.sources.cutting import LONGEST_WHOLE, Span
+from palace_providers.sources.chunking import LONGEST_WHOLE, Span
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -19,6 +19,8 @@ _LONGEST_HEADING = 200
 
 @dataclass(frozen=True)
 class Heading:
+    """A Markdown heading, and where it stands."""
+
     span: Span
     level: int
     text: str
@@ -26,7 +28,7 @@ class Heading:
 
 @dataclass
 class Outline:
-    """Positions are offsets into the text, in ascending order."""
+    """Where a text's blocks are, as offsets in ascending order."""
 
     headings: list[Heading] = field(default_factory=list)
     blocks: list[int] = field(default_factory=list)
@@ -51,7 +53,7 @@ def read_outline(text: str, start: int) -> Outline:
         elif token.type == "fence" and span[1] - span[0] <= LONGEST_WHOLE + len("\n"):
             outline.fences.append(span)
         elif token.type in ("fence", "code_block"):
-            # Neither marker line should end up as a piece on its own.
+            # Neither marker line should end up as a chunk on its own.
             outline.inner_blocks += line_starts[first + 2 : after - 1]
     return outline
 

@@ -1,11 +1,11 @@
-"""Splits a document into pieces that are small enough to recall and whole enough to read."""
+"""Splits a document into chunks that are small enough to recall and whole enough to read."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Literal
 
-from palace_providers.sources.cutting import CODE, PROSE, Cutter, Span, SpanSet, private_keys
+from palace_providers.sources.chunking import CODE, PROSE, Chunker, Span, SpanSet, private_keys
 from palace_providers.sources.document_dates import DocumentDate, date_in_file_name
 from palace_providers.sources.front_matter import FrontMatter, read_front_matter
 from palace_providers.sources.outline import Heading, Outline, read_outline
@@ -27,7 +27,9 @@ _FORMATS: dict[str, Format] = {
 
 
 @dataclass(frozen=True)
-class Piece:
+class Chunk:
+    """A stretch of a document that becomes one memory."""
+
     text: str
     """A verbatim slice of the document, trimmed of blank lines."""
     lines: tuple[int, int]
@@ -38,7 +40,9 @@ class Piece:
 
 @dataclass(frozen=True)
 class Document:
-    pieces: list[Piece]
+    """A document's chunks, and what it says about itself."""
+
+    chunks: list[Chunk]
     date: DocumentDate | None
     """From the front matter, else from the file name. A naive value is left naive."""
     tags: tuple[str, ...]
@@ -61,12 +65,12 @@ def split_document(name: str, text: str) -> Document:
     key_spans = SpanSet(keys)
     headings = [heading for heading in outline.headings if not key_spans.overlaps(*heading.span)]
     boundaries = CODE if file_format == "code" else (outline.blocks, outline.inner_blocks, *PROSE)
-    cutter = Cutter(text, boundaries, whole=keys + outline.fences)
+    chunker = Chunker(text, boundaries, whole=keys + outline.fences)
 
     sections = [_Section(span) for span in matter.searchable]
     sections += _sections(text, matter.end, headings)
     return Document(
-        pieces=list(_pieces(text, sections, cutter)),
+        chunks=list(_chunks(text, sections, chunker)),
         date=matter.date or date_in_file_name(path.name),
         tags=matter.tags,
         title=matter.title or None,
@@ -101,11 +105,11 @@ def _titles(trail: list[Heading]) -> tuple[str, ...]:
     return tuple(heading.text for heading in trail if heading.text)
 
 
-def _pieces(text: str, sections: Iterable[_Section], cutter: Cutter) -> Iterator[Piece]:
+def _chunks(text: str, sections: Iterable[_Section], chunker: Chunker) -> Iterator[Chunk]:
     line, counted_to = 1, 0
     for section in sections:
-        for start, end in cutter.cut(*section.span, section.body_start):
+        for start, end in chunker.spans(*section.span, section.body_start):
             line += text.count("\n", counted_to, start)
             counted_to = start
             last_line = line + text.count("\n", start, end)
-            yield Piece(text[start:end], (line, last_line), section.headings)
+            yield Chunk(text[start:end], (line, last_line), section.headings)

@@ -19,6 +19,8 @@ def _fits_a_header(token: str | None) -> str | None:
 
 
 class ServerSettings(SettingsTable):
+    """The table `[chroma]`."""
+
     token: str | None = setting(
         None, "A bearer token for a proxy before Chroma.", secret=True, check=_fits_a_header
     )

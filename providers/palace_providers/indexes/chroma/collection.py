@@ -19,7 +19,7 @@ _Item = TypeVar("_Item")
 
 
 class Client:
-    """Chroma's own clients share state by path, and wait for a server for ever as they are made."""
+    """A Chroma client. Its own share state by path, and wait for a server for ever when made."""
 
     def __init__(self, **settings: Any) -> None:
         try:
@@ -53,7 +53,7 @@ class Client:
 
 
 class Passages:
-    """A record's id is `SERIAL:PASSAGE`. It is bound to one collection, and not to its name."""
+    """One collection, by identity and not by name. A record's id is `SERIAL:PASSAGE`."""
 
     def __init__(self, api: Any, model: Any) -> None:
         from chromadb.api.models.Collection import Collection as Records
@@ -93,7 +93,7 @@ class Passages:
         """Among many equal vectors, Chroma's graph loses its way to some records."""
         ids = self.records.get(where=where, limit=limit, include=[])["ids"]
         distances: dict[str, float] = {}
-        for some in _pieces([id for id in ids if id not in found], _RECORDS_A_WRITE):
+        for some in _batches([id for id in ids if id not in found], _RECORDS_A_WRITE):
             missed = self.records.get(ids=some, include=["embeddings"])
             distances.update(
                 zip(missed["ids"], (1 - missed["embeddings"] @ vector).tolist(), strict=True)
@@ -113,9 +113,9 @@ class Passages:
                 f"{s}:{n}" for s, count in zip(serials, counts, strict=True) for n in range(count)
             )
             wanted = dict(zip(ids, passages, strict=True))
-        for some in _pieces(sorted(held - wanted.keys()), _RECORDS_A_WRITE):
+        for some in _batches(sorted(held - wanted.keys()), _RECORDS_A_WRITE):
             self.records.delete(ids=some)
-        for some in _pieces([id for id in wanted if id not in held], _RECORDS_A_WRITE):
+        for some in _batches([id for id in wanted if id not in held], _RECORDS_A_WRITE):
             self.records.upsert(
                 ids=some,
                 embeddings=[wanted[id] for id in some],
@@ -136,8 +136,8 @@ def _serial(id: str) -> int:
 
 
 def _filters(serials: Collection[int]) -> list[object]:
-    return [{"serial": {"$in": some}} for some in _pieces(sorted(serials), _SERIALS_A_FILTER)]
+    return [{"serial": {"$in": some}} for some in _batches(sorted(serials), _SERIALS_A_FILTER)]
 
 
-def _pieces(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:
+def _batches(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 import zlib
 from collections.abc import Collection, Iterator
@@ -16,7 +15,6 @@ from palace_core import UnavailableError
 from palace_core.plugin import (
     Batch,
     Cursor,
-    Index,
     Nominations,
     Question,
     Site,
@@ -28,29 +26,29 @@ from palace_core.plugin import (
 )
 from palace_providers.indexes.chroma import NAME
 from palace_providers.indexes.chroma.collection import Client, Passages
-from palace_providers.indexes.generations import Generations, Manifest, may_be_damage
+from palace_providers.indexes.folder import LocalIndex, Manifest, may_be_damage
 
 _COLLECTION = "passages"
 
 
-class EmbeddedChroma(Index):
+class EmbeddedChroma(LocalIndex):
+    """Chroma's files in the home, used by whichever process took their lock first."""
+
     name = NAME
     reads = "vectors"
 
     def __init__(self, site: Site, vectors: Vectors) -> None:
-        self._store, self._vectors = site.store, vectors
-        self._folder = site.folder / self.name
-        model = hashlib.sha256(vectors.model.name.encode()).hexdigest()[:12]
-        self._generations = Generations(self._folder / model, "1")
-        self._deed = site.folder.parent / "locks" / "chroma-owner"
-        self._ownership = FileLock(self._deed, blocking=False, thread_local=False)
+        super().__init__(site, "1")
+        self._vectors = vectors
+        self._lock_file = site.folder.parent / "locks" / "chroma-owner"
+        self._ownership = FileLock(self._lock_file, blocking=False, thread_local=False)
         self._opened: tuple[Path, Client] | None = None
         self._is_closed = False
         self._lock = threading.RLock()
 
     def cursor(self) -> Cursor:
         """Following the log is the owner's work, so for any other there is none to do."""
-        return self._generations.cursor() if self._owns() else self._store.head()
+        return super().cursor() if self._owns() else self._store.head()
 
     def search(self, question: Question, limit: int, among: Collection[int] | None) -> Nominations:
         with self._lock:
@@ -65,8 +63,8 @@ class EmbeddedChroma(Index):
             manifest = self._current() or self._begin()
             with self._using(manifest) as passages:
                 passages.follow(batch, self._vectors)
-            stamp = _stamp(self._generations.path(manifest))
-            self._generations.save(replace(manifest, cursor=batch.cursor, checksum=stamp))
+            stamp = _stamp(self._folder.path(manifest))
+            self._folder.save(replace(manifest, checksum=stamp), batch.cursor)
 
     def serials(self) -> set[int] | None:
         with self._lock:
@@ -78,16 +76,14 @@ class EmbeddedChroma(Index):
                 return passages.serials()
 
     def reset(self) -> None:
-        """Any process may. The owner finds its generation gone, and starts another."""
+        """Any process may. The owner finds its build gone, and starts another."""
         with self._lock:
-            self._let_go()
-            self._generations.destroy()
-            remove_folder(self._folder)
+            super().reset()
 
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
-            self._let_go()
+            self._unload()
             self._ownership.release()
 
     def _owns(self) -> bool:
@@ -95,8 +91,8 @@ class EmbeddedChroma(Index):
         if not self._ownership.is_locked:
             with self._lock:
                 if not (self._is_closed or self._ownership.is_locked):
-                    make_private_folder(self._deed.parent)
-                    with explained("lock", self._deed), suppress(Timeout):
+                    make_private_folder(self._lock_file.parent)
+                    with explained("lock", self._lock_file), suppress(Timeout):
                         self._ownership.acquire()
         return self._ownership.is_locked
 
@@ -106,21 +102,21 @@ class EmbeddedChroma(Index):
                 "Another process owns the embedded Chroma, so the built-in index answers here. "
                 'To share it, start `chroma run` and set vector_index to "chroma:URL".'
             )
-        manifest = self._generations.current()
-        path = manifest and self._generations.path(manifest)
+        manifest = self._folder.current()
+        path = manifest and self._folder.path(manifest)
         if self._opened and (stale := self._opened[0]) != path:
-            self._let_go()
+            self._unload()
             remove_folder(stale)  # in case Chroma wrote there again after it was removed
         return manifest
 
     def _begin(self) -> Manifest:
-        manifest = self._generations.begin()
+        manifest = self._folder.begin()
         self._client(manifest).create(_COLLECTION)
         return manifest
 
     def _client(self, manifest: Manifest) -> Client:
         if self._opened is None:
-            path = self._generations.path(manifest)
+            path = self._folder.path(manifest)
             if _stamp(path) != manifest.checksum:
                 raise ValueError("they are not as the last whole write left them")
             self._opened = path, Client(is_persistent=True, persist_directory=str(path))
@@ -132,17 +128,17 @@ class EmbeddedChroma(Index):
             if (passages := self._client(manifest).find(_COLLECTION)) is None:
                 raise FileNotFoundError("its collection is gone")
             yield passages
-            _blank_unsaved_graph(self._generations.path(manifest))
+            _blank_unsaved_graph(self._folder.path(manifest))
         if isinstance(fault.error, UnavailableError):
             raise fault.error
         if fault:
-            self._let_go()
+            self._unload()
             if not may_be_damage(fault.error):
                 raise UnavailableError(f"Its files could not be used. {fault}")
-            self._generations.abandon(manifest)
+            self._folder.abandon(manifest)
             raise UnavailableError(f"Its files could not be used, and will be rebuilt. {fault}")
 
-    def _let_go(self) -> None:
+    def _unload(self) -> None:
         opened, self._opened = self._opened, None
         if opened:
             opened[1].close()

@@ -31,22 +31,24 @@ from palace_core.plugin import (
 from palace_providers.indexes.chroma import NAME, SERVERS, ServerSettings
 from palace_providers.indexes.chroma.collection import Client, Passages
 
-_REST = 30
+_COOLDOWN = 30
 """Seconds for which a server that kept us waiting is not asked, so that recall stays quick."""
 _PAGE = 100
 
 
 class Server:
+    """The connection to one Chroma server, whose failures become `UnavailableError`."""
+
     def __init__(self, url: str, settings: ServerSettings) -> None:
         self.url = _checked(url)
         self._settings = settings
         self._client: Client | None = None
-        self._rests_until = 0.0
+        self._cooldown_ends = 0.0
         self._lock = threading.Lock()
 
     @contextmanager
-    def asking(self) -> Iterator[Client]:
-        if time.monotonic() < self._rests_until:
+    def client(self) -> Iterator[Client]:
+        if time.monotonic() < self._cooldown_ends:
             raise self._unusable("it did not answer in time")
         client, seconds = self._connected(), time_left(self._settings.timeout)
         client.api._session.timeout = max(seconds, 0.01)  # Chroma has no setting for this
@@ -60,20 +62,20 @@ class Server:
             if not isinstance(fault.error, TimeoutException):
                 raise self._unusable(" ".join(str(fault).split())[:300])
             if seconds == self._settings.timeout:
-                self._rests_until = time.monotonic() + _REST
+                self._cooldown_ends = time.monotonic() + _COOLDOWN
             raise self._unusable("it did not answer in time")
 
-    def drop(self, family: str) -> None:
+    def drop(self, prefix: str) -> None:
         """Delete every collection whose name begins so."""
-        self._rests_until = 0
-        with self.asking() as client:
+        self._cooldown_ends = 0
+        with self.client() as client:
             from chromadb.errors import NotFoundError
 
             names: list[str] = []
             while page := client.api.list_collections(limit=_PAGE, offset=len(names)):
                 names += (each.name for each in page)
             for name in names:
-                if name.startswith(family):
+                if name.startswith(prefix):
                     with suppress(NotFoundError):
                         client.api.delete_collection(name)
 
@@ -101,6 +103,8 @@ class Server:
 
 
 class ServedChroma(Index):
+    """A collection on a Chroma server, named after the store and the model."""
+
     name = NAME
     reads = "vectors"
     is_shared = True
@@ -110,66 +114,66 @@ class ServedChroma(Index):
         self._server = Server(url, settings)
 
     def cursor(self) -> Cursor:
-        with self._server.asking() as client:
+        with self._server.client() as client:
             passages = self._find(client)
         return Cursor((passages.records.metadata or {}).get("cursor", START)) if passages else START
 
     def search(self, question: Question, limit: int, among: Collection[int] | None) -> Nominations:
-        with self._server.asking() as client:
+        with self._server.client() as client:
             if question.vector is None or (passages := self._find(client)) is None:
                 return Nominations()
             return Nominations(passages.nearest(question.vector, limit, among))
 
     def apply(self, batch: Batch) -> None:
-        with self._server.asking() as client:
+        with self._server.client() as client:
             passages = self._find(client) or self._begin(client, batch)
             passages.follow(batch, self._vectors)
             passages.records.modify(metadata={"cursor": batch.cursor})
 
     def serials(self) -> set[int]:
-        with self._server.asking() as client:
+        with self._server.client() as client:
             passages = self._find(client)
             return passages.serials() if passages else set()
 
     def reset(self) -> None:
         remove_folder(self._site.folder / self.name)  # from a time when it was embedded
-        if family := self._family():
-            self._server.drop(family)
+        if prefix := self._prefix():
+            self._server.drop(prefix)
 
     def close(self) -> None:
         self._server.close()
 
-    def _family(self) -> str | None:
+    def _prefix(self) -> str | None:
         """How the collections of this store and its copies begin: by its first event's id."""
         first = self._site.store.events(limit=1)
         return f"palace-{_digest(first[0].cursor)}-" if first else None
 
-    def _name(self, family: str) -> str:
+    def _name(self, prefix: str) -> str:
         """A copy of a store has the same first event, and then goes its own way."""
         store = self._site.store
         machine = "" if store.has_many_homes else platform.node()
-        return family + _digest(machine, store.location, self._vectors.model.name)
+        return prefix + _digest(machine, store.location, self._vectors.model.name)
 
     def _find(self, client: Client) -> Passages | None:
-        if (family := self._family()) and (passages := client.find(self._name(family))):
-            self._remember(family)
+        if (prefix := self._prefix()) and (passages := client.find(self._name(prefix))):
+            self._remember(prefix)
             return passages
         return None
 
     def _begin(self, client: Client, batch: Batch) -> Passages:
-        family = self._family()
-        if family is None or batch.events[0].cursor != self._site.store.events(limit=1)[0].cursor:
+        prefix = self._prefix()
+        if prefix is None or batch.events[0].cursor != self._site.store.events(limit=1)[0].cursor:
             raise UnavailableError("Its collection is gone, and will be rebuilt.")
-        self._remember(family)
-        return client.create(self._name(family))
+        self._remember(prefix)
+        return client.create(self._name(prefix))
 
-    def _remember(self, family: str) -> None:
+    def _remember(self, prefix: str) -> None:
         """So that an erasure finds the server even after the setting has changed."""
         url = self._server.url
-        path = self._site.folder.parent / SERVERS / f"{_digest(url, family)}.json"
+        path = self._site.folder.parent / SERVERS / f"{_digest(url, prefix)}.json"
         if not path.exists():
             make_private_folder(path.parent)
-            write_atomically(path, json.dumps({"url": url, "collections": family}).encode())
+            write_atomically(path, json.dumps({"url": url, "collections": prefix}).encode())
 
 
 def clear_servers(palace: Palace) -> list[str]:
@@ -180,14 +184,14 @@ def clear_servers(palace: Palace) -> list[str]:
     for path in sorted((palace.home / SERVERS).glob("*.json")):
         with boundary() as fault:
             record = json.loads(path.read_bytes())
-            url, family = record["url"], record["collections"]
-            if not family.startswith("palace-"):
+            url, prefix = record["url"], record["collections"]
+            if not prefix.startswith("palace-"):
                 raise InvalidInputError("It does not name Palace's collections.")
             is_chosen = name == NAME and chosen.rstrip("/") == url
             # The token is the chosen server's, and no other may see it.
             own = settings if is_chosen else replace(settings, token=None)
             with closing(Server(url, own)) as server:
-                server.drop(family)
+                server.drop(prefix)
             if not is_chosen:
                 path.unlink()
             traces.append(

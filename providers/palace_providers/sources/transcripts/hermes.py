@@ -9,18 +9,11 @@ from pathlib import Path
 from palace_core import Caller
 from palace_core.plugin import Chat, ChatSource, LoggedMessage, Visit
 from palace_providers import sqlite_files
-from palace_providers.sources.transcripts.branches import ancestry
-from palace_providers.sources.transcripts.objects import objects, opening
-from palace_providers.sources.transcripts.records import (
-    Record,
-    moment,
-    parsed,
-    string,
-    tables,
-    texts,
-)
+from palace_providers.json_fields import Record, lookup, moment, parsed, string, tables, texts
+from palace_providers.json_files import first_objects, objects
+from palace_providers.sources.transcripts.messages import ancestry, is_left_out
 
-_AT_A_DESK = ("cli", "tui", "desktop", "acp")
+_LOCAL_PLATFORMS = ("cli", "tui", "desktop", "acp")
 _UNATTENDED = ("cron", "subagent", "curator")
 _DIRECT = ("dm", "direct", "private")
 _CONTINUED = ("compression", "branched")
@@ -40,12 +33,14 @@ _ONE_WRITE = 5e-6
 
 
 class Hermes(ChatSource):
+    """Hermes's sessions, each with the caller that Palace's provider would give it."""
+
     name = "hermes"
 
     def recognises(self, path: Path, head: bytes) -> bool:
         if head.startswith(sqlite_files.SIGNATURE):
             return sqlite_files.has_table(path, "sessions", "source", "started_at", "end_reason")
-        return any(map(_is_session, opening(path, head)))
+        return any(map(_is_session, first_objects(path, head)))
 
     def chats(self, path: Path, visit: Visit) -> Iterator[Chat]:
         if sqlite_files.is_database(path):
@@ -67,7 +62,7 @@ class Hermes(ChatSource):
                 return tables(json.loads(waiting.readline()))
 
             exported = objects(path, visit, _is_session)
-            segments = (s for each in exported for s in tables(each.get("segments")) or [each])
+            segments = (s for each in exported for s in tables(each, "segments") or [each])
             yield from _chats(map(set_aside, segments), messages, visit)
 
 
@@ -83,8 +78,8 @@ def _chats(
     found: Iterable[Record], messages_of: Callable[[Record], Iterable[Record]], visit: Visit
 ) -> Iterator[Chat]:
     """Compressing or branching gives a conversation a new id. Palace keeps to the first."""
-    sessions = {string(session.get("id")): session for session in found}
-    parents = {id: string(each.get("parent_session_id")) for id, each in sessions.items()}
+    sessions = {string(session, "id"): session for session in found}
+    parents = {id: string(each, "parent_session_id") for id, each in sessions.items()}
     for id, parent in parents.items():
         if sessions.get(parent, {}).get("end_reason") not in _CONTINUED:
             parents[id] = ""
@@ -97,7 +92,7 @@ def _chats(
     for first, line in lines.items():
         seen: dict[tuple[str, str], set[float]] = {}
         said = [turn for each in line for turn in _said(list(messages_of(each)), seen, visit)]
-        yield Chat(_caller(sessions[first]), said, string(line[-1].get("title")))
+        yield Chat(_caller(sessions[first]), said, string(line[-1], "title"))
 
 
 def _seconds(value: object) -> float:
@@ -110,15 +105,21 @@ def _said(
     times = [_seconds(row.get("timestamp")) for row in rows]
     is_copying = bool(seen)
     for number, row in enumerate(rows):
-        role, text, time = string(row.get("role")), _text(row.get("content")), times[number]
+        role, text, time = string(row, "role"), _text(row.get("content")), times[number]
         near = times[max(number - 1, 0) : number + 2]
         is_rewritten = any(0 < abs(time - other) < _ONE_WRITE for other in near)
         earlier = seen.get((role, text), set())
-        if reason := _why_not_dialogue(row, role, text):
-            visit.left_out[reason] += 1
-        elif earlier and (is_copying or is_rewritten or time in earlier):
-            visit.left_out["repeat"] += 1
-        else:
+        reasons = {
+            "tool result": role == "tool",
+            role or "unknown": role not in ("user", "assistant"),
+            "rolled back": row.get("active") == 0 and not row.get("compacted"),
+            "tool call": row.get("tool_calls") not in (None, "", "[]", []),
+            "compact summary": any(mark in text for mark in _SUMMARY_MARKS),
+            "notice": _NOTICE.match(text),
+            "no text": not text,
+            "repeat": earlier and (is_copying or is_rewritten or time in earlier),
+        }
+        if not is_left_out(visit, reasons):
             is_copying = False
             seen[role, text] = earlier | {time}
             yield LoggedMessage(role, text, moment(row.get("timestamp")))
@@ -127,36 +128,24 @@ def _said(
 def _text(content: object) -> str:
     """`api_content` is not used, as it holds injected text."""
     if isinstance(content, str) and content.startswith(_ENCODED):
-        content = (parsed(f'{{"blocks": {content.removeprefix(_ENCODED)}}}') or {}).get("blocks")
+        content = lookup(parsed(f'{{"blocks": {content.removeprefix(_ENCODED)}}}'), "blocks")
     return "\n".join(texts(content, "text", "input_text"))
-
-
-def _why_not_dialogue(row: Record, role: str, text: str) -> str | None:
-    reasons = {
-        "tool result" if role == "tool" else role or "unknown": role not in ("user", "assistant"),
-        "rolled back": row.get("active") == 0 and not row.get("compacted"),
-        "tool call": row.get("tool_calls") not in (None, "", "[]", []),
-        "compact summary": any(mark in text for mark in _SUMMARY_MARKS),
-        "notice": _NOTICE.match(text),
-        "no text": not text,
-    }
-    return next((reason for reason, holds in reasons.items() if holds), None)
 
 
 def _caller(session: Record) -> Caller:
     """As Palace's provider in Hermes has it. Nobody on a gateway is taken for the owner."""
-    platform, user = string(session.get("source")) or "cli", session.get("user_id")
+    platform, user = string(session, "source") or "cli", session.get("user_id")
     is_group = (session.get("chat_type") or "dm") not in _DIRECT
     chat_id, key = session.get("chat_id"), session.get("session_key")
     chat = (chat_id or key) if is_group else (key or chat_id)
-    if platform in _AT_A_DESK:
+    if platform in _LOCAL_PLATFORMS:
         chat = None
     elif not (user or chat or is_group or platform in _UNATTENDED):
         chat = "anonymous"
     return Caller(
         host=Hermes.name,
         session=session["id"],
-        folder=string(session.get("cwd")) if platform in _AT_A_DESK else None,
+        folder=string(session, "cwd") if platform in _LOCAL_PLATFORMS else None,
         platform=platform,
         user=str(user) if user else None,
         chat=str(chat) if chat else None,

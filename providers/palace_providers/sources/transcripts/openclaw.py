@@ -4,7 +4,6 @@ Whose a turn is, and what its words are, follow Palace's extension for OpenClaw.
 """
 
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,18 +11,10 @@ from pathlib import Path
 from palace_core import Caller
 from palace_core.plugin import Chat, ChatSource, LoggedMessage, Visit
 from palace_providers import sqlite_files
-from palace_providers.sources.transcripts import Transcript
-from palace_providers.sources.transcripts.branches import ancestry
-from palace_providers.sources.transcripts.objects import objects, opening
-from palace_providers.sources.transcripts.records import (
-    Record,
-    blocks,
-    moment,
-    parsed,
-    records,
-    string,
-    table,
-)
+from palace_providers.agent_logs.transcript import Transcript, load_zstd
+from palace_providers.json_fields import Record, blocks, lookup, moment, parsed, string, table
+from palace_providers.json_files import first_objects, objects
+from palace_providers.sources.transcripts.messages import ancestry, count_skipped, is_left_out
 
 _INDEX = "sessions.json"
 _LARGEST_BLOB = 2**28
@@ -47,6 +38,8 @@ _INCOGNITO = re.compile(r"[^:]+:incognito-")
 
 
 class OpenClaw(ChatSource):
+    """OpenClaw's sessions, split by who was talking."""
+
     name = "openclaw"
 
     def recognises(self, path: Path, head: bytes) -> bool:
@@ -54,7 +47,7 @@ class OpenClaw(ChatSource):
             return sqlite_files.has_table(
                 path, "transcript_events", "session_id", "seq", "event_json"
             )
-        first = opening(path, head)
+        first = first_objects(path, head)
         if path.name == _INDEX:
             return any(key.startswith("agent:") for record in first for key in record)
         return any(map(_is_entry, first))
@@ -66,11 +59,10 @@ class OpenClaw(ChatSource):
             visit.left_out["index"] += 1
         else:
             read = Transcript()
-            entries = [_slim(record) for _, record in records(path, 0, read)]
-            visit.damaged += read.skipped.pop("bad line", 0)
-            visit.left_out += read.skipped
+            entries = [_slim(record) for _, record in read.records(path)]
+            count_skipped(visit, read.skipped)
             header = next((each for each in entries if each.get("type") == "session"), {})
-            session = string(header.get("id")) or path.name.partition(".")[0]
+            session = string(header, "id") or path.name.partition(".")[0]
             yield from _chats(_indexed(path.with_name(_INDEX), session), entries, visit)
 
 
@@ -84,14 +76,14 @@ def _indexed(index: Path, session: str) -> Record:
     window = {"session_id": session}
     for keys in objects(index, Visit(), bool) if index.is_file() else ():
         for key, entry in keys.items():
-            if table(entry).get("sessionId") == session:
+            if lookup(entry, "sessionId") == session:
                 return window | {"session_key": key, "channel": entry.get("lastChannel")}
     return window
 
 
 def _slim(entry: Record) -> Record:
     """Without what tools said, which is most of a session."""
-    if table(entry.get("message")).get("role") == "toolResult":
+    if lookup(entry, "message", "role") == "toolResult":
         return entry | {"message": {"role": "toolResult"}}
     return entry
 
@@ -123,12 +115,7 @@ def _from_database(path: Path, visit: Visit) -> Iterator[Chat]:
 
 def _unpacked(blob: object, is_compressed: bool) -> str:
     """Nothing, if it is damaged."""
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
-    raw = blob if isinstance(blob, bytes) else b""
+    zstd, raw = load_zstd(), blob if isinstance(blob, bytes) else b""
     try:
         raw = zstd.ZstdDecompressor().decompress(raw, _LARGEST_BLOB) if is_compressed else raw
     except zstd.ZstdError:
@@ -142,7 +129,7 @@ def _active(entries: list[Record]) -> list[Record]:
     parents: dict[str, str] = {}
     leaf = ""
     for number, entry in enumerate(entries):
-        id, is_move = string(entry.get("id")) or str(number), entry.get("type") == "leaf"
+        id, is_move = string(entry, "id") or str(number), entry.get("type") == "leaf"
         parent = string(entry.get("targetId" if is_move else "parentId"))
         if id not in by_id:
             by_id[id], parents[id] = entry, parent if is_move or parent in by_id else leaf
@@ -158,12 +145,12 @@ def _chats(window: Record, entries: list[Record], visit: Visit) -> Iterator[Chat
         for some in (entries, _active(entries))
     )
     visit.left_out["abandoned branch"] += len(every) - len(active)
-    key = re.sub(r"^agent:[^:]+:", "", string(window.get("session_key")))
+    key = re.sub(r"^agent:[^:]+:", "", string(window, "session_key"))
     caller = _caller(window, key, {}, "")
     said: dict[Caller, list[LoggedMessage]] = {}
     for entry in active:
-        message = table(entry.get("message"))
-        role, text = string(message.get("role")), _text(message)
+        message = table(entry, "message")
+        role, text = string(message, "role"), _text(message)
         if role == "user":
             caller = _caller(window, key, message, text)
         reasons = {
@@ -173,11 +160,10 @@ def _chats(window: Record, entries: list[Record], visit: Visit) -> Iterator[Chat
             "notice": message.get("model") in ("delivery-mirror", "gateway-injected"),
             "no text": text in _SILENCE,
         }
-        if reason := next((reason for reason, holds in reasons.items() if holds), None):
-            visit.left_out[reason] += 1
+        if is_left_out(visit, reasons):
             continue
-        about = table(message.get("__openclaw"))
-        sender = string(about.get("senderName")) or string(about.get("senderId"))
+        about = table(message, "__openclaw")
+        sender = string(about, "senderName") or string(about, "senderId")
         at = moment(message.get("timestamp")) or moment(entry.get("timestamp"))
         turn = LoggedMessage(role, text, at, sender if caller.is_group else None)
         said.setdefault(caller, []).append(turn)
@@ -186,8 +172,7 @@ def _chats(window: Record, entries: list[Record], visit: Visit) -> Iterator[Chat
 
 
 def _text(message: Record) -> str:
-    written = [each for each in blocks(message.get("content")) if each.get("type") == "text"]
-    text = "\n".join(string(each.get("text")) for each in written)
+    text = "\n".join(string(each, "text") for each in blocks(message.get("content"), "text"))
     if message.get("role") != "user":
         return _REPLY_TAG.sub("", text).strip()
     for wrapping in _WRAPPING:
@@ -196,19 +181,19 @@ def _text(message: Record) -> str:
 
 
 def _caller(window: Record, key: str, message: Record, text: str) -> Caller:
-    is_person = table(message.get("provenance")).get("kind") in (None, "external_user")
+    is_person = lookup(message, "provenance", "kind") in (None, "external_user")
     is_woken = _WAKING.match(text) or key.startswith("cron:") or _UNATTRIBUTED.match(key)
     owner = Caller(
         host=OpenClaw.name,
         session=string(window["session_id"]),
         is_scheduled=bool(is_woken) or not is_person,
     )
-    about = table(message.get("__openclaw"))
-    sender = string(about.get("senderId"))
+    about = table(message, "__openclaw")
+    sender = string(about, "senderId")
     channel = (
-        string(table(about.get("transport")).get("channel"))
-        or string(table(about.get("senderIdentity")).get("pluginId"))
-        or string(window.get("channel"))
+        string(about, "transport", "channel")
+        or string(about, "senderIdentity", "pluginId")
+        or string(window, "channel")
     )
     if _OWN_APP.fullmatch(sender):
         sender = ""

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from palace_core import Action, Caller
-from palace_core.plugin import Chat, ChatSource, LoggedMessage, Visit
+from palace_core.plugin import Chat, ChatSource, Visit
 from palace_providers import sqlite_files
-from palace_providers.sources.transcripts import Transcript, Turn, narration
-from palace_providers.sources.transcripts.objects import objects, opening
-from palace_providers.sources.transcripts.other_tools import tool_call
-from palace_providers.sources.transcripts.records import (
+from palace_providers.agent_logs import narration
+from palace_providers.agent_logs.tool_calls import tool_call
+from palace_providers.agent_logs.transcript import Transcript, Turn
+from palace_providers.json_fields import (
     Record,
+    blocks,
+    lookup,
     moment,
     parsed,
     string,
@@ -18,6 +20,8 @@ from palace_providers.sources.transcripts.records import (
     tables,
     texts,
 )
+from palace_providers.json_files import first_objects, objects
+from palace_providers.sources.transcripts.messages import is_left_out, message_of
 
 _Message = tuple[Record, list[Record]]
 """Its details, and its parts."""
@@ -31,6 +35,8 @@ _SESSIONS = ("session_v2", "session")
 
 
 class OpenCode(ChatSource):
+    """OpenCode's sessions, with the commands and edits that were made in them."""
+
     name = "opencode"
 
     def recognises(self, path: Path, head: bytes) -> bool:
@@ -39,7 +45,7 @@ class OpenCode(ChatSource):
                 has_messages = database.has("part", "message_id", "data")
                 has_messages |= database.has("session_message", "session_id", "type", "data")
                 return has_messages and any(database.has(name, "id") for name in _SESSIONS)
-        return _is_in_its_folder(path) or any(map(_is_export, opening(path, head)))
+        return _is_in_its_folder(path) or any(map(_is_export, first_objects(path, head)))
 
     def chats(self, path: Path, visit: Visit) -> Iterator[Chat]:
         if sqlite_files.is_database(path):
@@ -49,22 +55,22 @@ class OpenCode(ChatSource):
                 yield _chat(session, _from_storage(path.parents[2], session["id"], visit), visit)
         elif not _is_in_its_folder(path):
             for export in objects(path, visit, _is_export):
-                yield _chat(export["info"], map(_message, tables(export.get("messages"))), visit)
+                yield _chat(export["info"], map(_message, tables(export, "messages")), visit)
 
 
 def _is_session(record: Record) -> bool:
-    return string(record.get("id")).startswith("ses")
+    return string(record, "id").startswith("ses")
 
 
 def _is_export(record: Record) -> bool:
-    return _is_session(table(record.get("info"))) and "messages" in record
+    return _is_session(table(record, "info")) and "messages" in record
 
 
 def _message(record: Record) -> _Message:
     """Version 1 keeps details and parts apart. Version 2 has one record, whose type is the role."""
     if "info" in record:
-        return table(record["info"]), tables(record.get("parts"))
-    parts = tables(record.get("content")) or [{"type": "text", "text": record.get("text")}]
+        return table(record["info"]), tables(record, "parts")
+    parts = tables(record, "content") or [{"type": "text", "text": record.get("text")}]
     return record | {"role": record.get("type")}, parts
 
 
@@ -112,7 +118,7 @@ def _from_database(path: Path, visit: Visit) -> Iterator[Chat]:
         for name in filter(database.has, _SESSIONS):
             for session in database.rows(f"SELECT * FROM {name} ORDER BY rowid"):
                 if session["id"] not in read:
-                    session["revert"] = parsed(string(session.get("revert")))
+                    session["revert"] = parsed(string(session, "revert"))
                     chat = _chat(session, messages(session["id"], name == "session_v2"), visit)
                     read.update([session["id"]] if chat.messages else [])
                     yield chat
@@ -120,33 +126,32 @@ def _from_database(path: Path, visit: Visit) -> Iterator[Chat]:
 
 def _chat(session: Record, found: Iterable[_Message], visit: Visit) -> Chat:
     is_subagent = session.get("parentID") or session.get("parent_id")
-    undone_from, is_undone = table(session.get("revert")).get("messageID"), False
+    undone_from, is_undone = lookup(session, "revert", "messageID"), False
     transcript, calls, is_unfinished = Transcript(), [], False
     for place, (message, parts) in enumerate(found):
-        role, time = string(message.get("role")), table(message.get("time"))
+        role, time = string(message, "role"), table(message, "time")
         is_undone |= undone_from is not None and message.get("id") == undone_from
         own = [part for part in parts if not (part.get("synthetic") or part.get("ignored"))]
-        said, at = tuple(texts(own, "text")), moment(time.get("created"))
+        said, at = tuple(texts(own)), moment(time.get("created"))
         reasons = {
             "sub-agent": is_subagent,
             "rolled back": is_undone,
             role or "unknown": role not in ("user", "assistant"),
             "compact summary": message.get("summary") is True,
         }
-        tools = [part for part in parts if part.get("type") == "tool"]
+        tools = blocks(parts, "tool")
         visit.left_out["tool result"] += len(tools)
         is_unfinished = False
-        if reason := next((reason for reason, holds in reasons.items() if holds), None):
-            visit.left_out[reason] += 1
+        if is_left_out(visit, reasons):
             continue
-        kinds = [part["type"] for part in own if part.get("type") in ("text", "tool")]
+        kinds = [part["type"] for part in blocks(own, "text", "tool")]
         calls += [place] if kinds[-1:] == ["tool"] else []  # or else its text comes after them
         for action in filter(None, map(_action, tools)):
-            transcript.actions.append(Turn(None, "tool", (), at, "", place, action))
+            transcript.actions.append(Turn(None, "tool", (), at, place, action))
         if not said:
             visit.left_out["no text"] += 1
             continue
-        transcript.turns.append(Turn(None, role, said, at, "", place))
+        transcript.turns.append(Turn(None, role, said, at, place))
         may_grow = ("seq" in message and role == "assistant") or any(map(_is_streaming, own))
         is_unfinished = may_grow and "completed" not in time
     if is_unfinished:
@@ -154,27 +159,22 @@ def _chat(session: Record, found: Iterable[_Message], visit: Visit) -> Chat:
         transcript.turns.pop()
     narration.leave_out(transcript, calls)
     visit.left_out += transcript.skipped
-    messages = [
-        LoggedMessage(each.role, each.text, each.at, parts=each.parts, action=each.action)
-        for each in transcript.in_order()
-    ]
-    folder = string((table(session.get("location")) or session).get("directory")) or None
+    messages = [message_of(turn) for turn in transcript.in_order()]
+    folder = string(table(session, "location") or session, "directory") or None
     caller = Caller(host=OpenCode.name, session=string(session["id"]), folder=folder)
-    parent = string(session.get("fork_session_id")) or None
-    return Chat(caller, messages, string(session.get("title")), parent)
+    parent = string(session, "fork_session_id") or None
+    return Chat(caller, messages, string(session, "title"), parent)
 
 
 def _action(part: Record) -> Action | None:
     """A tool whose status is "error" was refused or broke. A command that fails is "completed"."""
-    state = table(part.get("state"))
+    state = table(part, "state")
     if state.get("status") != "completed":
         return None
-    output = "".join(texts(state.get("output") or state.get("content"), "text")[:1])
-    code = table(state.get("metadata")).get("exit")
-    return tool_call(
-        part.get("tool") or part.get("name"), state.get("input"), output, code
-    ).action()
+    output = "".join(texts(state.get("output") or state.get("content"))[:1])
+    tool, code = part.get("tool") or part.get("name"), lookup(state, "metadata", "exit")
+    return tool_call(tool, state.get("input"), output, code).action()
 
 
 def _is_streaming(part: Record) -> bool:
-    return part.get("type") == "text" and table(part.get("time")).keys() == {"start"}
+    return part.get("type") == "text" and table(part, "time").keys() == {"start"}

@@ -7,25 +7,13 @@ from palace_core.plugin import ChatSource, hookimpl
 
 @hookimpl
 def register_sources(register: Callable[[ChatSource], None]) -> None:
-    from palace_providers.sources.transcripts.coding_agents import ClaudeCode, Codex
-    from palace_providers.sources.transcripts.hermes import Hermes
-    from palace_providers.sources.transcripts.openclaw import OpenClaw
-    from palace_providers.sources.transcripts.opencode import OpenCode
-    from palace_providers.sources.transcripts.other_agents import Copilot, Cursor, Gemini
-    from palace_providers.sources.transcripts.slack import Slack
-    from palace_providers.sources.transcripts.web_chats import ChatGpt, ClaudeAi
+    # Every opening of a store loads this module, and only ingest needs the sources.
+    from palace_providers.sources.transcripts import coding_agents as agents
+    from palace_providers.sources.transcripts import hermes, openclaw, opencode, slack, web_chats
 
     for source in (
-        ChatGpt(),
-        ClaudeAi(),
-        ClaudeCode(),
-        Codex(),
-        Copilot(),
-        Cursor(),
-        Gemini(),
-        Hermes(),
-        OpenClaw(),
-        OpenCode(),
-        Slack(),
+        *(web_chats.ChatGpt, web_chats.ClaudeAi),
+        *(agents.ClaudeCode, agents.Codex, agents.Copilot, agents.Cursor, agents.Gemini),
+        *(hermes.Hermes, openclaw.OpenClaw, opencode.OpenCode, slack.Slack),
     ):
-        register(source)
+        register(source())

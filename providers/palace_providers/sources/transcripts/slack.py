@@ -7,8 +7,8 @@ from pathlib import Path
 
 from palace_core import Caller
 from palace_core.plugin import Chat, ChatSource, LoggedMessage, Visit
-from palace_providers.sources.transcripts.objects import objects, opening
-from palace_providers.sources.transcripts.records import Record, moment, string, table, tables
+from palace_providers.json_fields import Record, lookup, moment, string, table, tables
+from palace_providers.json_files import first_objects, objects
 
 _USERS = ("users.json", "org_users.json")
 _CHANNELS = ("channels.json", "groups.json", "dms.json", "mpims.json")
@@ -20,10 +20,12 @@ _TS = re.compile(r"\d{9,}\.\d+")
 
 
 class Slack(ChatSource):
+    """Slack's messages, as they stand after edits and deletions."""
+
     name = "slack"
 
     def recognises(self, path: Path, head: bytes) -> bool:
-        return any(map(_is_message, opening(path, head))) or _is_list(path)
+        return any(map(_is_message, first_objects(path, head))) or _is_list(path)
 
     def chats(self, path: Path, visit: Visit) -> Iterator[Chat]:
         if _is_list(path):
@@ -37,16 +39,16 @@ class Slack(ChatSource):
         channel = next((id for id, name in names.items() if name == f"#{folder.name}"), folder.name)
         sessions: dict[str, list[LoggedMessage]] = {}
         for sent in sorted(day, key=lambda message: float(message["ts"])):
-            subtype, ts = string(sent.get("subtype")), sent["ts"]
+            subtype, ts = string(sent, "subtype"), sent["ts"]
             amendment = amended.get(ts, {})
-            message = sent | (table(amendment.get("message")) or amendment) | {"ts": ts}
+            message = sent | (table(amendment, "message") or amendment) | {"ts": ts}
             if subtype in _AMENDMENTS or _NOTICE.fullmatch(subtype):
                 visit.left_out[subtype] += 1
             elif amendment.get("subtype") == "message_deleted":
                 visit.left_out["deleted"] += 1
             elif text := _text(message, names):
                 # A thread is one conversation over all its days. The rest of a day is another.
-                session = f"slack:{channel}:{string(sent.get('thread_ts')) or path.stem}"
+                session = f"slack:{channel}:{string(sent, 'thread_ts') or path.stem}"
                 said = LoggedMessage("user", text, moment(float(ts)), _speaker(sent, names), ts)
                 sessions.setdefault(session, []).append(said)
             else:
@@ -57,7 +59,7 @@ class Slack(ChatSource):
 
 def _is_message(record: Record) -> bool:
     is_slacks = record.get("type") == "message" or {"user", "text"} <= record.keys()
-    return is_slacks and bool(_TS.fullmatch(string(record.get("ts"))))
+    return is_slacks and bool(_TS.fullmatch(string(record, "ts")))
 
 
 def _is_list(path: Path) -> bool:
@@ -79,14 +81,14 @@ def _names(export: Path, _version: object) -> dict[str, str]:
     """Of users, and of channels with their "#", by id."""
     names = {}
     for path in _lists(export):
-        for each in objects(path, Visit(), lambda record: string(record.get("id"))):
+        for each in objects(path, Visit(), lambda record: string(record, "id")):
             if name := _name_of(each):
                 names[each["id"]] = name if path.name in _USERS else f"#{name}"
     return names
 
 
 def _name_of(user: Record) -> str:
-    profile = table(user.get("profile"))
+    profile = table(user, "profile")
     names = (profile.get("real_name"), user.get("real_name"), profile.get("display_name"))
     return next(filter(None, (string(name).strip() for name in (*names, user.get("name")))), "")
 
@@ -105,7 +107,7 @@ def _amended_by(day: list[Record], known: dict[str, Record]) -> dict[str, Record
     found = {}
     for each in sorted(day, key=lambda message: float(message["ts"])):
         if each.get("subtype") in _AMENDMENTS:
-            copies = (table(each.get(name)).get("ts") for name in ("message", "original"))
+            copies = (lookup(each.get(name), "ts") for name in ("message", "original"))
             ts = next(filter(None, map(string, (each.get("deleted_ts"), *copies))), "")
             if ts not in known or float(known[ts]["ts"]) < float(each["ts"]):
                 found[ts] = each
@@ -113,14 +115,14 @@ def _amended_by(day: list[Record], known: dict[str, Record]) -> dict[str, Record
 
 
 def _speaker(message: Record, names: dict[str, str]) -> str:
-    user = string(message.get("user"))
+    user = string(message, "user")
     return (
         names.get(user)
-        or _name_of(table(message.get("user_profile")))
-        or string(message.get("username"))
-        or _name_of(table(message.get("bot_profile")))
+        or _name_of(table(message, "user_profile"))
+        or string(message, "username")
+        or _name_of(table(message, "bot_profile"))
         or user
-        or string(message.get("bot_id"))
+        or string(message, "bot_id")
         or "unknown"
     )
 
@@ -140,11 +142,9 @@ def _text(message: Record, names: dict[str, str]) -> str:
         text = _MARKUP.sub(resolved, markup).strip()
         return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
-    text = plain(string(message.get("text")))
-    laid_out = plain("\n".join(filter(None, map(_markup, tables(message.get("blocks"))))))
-    attached = (
-        each.get("text") or each.get("fallback") for each in tables(message.get("attachments"))
-    )
+    text = plain(string(message, "text"))
+    laid_out = plain("\n".join(filter(None, map(_markup, tables(message, "blocks")))))
+    attached = (each.get("text") or each.get("fallback") for each in tables(message, "attachments"))
     # `text` keeps emphasis and lists, but from an app it may be only a notification's summary.
     text = laid_out if len(laid_out) > len(text) else text
     return text or plain("\n".join(map(string, attached)))
@@ -152,7 +152,7 @@ def _text(message: Record, names: dict[str, str]) -> str:
 
 def _markup(block: Record) -> str:
     """A block in the form that `text` has."""
-    kind, text = string(block.get("type")), block.get("text")
+    kind, text = string(block, "type"), block.get("text")
     inline = {
         "user": f"<@{block.get('user_id')}>",
         "channel": f"<#{block.get('channel_id')}>",
@@ -164,6 +164,6 @@ def _markup(block: Record) -> str:
     }
     if kind in inline:
         return inline[kind]
-    inner = [*tables([text]), *tables(block.get("fields")), *tables(block.get("elements"))]
+    inner = [*tables([text]), *tables(block, "fields"), *tables(block, "elements")]
     joint = "\n" if kind in ("rich_text", "rich_text_list", "section", "context") else ""
     return string(text) or joint.join(_markup(each).rstrip(joint) for each in inner)

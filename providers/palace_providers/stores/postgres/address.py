@@ -25,6 +25,8 @@ _UNAMBIGUOUS = re.compile(r"postgres(ql)?://([^@/\0]*@)?[^@\0]*")
 
 @dataclass(frozen=True)
 class Address:
+    """Where a database is: a `location` that may be shown, and the options to connect with."""
+
     location: str
     options: dict[str, Any] = field(repr=False)
 

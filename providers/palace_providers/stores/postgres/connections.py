@@ -16,9 +16,9 @@ from palace_providers.stores.postgres.address import Address
 from palace_providers.stores.postgres.pool import Pool
 from palace_providers.stores.postgres.session import Session
 
-PATIENCE = 120.0
+LOCK_TIMEOUT = 120.0
 """Seconds to wait for another writer."""
-_LEAST_PATIENCE = 0.05
+_MIN_LOCK_TIMEOUT = 0.05
 
 WRITERS_LOCK = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'Palace')})"
 """Held until the commit can be seen, so no event is numbered while a lower one is still to come."""
@@ -52,7 +52,7 @@ class Connections:
 
     def prepare(self) -> None:
         """Check the format and migrate, the first time that the server can be reached."""
-        if self._is_prepared or _borrower() in self._lent:
+        if self._is_prepared or _thread_key() in self._lent:
             return
         with self._loan() as session:
             if migrations.version_of(session, self._location) != len(migrations.MIGRATIONS):
@@ -66,7 +66,7 @@ class Connections:
 
     @contextmanager
     def _loan(self) -> Iterator[Session]:
-        held = session = self._lent.get(borrower := _borrower())
+        held = session = self._lent.get(borrower := _thread_key())
         try:
             session = self._lent[borrower] = held or Session(self._pool.take())
             yield session
@@ -79,14 +79,14 @@ class Connections:
 
     @contextmanager
     def transaction(self, *, migrating: bool = False) -> Iterator[Session]:
-        if session := self._under_way():
+        if session := self._open_transaction():
             with self.borrow():
                 session.script("SAVEPOINT step")
                 with _ending(session, "RELEASE step", "ROLLBACK TO step; RELEASE step"):
                     yield session
             return
-        self.prepare()  # which may need the turn itself
-        with self._turn_to_write(), self.borrow() as session:
+        self.prepare()  # which may need the lock itself
+        with self._write_lock(), self.borrow() as session:
             session.is_writing = True
             try:
                 with _ending(session, "COMMIT", "ROLLBACK"):
@@ -98,20 +98,20 @@ class Connections:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """The transaction under way, without the cost of a savepoint, or else a new one."""
-        with self.borrow() if self._under_way() else self.transaction() as session:
+        with self.borrow() if self._open_transaction() else self.transaction() as session:
             yield session
 
     def close(self) -> None:
         self._pool.close()
 
-    def _under_way(self) -> Session | None:
-        session = self._lent.get(_borrower())
+    def _open_transaction(self) -> Session | None:
+        session = self._lent.get(_thread_key())
         return session if session and session.is_writing else None
 
     @contextmanager
-    def _turn_to_write(self) -> Iterator[None]:
+    def _write_lock(self) -> Iterator[None]:
         writer = self._writers[os.getpid()]
-        if not writer.acquire(timeout=_patience()):
+        if not writer.acquire(timeout=_lock_timeout()):
             raise StoreError(f"Cannot use {self._location}. {_BUSY}")
         try:
             yield
@@ -122,7 +122,7 @@ class Connections:
         steps = (
             # At a stricter level, it would not see what was committed while it waited.
             "BEGIN ISOLATION LEVEL READ COMMITTED",
-            f"SET LOCAL lock_timeout = {1000 * _patience():.0f}",
+            f"SET LOCAL lock_timeout = {1000 * _lock_timeout():.0f}",
             WRITERS_LOCK,
         )
         if migrating:
@@ -154,9 +154,9 @@ def _ending(session: Session, end: str, undo: str) -> Iterator[None]:
     session.script(end)
 
 
-def _borrower() -> tuple[int, int]:
+def _thread_key() -> tuple[int, int]:
     return os.getpid(), threading.get_ident()
 
 
-def _patience() -> float:
-    return max(time_left(PATIENCE), _LEAST_PATIENCE)
+def _lock_timeout() -> float:
+    return max(time_left(LOCK_TIMEOUT), _MIN_LOCK_TIMEOUT)

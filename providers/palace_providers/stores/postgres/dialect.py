@@ -8,6 +8,8 @@ from palace_providers.stores.postgres.session import Session
 
 
 class PostgresDialect(Dialect):
+    """The SQL that differs from SQLite's."""
+
     among = "= ANY(?)"
     # OFFSET keeps the planner to one look in the index for each seed.
     around = f"""m.serial = ANY(ARRAY(

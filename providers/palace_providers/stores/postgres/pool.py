@@ -19,8 +19,8 @@ from palace_providers.stores.postgres.migrations import SCHEMA
 from palace_providers.stores.postgres.session import Row
 
 _SIZE = 8
-_PATIENCE = 30.0
-_LEAST_PATIENCE = 0.5
+_TIMEOUT = 30.0
+_MIN_TIMEOUT = 0.5
 _SETTINGS = (
     f"SET search_path = {SCHEMA}",
     # A plan that was kept while a table was small would go on reading all of it.
@@ -45,6 +45,8 @@ class ServerDownError(StoreError):
 
 
 class Pool:
+    """psycopg's pool, one for each process, opened on first use."""
+
     def __init__(self, address: Address) -> None:
         self._address = address
         self._pools: dict[int, ConnectionPool[Connection]] = {}
@@ -56,7 +58,7 @@ class Pool:
 
     def take(self) -> Connection:
         began = time.monotonic()
-        end = began + max(time_left(_PATIENCE), _LEAST_PATIENCE)
+        end = began + max(time_left(_TIMEOUT), _MIN_TIMEOUT)
         while time.monotonic() < end:
             with suppress(PoolTimeout):
                 connection = self._own().getconn(timeout=0.05)

@@ -19,6 +19,8 @@ Row = tuple[Any, ...]
 
 
 class Session:
+    """A borrowed connection, and whether a transaction is open on it."""
+
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
         self.connection = connection
         self.is_writing = False

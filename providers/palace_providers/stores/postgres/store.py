@@ -17,6 +17,8 @@ _HOLDING_WORDS = "memories, tags, scopes, vectors, marks"
 
 
 class PostgresStore(SqlStore):
+    """A store that many machines can share."""
+
     has_many_homes = True
     _connections: Connections
     _dialect = PostgresDialect()
@@ -47,12 +49,12 @@ class PostgresStore(SqlStore):
         limit: int,
         offset: int,
     ) -> list[Event]:
-        return super().latest_events(self._sifted(subjects), since, until, limit, offset)
+        return super().latest_events(self._filtered(subjects), since, until, limit, offset)
 
     def _select(self, columns: str, query: Query) -> tuple[str, list[object]]:
-        return super()._select(columns, self._sifted(query))
+        return super()._select(columns, self._filtered(query))
 
-    def _sifted(self, query: Query) -> Query:
+    def _filtered(self, query: Query) -> Query:
         """The same query, with the serials that meet its conditions on data in their place."""
         if not query.data:
             return query

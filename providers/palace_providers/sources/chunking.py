@@ -1,4 +1,4 @@
-"""Cuts a stretch of text into piece-sized spans, each time at the best boundary in reach."""
+"""Splits a stretch of text into chunks, each time at the best boundary in reach."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 Span = tuple[int, int]
-# The offsets where a piece may begin: a sorted list, or the ends of a pattern's matches.
+# The offsets where a chunk may begin: a sorted list, or the ends of a pattern's matches.
 Boundaries = Sequence[int] | re.Pattern[str]
 
-PIECE_SIZE = 1_200
+CHUNK_SIZE = 1_200
 LONGEST_WHOLE = 4_000
 """A code fence or an unbroken token stays whole up to this size."""
 
@@ -77,21 +77,21 @@ def private_keys(text: str) -> list[Span]:
     return spans
 
 
-class Cutter:
-    """Cuts one text. `boundaries` run from best to worst; `whole` spans are never cut."""
+class Chunker:
+    """Splits one text. `boundaries` run from best to worst; `whole` spans are never cut."""
 
     def __init__(self, text: str, boundaries: Sequence[Boundaries], whole: Iterable[Span]) -> None:
         self._text = text
         self._boundaries = boundaries
         self._whole = SpanSet(whole)
 
-    def cut(self, start: int, end: int, body_start: int = 0) -> Iterator[Span]:
+    def spans(self, start: int, end: int, body_start: int = 0) -> Iterator[Span]:
         """Spans trimmed of blank lines. Headings before `body_start` stay with the first."""
         while content := _NON_BLANK.search(self._text, start, end):
             first = content.start()
             line_start = max(self._text.rfind("\n", start, first) + 1, start)
-            start = line_start if first - line_start < PIECE_SIZE // 2 else first
-            if first < body_start <= first + PIECE_SIZE // 2:
+            start = line_start if first - line_start < CHUNK_SIZE // 2 else first
+            if first < body_start <= first + CHUNK_SIZE // 2:
                 body = _NON_BLANK.search(self._text, body_start, end)
                 first = body.start() if body else first
             cut = self._next_cut(first, end)
@@ -99,7 +99,7 @@ class Cutter:
             start = cut
 
     def _next_cut(self, first: int, end: int) -> int:
-        limit = first + PIECE_SIZE
+        limit = first + CHUNK_SIZE
         if end <= limit:
             return end
         for boundaries in self._boundaries:
@@ -119,7 +119,7 @@ class Cutter:
         """Where the token at the limit ends; the limit if it is too long or is unspaced prose."""
         if not self._text[limit].isascii():
             return limit
-        reach = limit + LONGEST_WHOLE - PIECE_SIZE
+        reach = limit + LONGEST_WHOLE - CHUNK_SIZE
         if space := _WORDS.search(self._text, limit, min(reach + 1, end)):
             return space.end()
         return end if end <= reach else limit

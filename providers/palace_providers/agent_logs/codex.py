@@ -10,20 +10,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from palace_providers.sources.transcripts import narration
-from palace_providers.sources.transcripts.records import (
+from palace_providers.agent_logs import narration
+from palace_providers.agent_logs.tool_calls import ToolCall
+from palace_providers.agent_logs.transcript import Transcript, Turn, first_records
+from palace_providers.agent_logs.unattended import is_automated_folder, is_automated_prompt
+from palace_providers.json_fields import (
     Record,
+    lookup,
     moment,
     parsed,
-    records,
     string,
     table,
     tables,
     texts,
 )
-from palace_providers.sources.transcripts.turns import Transcript, Turn
-from palace_providers.sources.transcripts.unattended import is_machines_folder, is_machines_prompt
 
+_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")
+_OLD_HEADER = {"id", "timestamp", "instructions"}
 _ITEM = "message"
 _ROLES = {
     "user_message": "user",
@@ -54,28 +57,27 @@ class _Logged(NamedTuple):
 def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
     """The turns from byte `start` on. A sub-agent's "user" is its parent, so ask for those."""
     header = _header(path)
-    session = string(header.get("id")) or None
-    is_wanted = subagents or "subagent" not in table(header.get("source"))
-    transcript = Transcript(folder=string(header.get("cwd")) or None)
-    transcript.forked_from = string(header.get("forked_from_id")) or None
-    is_wanted &= not is_machines_folder(transcript.folder)
-    branch = string(table(header.get("git")).get("branch"))
+    session = string(header, "id") or None
+    is_wanted = subagents or "subagent" not in table(header, "source")
+    transcript = Transcript(folder=string(header, "cwd") or None)
+    transcript.forked_from = string(header, "forked_from_id") or None
+    is_wanted &= not is_automated_folder(transcript.folder)
+    branch = string(header, "git", "branch")
     calls: dict[str, tuple[int, Record]] = {}
     log: list[_Logged | int] = []  # a number withdraws that many exchanges
-    for offset, record in records(path, start, transcript):
-        payload = table(record.get("payload")) or record  # old files have no envelope
+    for offset, record in transcript.records(path, start):
+        payload = table(record, "payload") or record  # old files have no envelope
         if payload.get("type") == "item_completed":
-            payload = table(payload.get("item"))
-        form = string(payload.get("type")) or string(record.get("type")) or "unknown"
-        role = string(payload.get("role")) if form == _ITEM else _ROLES.get(form)
+            payload = table(payload, "item")
+        form = string(payload, "type") or string(record, "type") or "unknown"
+        role = string(payload, "role") if form == _ITEM else _ROLES.get(form)
         content = payload.get("message", payload.get("content"))
         written = texts(content, "text", "Text", "input_text", "output_text")
         parts = tuple(filter(None, map(typed, written)) if role == "user" else written)
-        if role == "user" and (parts or any(map(is_machines_prompt, written))):
+        if role == "user" and (parts or any(map(is_automated_prompt, written))):
             transcript.is_scheduled = not parts
-        id = string(payload.get("id")) or f"{session}:{offset}"
-        at, call_id = moment(record.get("timestamp")), string(payload.get("call_id"))
-        turn = Turn(session, role or "tool", parts, at, id, offset, None, transcript.is_scheduled)
+        at, call_id = moment(record.get("timestamp")), string(payload, "call_id")
+        turn = Turn(session, role or "tool", parts, at, offset, None, transcript.is_scheduled)
         if not is_wanted:
             transcript.skipped["sub-agent"] += 1
         elif form == "thread_rolled_back" and isinstance(payload.get("num_turns"), int):
@@ -91,10 +93,15 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
             transcript.skipped["injected" if written else "no text"] += 1
         else:
             log.append(_Logged(form, turn))
-    for turn in _standing(log, transcript.skipped):
+    for turn in _not_rolled_back(log, transcript.skipped):
         (transcript.actions if turn.action else transcript.turns).append(turn)
     narration.leave_out(transcript, sorted(offset for offset, _ in calls.values()))
     return transcript
+
+
+def is_own_record(record: Record) -> bool:
+    is_old = record.get("record_type") == "state" or record.keys() - {"git"} == _OLD_HEADER
+    return is_old or (record.get("type") in _TYPES and bool(table(record, "payload")))
 
 
 def typed(prompt: str) -> str:
@@ -103,24 +110,22 @@ def typed(prompt: str) -> str:
     if _PREAMBLE.match(words):
         *before, request = _REQUEST.split(words)  # the last, as a selection may hold the heading
         words = request.strip() if before else ""
-    return "" if _INJECTED.match(words) or is_machines_prompt(words) else words
+    return "" if _INJECTED.match(words) or is_automated_prompt(words) else words
 
 
 def _outcome(
     turn: Turn, called_at: int, call: Record, output: object, branch: str
 ) -> list[_Logged]:
     """The action of a finished call, or the questions that it asked and their answers."""
-    from palace_providers.sources.transcripts.tool_calls import action_of  # it needs the core
-
-    tool = string(call.get("name")) or "local_shell"
-    given = parsed(string(call.get("arguments"))) or table(call.get("action")) or call
-    if action := action_of(tool, given, output, branch=branch):
+    tool = string(call, "name") or "local_shell"
+    given = parsed(string(call, "arguments")) or table(call, "action") or call
+    if action := ToolCall(tool, given, output).action(branch):
         return [_Logged("action", replace(turn, offset=called_at, action=action))]
     said: list[_Logged] = []
-    answers = table(table(parsed(string(output))).get("answers"))
-    for question in tables(given.get("questions")) if tool == "request_user_input" else ():
-        answer = texts(table(answers.get(string(question.get("id")))).get("answers"), "text")
-        asked = texts(question.get("question"), "text")
+    answers = table(parsed(string(output)), "answers")
+    for question in tables(given, "questions") if tool == "request_user_input" else ():
+        answer = texts(lookup(answers.get(string(question, "id")), "answers"))
+        asked = texts(question.get("question"))
         for role, parts in (("assistant", asked), ("user", answer)) if asked and answer else ():
             words = tuple(part.removeprefix("user_note: ") for part in parts)
             said.append(_Logged(_ANSWERED, replace(turn, role=role, parts=words)))
@@ -129,14 +134,13 @@ def _outcome(
 
 def _header(path: Path) -> Record:
     """The first record names the session. A fork goes on to repeat its parent's."""
-    for _, record in records(path, 0, Transcript()):
-        if record.get("type") == "session_meta":
-            return table(record.get("payload"))
-        return {} if "type" in record else record
-    return {}
+    record = next(first_records(path, 1), {})
+    if record.get("type") == "session_meta":
+        return table(record, "payload")
+    return {} if "type" in record else record
 
 
-def _standing(log: list[_Logged | int], skipped: Counter[str]) -> list[Turn]:
+def _not_rolled_back(log: list[_Logged | int], skipped: Counter[str]) -> list[Turn]:
     """Each turn once, without those that were rolled back."""
     has_events = {each.turn.role for each in log if not isinstance(each, int) and each[0] in _ROLES}
     kept: list[_Logged] = []

@@ -8,10 +8,11 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from palace_providers.sources.transcripts import narration
-from palace_providers.sources.transcripts.other_tools import tool_call
-from palace_providers.sources.transcripts.records import blocks, records, string, table, texts
-from palace_providers.sources.transcripts.turns import Transcript, Turn
+from palace_providers.agent_logs import narration
+from palace_providers.agent_logs.slugs import folder_with_slug
+from palace_providers.agent_logs.tool_calls import tool_call
+from palace_providers.agent_logs.transcript import Transcript, Turn
+from palace_providers.json_fields import Record, blocks, lookup, string, tables, texts
 
 LOGS = "agent-transcripts"
 
@@ -24,9 +25,9 @@ def read(path: Path, start: int = 0) -> Transcript:
     """The turns from byte `start` on."""
     transcript, at = Transcript(folder=_folder(path)), None
     calls = []
-    for offset, record in records(path, start, transcript):
-        role, content = string(record.get("role")), table(record.get("message")).get("content")
-        text, id = "\n\n".join(texts(content, "text")), f"{path.stem}:{offset}"
+    for offset, record in transcript.records(path, start):
+        role, content = string(record, "role"), lookup(record, "message", "content")
+        text = "\n\n".join(texts(content))
         if path.parent.name == "subagents":
             transcript.skipped["sub-agent"] += 1
             continue
@@ -35,16 +36,20 @@ def read(path: Path, start: int = 0) -> Transcript:
         # That mark stands for the model's reasoning.
         text = text.removesuffix("[REDACTED]").strip()
         if role in ("user", "assistant") and text:
-            transcript.turns.append(Turn(path.stem, role, (text,), at, id, offset))
+            transcript.turns.append(Turn(path.stem, role, (text,), at, offset))
         else:
-            transcript.skipped["no text" if role else string(record.get("type")) or "unknown"] += 1
-        for block in (each for each in blocks(content) if each.get("type") == "tool_use"):
+            transcript.skipped["no text" if role else string(record, "type") or "unknown"] += 1
+        for block in blocks(content, "tool_use"):
             calls.append(offset)
             call = tool_call(block.get("name"), block.get("input"))
             if call.name not in ("", "Bash") and (action := call.action()):
-                transcript.actions.append(Turn(path.stem, "tool", (), at, id, offset, action))
+                transcript.actions.append(Turn(path.stem, "tool", (), at, offset, action))
     narration.leave_out(transcript, calls)
     return transcript
+
+
+def is_own_record(record: Record) -> bool:
+    return record.keys() == {"role", "message"} and bool(tables(record, "message", "content"))
 
 
 def _typed(prompt: str) -> str:
@@ -72,18 +77,9 @@ def _folder(path: Path) -> str | None:
         return None
     drive, _, rest = project.name.partition("-")
     root = Path(f"{drive}:/")
-    found = _spelt(root, rest) if root.is_absolute() else _spelt(Path("/"), project.name)
-    return str(found or project.name)
+    root, slug = (root, rest) if root.is_absolute() else (Path("/"), project.name)
+    return str(folder_with_slug(root, slug, _slug) or project.name)
 
 
-def _spelt(folder: Path, slug: str) -> Path | None:
-    """The folder under this one whose path, with a dash for all but letters and digits, is that."""
-    if not slug:
-        return folder
-    with suppress(OSError):
-        for child in sorted(folder.iterdir()):
-            name = re.sub(r"[^A-Za-z0-9]+", "-", child.name).strip("-")
-            is_next = name and f"{slug}-".startswith(f"{name}-") and child.is_dir()
-            if is_next and (found := _spelt(child, slug[len(name) + 1 :])):
-                return found
-    return None
+def _slug(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")

@@ -3,17 +3,10 @@
 import re
 from pathlib import Path
 
-from palace_providers.sources.transcripts import narration
-from palace_providers.sources.transcripts.other_tools import ToolCall, tool_call
-from palace_providers.sources.transcripts.records import (
-    Record,
-    moment,
-    parsed,
-    records,
-    string,
-    table,
-)
-from palace_providers.sources.transcripts.turns import Transcript, Turn
+from palace_providers.agent_logs import narration
+from palace_providers.agent_logs.tool_calls import ToolCall, tool_call
+from palace_providers.agent_logs.transcript import Transcript, Turn, first_records
+from palace_providers.json_fields import Record, lookup, moment, parsed, string, table
 
 _ROLES = {"user.message": "user", "assistant.message": "assistant"}
 _INJECTED = re.compile(
@@ -26,16 +19,15 @@ _NOT_RUN = ("rejected", "denied")
 
 def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
     """The turns from byte `start` on."""
-    header = next((table(record.get("data")) for _, record in records(path, 0, Transcript())), {})
-    session, context = string(header.get("sessionId")) or None, table(header.get("context"))
-    transcript = Transcript(folder=string(context.get("cwd")) or None)
+    header = table(next(first_records(path, 1), {}), "data")
+    session, context = string(header, "sessionId") or None, table(header, "context")
+    transcript = Transcript(folder=string(context, "cwd") or None)
     # It is known only from the start, as a change may lie in what is not read again.
-    branch = "" if start else string(context.get("branch"))
+    branch = "" if start else string(context, "branch")
     calls: dict[str, tuple[int, Record]] = {}
-    for offset, event in records(path, start, transcript):
-        kind, data = string(event.get("type")), table(event.get("data"))
-        id, at = string(event.get("id")), moment(event.get("timestamp"))
-        call_id = string(data.get("toolCallId"))
+    for offset, event in transcript.records(path, start):
+        kind, data = string(event, "type"), table(event, "data")
+        at, call_id = moment(event.get("timestamp")), string(data, "toolCallId")
         if event.get("agentId") or data.get("parentToolCallId"):
             transcript.skipped["sub-agent"] += 1
         elif kind == "tool.execution_start":
@@ -43,19 +35,24 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
         elif kind == "tool.execution_complete" and call_id in calls:
             begun, call = calls[call_id]
             calls[call_id] = begun, {}  # its arguments may be a whole file
-            was_run = table(data.get("error")).get("code") not in _NOT_RUN
+            was_run = lookup(data, "error", "code") not in _NOT_RUN
             if was_run and (action := _logged(call, data).action(branch)):
-                transcript.actions.append(Turn(session, "tool", (), at, id, begun, action))
+                transcript.actions.append(Turn(session, "tool", (), at, begun, action))
         elif kind in ("session.context_changed", "session.resume"):
-            branch = string((table(data.get("context")) or data).get("branch"))
+            branch = string(table(data, "context") or data, "branch")
         elif kind not in _ROLES:
             transcript.skipped[kind.partition(".")[0] or "unknown"] += 1
         elif text := _said(kind, data):
-            transcript.turns.append(Turn(session, _ROLES[kind], (text,), at, id, offset))
+            transcript.turns.append(Turn(session, _ROLES[kind], (text,), at, offset))
         else:
             transcript.skipped["injected" if data.get("content") else "no text"] += 1
     narration.leave_out(transcript, sorted(offset for offset, _ in calls.values()))
     return transcript
+
+
+def is_own_record(record: Record) -> bool:
+    kinds = ("session.start", "user.message", "assistant.message")
+    return record.get("type") in kinds and "timestamp" in record and bool(table(record, "data"))
 
 
 def typed(prompt: str) -> str:
@@ -71,7 +68,7 @@ def call_of(tool: object, arguments: object, told: str, *, failed: bool) -> Tool
 
 
 def _said(kind: str, data: Record) -> str:
-    text = string(data.get("content")).strip()
+    text = string(data, "content").strip()
     if kind == "assistant.message":
         return text
     is_own = data.get("source") in (None, "user") and not data.get("isAutopilotContinuation")
@@ -79,6 +76,6 @@ def _said(kind: str, data: Record) -> str:
 
 
 def _logged(call: Record, end: Record) -> ToolCall:
-    told = table(end.get("result")).get("content") or table(end.get("error")).get("message")
+    told = lookup(end, "result", "content") or lookup(end, "error", "message")
     failed = end.get("success") is False
     return call_of(call.get("toolName"), call.get("arguments"), string(told), failed=failed)

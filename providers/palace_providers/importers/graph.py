@@ -1,17 +1,19 @@
-"""Brings entities and links, which their source knows by ids of its own."""
+"""Imports entities and links, which their source knows by ids of its own."""
 
 import json
 from collections.abc import Mapping
 from datetime import datetime
 
 from palace_core import ConflictError, Entity, Palace
-from palace_providers.importers.intake import Intake
+from palace_providers.importers.job import ImportJob
 
 
-class GraphIntake:
-    def __init__(self, intake: Intake, view: Palace | None = None) -> None:
-        self._intake, self._report = intake, intake.report
-        self._graph = (view or intake.palace).graph
+class GraphImport:
+    """Writes one source's graph. `entities` holds those written so far, by the source's ids."""
+
+    def __init__(self, job: ImportJob, view: Palace | None = None) -> None:
+        self._job, self._report = job, job.report
+        self._graph = (view or job.palace).graph
         self.entities: dict[str, Entity] = {}
 
     def entity(
@@ -24,7 +26,7 @@ class GraphIntake:
         except ConflictError:
             entity = self._graph.add_entity(name, kind)
             for alias in aliases:
-                with self._intake.counting_refusal("aliases"):
+                with self._job.counting_refusal("aliases"):
                     entity = self._graph.add_entity(name, kind, [alias])
         self._report.count(what, entity.memory)
         if entity.memory.state == "forgotten":
@@ -35,7 +37,7 @@ class GraphIntake:
     def describe(self, id: str, notes: str | None, at: datetime | None) -> None:
         """An entity has no properties here, so they become a note that is erased with it."""
         if (entity := self.entities.get(id)) and (text := _as_prose(notes or "")):
-            self._intake.write(
+            self._job.write(
                 "entity notes",
                 ("entity", id, notes),
                 f"{entity.name}: {text}",

@@ -1,25 +1,22 @@
-"""A JSON5 parser that notes where each value stands, so that an edit can leave the rest alone."""
+"""Finds where each value of a JSON5 text stands, so that an edit can leave the rest alone."""
 
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from palace_core import InvalidInputError
 
 _GAP = re.compile(r"(?:[\s\ufeff]+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
-_STRING = re.compile(r"""(["'])((?:\\\r\n|\\.|(?!\1)[^\\\r\n])*+)\1""", re.DOTALL)
-_NAME = re.compile(r"(?!\d)[\w$]+")
-_NUMBER = re.compile(
-    r"[+-]?(?:(0[xX][0-9a-fA-F]+)|(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-    r"|Infinity|NaN)"
-)
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(\r\n|.))", re.DOTALL)
-_ESCAPED = dict(zip("bfnrtv0", "\b\f\n\r\t\v\0", strict=True)) | {"\n": "", "\r": "", "\r\n": ""}
-_WORDS = {"true": True, "false": False, "null": None}
+_TOKEN = re.compile(r"""(["'])(?:\\\r\n|\\.|(?!\1)[^\\\r\n])*+\1|[\w$.+-]+""", re.DOTALL)
+"""A string, or anything bare: a key, a number or a word."""
 
 
 @dataclass
 class Node:
+    """A value, and its span in the text."""
+
     start: int
     end: int
     value: Any
@@ -28,6 +25,8 @@ class Node:
 
 @dataclass
 class Member:
+    """An entry of an object, or an item of a list."""
+
     key: str | int
     start: int
     node: Node
@@ -56,14 +55,9 @@ class _Parser:
         self.text = text
         self.at = 0
 
-    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        found = pattern.match(self.text, self.at)
-        if found:
-            self.at = found.end()
-        return found
-
     def peek(self) -> str:
-        self.take(_GAP)
+        if gap := _GAP.match(self.text, self.at):
+            self.at = gap.end()
         return self.text[self.at : self.at + 1]
 
     def fail(self, expected: str) -> NoReturn:
@@ -98,37 +92,27 @@ class _Parser:
         return members
 
     def key(self) -> str:
-        if quoted := self.take(_STRING):
-            key = _unescaped(quoted[2])
-        elif bare := self.take(_NAME):
-            key = bare[0]
-        else:
-            self.fail("a key or }")
+        key: str = self.scalar("a key or }", is_key=True)
         if self.peek() != ":":
             self.fail("a colon")
         self.at += 1
         return key
 
-    def scalar(self) -> Any:
-        if quoted := self.take(_STRING):
-            return _unescaped(quoted[2])
-        if number := self.take(_NUMBER):
-            try:
-                return int(number[0], 16 if number[1] else 10)
-            except ValueError:
-                return float(number[0])
-        word = next((word for word in _WORDS if self.text.startswith(word, self.at)), None)
-        if word is None:
-            self.fail("a value")
-        self.at += len(word)
-        return _WORDS[word]
+    def scalar(self, expected: str = "a value", is_key: bool = False) -> Any:
+        found = _TOKEN.match(self.text, self.at)
+        token = found[0] if found else ""
+        try:
+            value = next(iter(_loads(f"{{{token}: 0}}"))) if is_key else _loads(token)
+        except ValueError:
+            self.fail(expected)
+        self.at += len(token)
+        return value
 
 
-def _unescaped(body: str) -> str:
-    def character(escape: re.Match[str]) -> str:
-        code = escape[1] or escape[2]
-        return chr(int(code, 16)) if code else _ESCAPED.get(escape[3], escape[3])
+def _loads(text: str) -> Any:
+    with suppress(ValueError):  # json5 is far slower, and a config can be megabytes of plain JSON
+        return json.loads(text)
+    import json5
 
-    # The round trip joins surrogate pairs.
-    halves = _ESCAPE.sub(character, body).encode("utf-16-le", "surrogatepass")
-    return halves.decode("utf-16-le", "surrogatepass")
+    # json5 leaves an escaped surrogate pair in halves, which the round trip joins.
+    return json.loads(json.dumps(json5.loads(text)))

@@ -16,7 +16,9 @@ from palace_providers.models.bert import Array, Bert
 from palace_providers.models.files import CONFIG, TOKENIZER, ModelFiles
 
 
-class Network:
+class Transformer:
+    """A loaded model. Calling it with a text, or a pair, gives the model's output."""
+
     @finished_before_exit()
     def __init__(self, weights: Path, vocabulary: Path, config: Path | None, tokens: int) -> None:
         self._bert: Bert | None = None
@@ -56,17 +58,21 @@ class Network:
         return result
 
 
-_loaded = lru_cache(maxsize=2)(Network)  # an embedder and a reranker
+_loaded = lru_cache(maxsize=2)(Transformer)  # an embedder and a reranker
 
 
-def load(files: ModelFiles, most_tokens: int) -> Network:
+def load(files: ModelFiles, max_tokens: int) -> Transformer:
     if damage := files.damage():
         raise UnavailableError(f"{damage} {files.remedy}")
     weights, vocabulary = files.weights(), files.find(TOKENIZER)
     if weights is None or vocabulary is None:
         raise UnavailableError(f"The model's files are missing. {files.remedy}")
+    config = files.read(CONFIG)
+    reserved = 0 if config.get("model_type") == "bert" else 2  # as RoBERTa and MPNet do
+    if positions := config.get("max_position_embeddings"):
+        max_tokens = min(max_tokens, int(positions) - reserved)
     try:
-        return _loaded(weights, vocabulary, files.find(CONFIG), most_tokens)
+        return _loaded(weights, vocabulary, files.find(CONFIG), max_tokens)
     except UnavailableError:
         raise
     except Exception as error:  # both libraries raise bare Exceptions
@@ -92,13 +98,13 @@ def _return_freed_memory() -> None:
         trim(ctypes.c_size_t(0))
 
 
-def _tokenizer(vocabulary: Path, most_tokens: int) -> Any:
+def _tokenizer(vocabulary: Path, max_tokens: int) -> Any:
     import tokenizers
 
     tokenizer: Any = tokenizers.Tokenizer.from_file(str(vocabulary))
     if hasattr(tokenizer, "no_padding"):  # before tokenizers 1.0
         tokenizer.no_padding()
-        tokenizer.enable_truncation(most_tokens)
+        tokenizer.enable_truncation(max_tokens)
         return tokenizer
-    tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(most_tokens)
+    tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_tokens)
     return tokenizer.compile()

@@ -19,9 +19,11 @@ import tenacity
 
 from palace_core import UnavailableError
 from palace_core.plugin import OutageError, time_left
+from palace_providers.json_fields import parsed
+from palace_providers.models.api import Endpoint
 
-TRIES = 3
-MOST_BYTES = 4_000_000
+_TRIES = 3
+_MAX_BYTES = 4_000_000
 _BACKOFF = tenacity.wait_exponential(multiplier=0.375) + tenacity.wait_random(0, 0.125)
 _MAY_BE_THE_TEXT = (400, 413, 422, 500)
 """Ollama and llama.cpp answer 500 to a text that their model cannot take."""
@@ -47,35 +49,31 @@ class _Response:
     headers: Message = field(default_factory=Message)
 
 
-def post(
-    url: str, headers: Mapping[str, str], body: object, timeout: float, *, secret: str, table: str
-) -> object:
-    """The reply's JSON. `timeout` covers every try and wait, and no error shows `secret`.
-
-    `table` names the settings that hold the URL and the time-out.
-    """
+def post(endpoint: Endpoint, path: str, headers: Mapping[str, str], body: object) -> Any:
+    url, table = endpoint.url + path, endpoint.table
     headers = {**headers, "Content-Type": "application/json", "User-Agent": "palace-memory"}
-    content, seconds = json.dumps(body).encode(), time_left(timeout)
+    content, seconds = json.dumps(body).encode(), time_left(endpoint.timeout)
     end = time.monotonic() + seconds
     response = tenacity.Retrying(
-        retry=tenacity.retry_if_result(_may_pass),
+        retry=tenacity.retry_if_result(_should_retry),
         wait=_wait,
-        stop=tenacity.stop_after_attempt(TRIES) | tenacity.stop_before_delay(seconds),
+        stop=tenacity.stop_after_attempt(_TRIES) | tenacity.stop_before_delay(seconds),
         retry_error_callback=lambda state: state.outcome and state.outcome.result(),
     )(lambda: _send(request.Request(url, content, headers), end, table))
     if response.status == 200:
-        return _parse(response.body, table)
-    said = _complaint(response, table)
-    said = " ".join((said.replace(secret, "[key]") if secret else said).split())[:300]
+        with suppress(ValueError, RecursionError):
+            return json.loads(response.body)
+        raise UnavailableError(f"Its reply was not JSON. Check {table}.url.")
+    said = endpoint.redacted(_error_message(response, table))
     what = f"answered {response.status}" if response.status else "could not be reached"
-    asked = _asked_wait(response.headers)
+    asked = _retry_after(response.headers)
     if response.status in _MAY_BE_THE_TEXT and not asked:
         raise UnavailableError(f"{url} {what}: {said}")
     raise OutageError(f"{url} {what}: {said}", asked)
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
-    return (state.outcome and _asked_wait(state.outcome.result().headers)) or _BACKOFF(state)
+    return (state.outcome and _retry_after(state.outcome.result().headers)) or _BACKOFF(state)
 
 
 def _send(call: request.Request, end: float, table: str) -> _Response:
@@ -86,8 +84,8 @@ def _send(call: request.Request, end: float, table: str) -> _Response:
     def exchange() -> None:
         try:
             with _opener(call.full_url).open(call, timeout=seconds + 1) as reply:
-                body = reply.read(MOST_BYTES)
-                if reply.length and len(body) < MOST_BYTES:
+                body = reply.read(_MAX_BYTES)
+                if reply.length and len(body) < _MAX_BYTES:
                     raise ConnectionError("the connection closed in the middle of the reply")
                 done.put(_Response(reply.status, body.decode("utf-8", "replace"), reply.headers))
         except (OSError, HTTPException, ValueError) as error:
@@ -118,14 +116,7 @@ def _is_local(host: str) -> bool:
     return host == "localhost"
 
 
-def _parse(body: str, table: str) -> Any:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        raise UnavailableError(f"Its reply was not JSON. Check {table}.url.") from None
-
-
-def _may_pass(response: _Response) -> bool:
+def _should_retry(response: _Response) -> bool:
     if response.headers.get("x-should-retry") == "false":
         return False
     if response.status == 429:
@@ -133,7 +124,7 @@ def _may_pass(response: _Response) -> bool:
     return response.status in (0, 408, 409) or response.status >= 500
 
 
-def _asked_wait(headers: Message) -> float:
+def _retry_after(headers: Message) -> float:
     with suppress(ValueError):
         return max(0.0, float(headers.get("retry-after-ms", "")) / 1000)
     asked = headers.get("retry-after", "")
@@ -145,13 +136,12 @@ def _asked_wait(headers: Message) -> float:
     return 0.0
 
 
-def _complaint(response: _Response, table: str) -> str:
+def _error_message(response: _Response, table: str) -> str:
     if response.status in (401, 403):  # the server's own words may quote part of the key
         return "the API key is missing, wrong or not allowed to do this."
     if 300 <= response.status < 400:
         return f"a redirect, which is never followed. Set {table}.url to the final address."
-    with suppress(UnavailableError):
-        match _parse(response.body, table):
-            case {"error": {"message": str(message)}} | {"error": str(message)}:
-                return message
+    match parsed(response.body):
+        case {"error": {"message": str(message)}} | {"error": str(message)}:
+            return message
     return response.body or "no reason was given."

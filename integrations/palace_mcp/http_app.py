@@ -22,13 +22,13 @@ from starlette.types import Message, Receive, Scope, Send
 from palace_core import Caller, Palace, StoreError, Token
 from palace_core.plugin import hurried
 from palace_mcp.connection import Connection
-from palace_mcp.limits import Allowance, Limits
+from palace_mcp.limits import Limits, RateLimiter
 from palace_mcp.logs import log
-from palace_mcp.server import Seat, build_shared_server
+from palace_mcp.server import Client, build_shared_server
 
 _BODY_SECONDS = 30
 _STORE_SECONDS = 5
-_HOLDER = "palace.holder"
+_TOKEN_STATE = "palace.token"
 _SESSION = "mcp-session-id"
 _SESSIONS_OF_A_TOKEN = 256
 
@@ -39,20 +39,22 @@ class _RefusedError(Exception):
 
 
 @dataclass(frozen=True)
-class _Holder:
+class _TokenState:
     """All that a node keeps for a token. Losing it costs a repeated wake-up context."""
 
     name: str
-    seat_in: Callable[[str], Seat]
+    client_in: Callable[[str], Client]
     """By session, which only tells one of the token's clients from another."""
-    allowance: Allowance
+    limiter: RateLimiter
 
 
-class Gate:
+class HttpApp:
+    """Checks each request's host, token, rate and size. A token chooses the caller's view."""
+
     def __init__(self, palace: Palace, caller: Caller, sets: Sequence[str], limits: Limits) -> None:
         self._palace, self._caller, self._sets, self._limits = palace, caller, sets, limits
         self._tools = palace.conversation().tools(sets)
-        self._holders: dict[Token, _Holder] = {}
+        self._states: dict[Token, _TokenState] = {}
         # Threads of their own, so that slow tools do not make a node look dead.
         self._checking = anyio.CapacityLimiter(2)
         hosts = limits.host_headers()
@@ -62,7 +64,7 @@ class Gate:
         )
         # The SDK keeps no sessions, so any node can answer and nothing outlives a revocation.
         self._mcp = StreamableHTTPSessionManager(
-            build_shared_server(_seat_of),
+            build_shared_server(_client_of),
             stateless=True,
             json_response=True,
             max_request_body_size=limits.max_body,
@@ -96,7 +98,7 @@ class Gate:
         log.info(
             "%s %s %d %.0f ms",
             request.client.host if request.client else "-",
-            scope[_HOLDER].name if _HOLDER in scope else "-",
+            scope[_TOKEN_STATE].name if _TOKEN_STATE in scope else "-",
             status,
             1000 * (time.monotonic() - began),
         )
@@ -123,8 +125,8 @@ class Gate:
                 refusal.status_code,
                 "The request's Host or Origin is not one that the server has in --allow-host.",
             )
-        holder = request.scope[_HOLDER] = self._holder_of(await self._token_of(request))
-        if wait := holder.allowance.take():
+        state = request.scope[_TOKEN_STATE] = self._state_of(await self._token_of(request))
+        if wait := state.limiter.take():
             retry = str(math.ceil(wait))
             message = f"Too many requests. Try again in {retry} s."
             raise _RefusedError(429, message, {"Retry-After": retry})
@@ -154,8 +156,8 @@ class Gate:
             message = "The store is unavailable. Nothing was changed. Try again later."
             raise _RefusedError(503, message, {"Retry-After": "5"}) from None
 
-    def _holder_of(self, token: Token) -> _Holder:
-        if token not in self._holders:
+    def _state_of(self, token: Token) -> _TokenState:
+        if token not in self._states:
             read_only = token.read_only
             inside = self._palace.within(token.scope) if token.scope else self._palace
             view = inside.remote(read_only=read_only)
@@ -163,11 +165,11 @@ class Gate:
             withheld = [tool for tool in self._tools if tool.effect != "reads" and read_only]
 
             @lru_cache(_SESSIONS_OF_A_TOKEN)
-            def seat_in(_session: str) -> Seat:
-                return Seat(Connection(lambda: view, self._caller, self._sets), tools, withheld)
+            def client_in(_session: str) -> Client:
+                return Client(Connection(lambda: view, self._caller, self._sets), tools, withheld)
 
-            self._holders[token] = _Holder(token.name, seat_in, Allowance(self._limits.rate))
-        return self._holders[token]
+            self._states[token] = _TokenState(token.name, client_in, RateLimiter(self._limits.rate))
+        return self._states[token]
 
     async def _body_of(self, request: Request) -> bytes:
         most, body = self._limits.max_body, bytearray()
@@ -186,10 +188,10 @@ class Gate:
         return bytes(body)
 
 
-def _seat_of(context: ServerRequestContext[Any]) -> Seat:
+def _client_of(context: ServerRequestContext[Any]) -> Client:
     assert context.request is not None
-    holder: _Holder = context.request.scope[_HOLDER]
-    return holder.seat_in(context.request.headers.get(_SESSION, "")[:64])
+    state: _TokenState = context.request.scope[_TOKEN_STATE]
+    return state.client_in(context.request.headers.get(_SESSION, "")[:64])
 
 
 def _is_a_handshake(body: bytes) -> bool:

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from palace_cli import main
 from palace_cli.commands import hook as command
 from palace_hosts import hooks_detached, stdio
-from palace_hosts.dialects import DIALECTS
+from palace_hosts.hooks_adapters import ADAPTERS
 
 FACT = "The staging database is called heron."
 
@@ -131,13 +131,13 @@ def test_the_wake_up_follows_a_compaction_with_the_next_prompt(hook, palace):
 
 
 @pytest.mark.parametrize("value", [None, 7, "\0\ud800", [[]], {"a": None}, "x" * 5000])
-@pytest.mark.parametrize("host", DIALECTS)
+@pytest.mark.parametrize("host", ADAPTERS)
 def test_a_field_may_hold_anything(host, value):
     fields = (
         *("sessionId", "session_id", "conversation_id", "workspace_roots", "transcript_path"),
         *("transcriptPath", "text", "prompt", "tool_name", "tool_input", "tool_response"),
         *("tool_output", "toolName", "toolArgs", "toolResult", "error"),
     )
-    for name in [*DIALECTS[host].events, "PostToolUse"]:
-        event = DIALECTS[host].event(dict.fromkeys(fields, value) | {"hook_event_name": name})
+    for name in [*ADAPTERS[host].events, "PostToolUse"]:
+        event = ADAPTERS[host].event(dict.fromkeys(fields, value) | {"hook_event_name": name})
         assert event is None or isinstance(event.session_id, str)

@@ -9,20 +9,30 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from palace_hosts.hooks_events import HookEvent
-from palace_providers.sources.transcripts import copilot, gemini
-from palace_providers.sources.transcripts.other_tools import ToolCall, tool_call
-from palace_providers.sources.transcripts.records import Record, parsed, string, table
+from palace_providers.agent_logs import claude_code, codex, copilot, gemini
+from palace_providers.agent_logs.tool_calls import ToolCall, tool_call
+from palace_providers.agent_logs.transcript import Transcript
+from palace_providers.json_fields import Record, parsed, string, table
 
 _TOOL = "PostToolUse"
 _LAST_BYTES = 2**21
 
 
-class Dialect:
-    """Claude Code's, from which each host departs in its own way."""
+class Reader(Protocol):
+    """The module in `agent_logs` that reads a host's transcripts."""
 
+    def read(self, path: Path, start: int = 0, *, subagents: bool = False) -> Transcript: ...
+    def typed(self, prompt: str) -> str: ...
+
+
+class Adapter:
+    """Translates one host's hooks. By default they are as Claude Code's."""
+
+    reader: Reader | None = None
+    """None if its events tell everything."""
     events: ClassVar[dict[str, str]] = {}
     """Claude Code's name for each of the host's events, where they are named otherwise."""
     restarts = True
@@ -38,24 +48,30 @@ class Dialect:
         return _filled(hookSpecificOutput=specific, systemMessage=line)
 
     def _renamed(self, given: Record, **fields: object) -> HookEvent | None:
-        name = string(given.get("hook_event_name"))
+        name = string(given, "hook_event_name")
         if name and name not in self.events:
             return None
         return HookEvent.of(given | fields | {"hook_event_name": self.events.get(name)})
 
 
-class ClaudeCode(Dialect):
+class ClaudeCode(Adapter):
+    """Cursor, Grok, VS Code and Copilot CLI run its hooks too, and are ignored there."""
+
+    reader = claude_code
+
     def event(self, given: Record) -> HookEvent | None:
-        """Cursor, Grok, VS Code and Copilot CLI run its hooks too, whether set up or not."""
         is_anothers = _is_groks(given) or given.keys() & {"cursor_version", "timestamp"}
         # Lest it fall silent, should Claude Code come to send one of those fields.
-        is_own = PureWindowsPath(string(given.get("transcript_path"))).parent.parent.name
+        is_own = PureWindowsPath(string(given, "transcript_path")).parent.parent.name
         return None if is_anothers and is_own != "projects" else super().event(given)
 
 
-class Codex(Dialect):
+class Codex(Adapter):
+    """Codex has no event for a failure, and only its transcript has a command's exit code."""
+
+    reader = codex
+
     def event(self, given: Record) -> HookEvent | None:
-        """It has no event for a failure, and only its transcript has a command's exit code."""
         event = HookEvent.of(given)
         if event.hook_event_name != _TOOL or not event.transcript_path:
             return event
@@ -64,7 +80,10 @@ class Codex(Dialect):
         return _with(event, tool_call(event.tool_name, event.tool_input, output, code))
 
 
-class Gemini(Dialect):
+class Gemini(Adapter):
+    """Gemini CLI has its own names for events and tools."""
+
+    reader = gemini
     events: ClassVar = {
         "SessionStart": "SessionStart",
         "BeforeAgent": "UserPromptSubmit",
@@ -81,17 +100,20 @@ class Gemini(Dialect):
         if event is None or given.get("trigger") == "auto":
             return None
         if not os.path.isfile(event.transcript_path):  # noqa: PTH113 - it never raises
-            reply = string(given.get("prompt_response"))
+            reply = string(given, "prompt_response")
             event = replace(event, last_assistant_message=reply)
         elif "\n" in event.prompt.rpartition("</hook_context>")[2].strip():
             # It may be a slash command's template, so its capture is left to the log, which tells.
             event = replace(event, source="log")
         response = table(event.tool_response)
-        told, failed = string(response.get("llmContent")), bool(response.get("error"))
+        told, failed = string(response, "llmContent"), bool(response.get("error"))
         return _with(event, gemini.call_of(event.tool_name, event.tool_input, told, failed=failed))
 
 
-class Copilot(Dialect):
+class Copilot(Adapter):
+    """Copilot CLI has its own names for events and fields, and may not name its log."""
+
+    reader = copilot
     events: ClassVar = {
         "sessionStart": "SessionStart",
         "userPromptSubmitted": "UserPromptSubmit",
@@ -108,13 +130,13 @@ class Copilot(Dialect):
             return None
         if given.get("agentId"):  # a sub-agent's prompt is not the user's
             return None
-        session = string(given.get("sessionId"))
+        session = string(given, "sessionId")
         folder = Path(os.environ.get("COPILOT_HOME") or "~/.copilot").expanduser()
         log = given.get("transcriptPath") or folder / "session-state" / session / "events.jsonl"
         event = self._renamed(given, session_id=session, transcript_path=str(log))
         if event is None:
             return None
-        told = string(table(given.get("toolResult")).get("textResultForLlm")) or event.error
+        told = string(given, "toolResult", "textResultForLlm") or event.error
         tool, arguments = given.get("toolName"), given.get("toolArgs")
         return _with(event, copilot.call_of(tool, arguments, told, failed=bool(event.error)))
 
@@ -123,7 +145,9 @@ class Copilot(Dialect):
         return [*shown, *_filled(additionalContext=context)]
 
 
-class Cursor(Dialect):
+class Cursor(Adapter):
+    """Cursor's events tell more than its transcript does, so that is not read."""
+
     events: ClassVar = {
         "sessionStart": "SessionStart",
         "beforeSubmitPrompt": "UserPromptSubmit",
@@ -141,13 +165,13 @@ class Cursor(Dialect):
             given,
             session_id=given.get("conversation_id") or given.get("session_id"),
             cwd=re.sub(r"^/(?=[A-Za-z]:)", "", root),  # on Windows, "/c:/Users"
-            transcript_path="",  # it has less than the events do
+            transcript_path="",
             last_assistant_message=given.get("text"),
         )
         was_stopped = given.get("is_interrupt") or given.get("failure_type") == "permission_denied"
         if event is None or was_stopped or _is_groks(given):
             return None
-        told, error = given.get("tool_output"), string(given.get("error_message"))
+        told, error = given.get("tool_output"), string(given, "error_message")
         result = table(told) or parsed(string(told)) or {"output": string(told) or error}
         output = "\n".join(string(result.get(name)) for name in ("output", "stdout", "stderr"))
         code = result.get("exitCode")
@@ -159,7 +183,7 @@ class Cursor(Dialect):
         return _filled(**{"continue": name == "beforeSubmitPrompt", "additional_context": context})
 
 
-class OpenCode(Dialect):
+class OpenCode(Adapter):
     """Palace's plugin sends Claude Code's events, with OpenCode's tools."""
 
     def event(self, given: Record) -> HookEvent | None:
@@ -168,7 +192,7 @@ class OpenCode(Dialect):
         return _with(event, tool_call(event.tool_name, event.tool_input, output, code))
 
 
-DIALECTS = {
+ADAPTERS = {
     "claude-code": ClaudeCode(),
     "codex": Codex(),
     "copilot": Copilot(),
@@ -202,8 +226,8 @@ def _logged_exit_code(transcript: str, call: object) -> object:
     with suppress(OSError, ValueError), Path(transcript).open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
         for line in reversed([line for line in file if b'"exit_code"' in line]):
-            payload = table(table(parsed(line.decode("utf-8", "replace"))).get("payload"))
-            if (item := table(payload.get("item"))).get("id") == call:
+            payload = table(parsed(line.decode("utf-8", "replace")), "payload")
+            if (item := table(payload, "item")).get("id") == call:
                 return item.get("exit_code")
     return None
 

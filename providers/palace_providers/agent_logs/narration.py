@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from dataclasses import replace
 
-from palace_providers.sources.transcripts.turns import Transcript
+from palace_providers.agent_logs.transcript import Transcript
 
 _LONGEST = 600
 _LEAST_TOLD = 70

@@ -13,10 +13,10 @@ _FOLDER = re.compile(
 )
 
 
-def is_machines_prompt(prompt: str) -> bool:
+def is_automated_prompt(prompt: str) -> bool:
     return bool(_PROMPT.search(prompt[:4000]))
 
 
-def is_machines_folder(folder: str | None) -> bool:
+def is_automated_folder(folder: str | None) -> bool:
     """Memory tools run a host in a folder of their own, to summarise the user's sessions."""
     return bool(_FOLDER.search(folder or ""))

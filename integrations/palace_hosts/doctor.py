@@ -8,13 +8,15 @@ from pathlib import Path
 
 from palace_core import Palace, PalaceError
 from palace_core.plugin import Host, boundary, find_home
-from palace_hosts.installing import home_option, known_hosts, setup_line, standing, typed
+from palace_hosts.installing import command_line, home_option, known_hosts, setup_line, status_of
 
-_START_WAIT = 60
+_START_TIMEOUT = 60
 
 
 @dataclass
 class Check:
+    """What was found about the store, or about one host."""
+
     name: str
     summary: str
     problems: list[str] = field(default_factory=list)
@@ -53,13 +55,13 @@ def _check_store(home: Path) -> Check:
             "`palace reindex` fetches it once there are memories."
         )
     for folder in status.paused:
-        resume = typed(("palace", "resume", *(("--folder", folder) if folder else ())))
+        resume = command_line(("palace", "resume", *(("--folder", folder) if folder else ())))
         check.notes.append(f"Capture is paused in {folder or 'every folder'}. Undo: `{resume}`.")
     return check
 
 
 def _check_host(host: Host, home: Path) -> Check | None:
-    found = standing(host)
+    found = status_of(host)
     if found.state == "not set up":
         return None
     check = Check(host.name, found.state, [found.detail] if found.detail else [])
@@ -68,7 +70,7 @@ def _check_host(host: Host, home: Path) -> Check | None:
         program = installation.command[: len(installation.command) - len(option)]
         if reason := _why_it_fails(program):
             remedy = f"Run `{setup_line(host, installation)}`."
-            check.problems.append(f"`{typed(program)}` {reason}. {remedy}")
+            check.problems.append(f"`{command_line(program)}` {reason}. {remedy}")
         with boundary() as fault:
             if (store := find_home(option[1] if option else "~/.palace")) != home:
                 check.notes.append(f"It uses another store, {store}.")
@@ -85,10 +87,10 @@ def _why_it_fails(program: tuple[str, ...]) -> str | None:
             [*program, "--version"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_START_WAIT,
+            timeout=_START_TIMEOUT,
         )
     except subprocess.TimeoutExpired:
-        return f"did not answer in {_START_WAIT} seconds"
+        return f"did not answer in {_START_TIMEOUT} seconds"
     except (OSError, ValueError) as error:
         return f"cannot be started: {getattr(error, 'strerror', None) or error}"
     if ran.returncode:

@@ -12,9 +12,11 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
+    AliasChoices,
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     ValidationError,
     model_validator,
 )
@@ -65,12 +67,19 @@ Shape = TypeVar("Shape", bound=Record)
 Item = TypeVar("Item")
 
 
+def named(*names: str, default: Any = ...) -> Any:
+    """A field that has had each of these names, in one version or another."""
+    return Field(default, validation_alias=AliasChoices(*names))
+
+
 def digest(*parts: object) -> str:
     return hashlib.blake2b(json.dumps(parts, default=str).encode(), digest_size=10).hexdigest()
 
 
 @dataclass(frozen=True)
-class Intake:
+class ImportJob:
+    """One run of an importer. `what` names a kind of record in the report, as a plural."""
+
     palace: Palace
     report: ImportReport
     fresh: set[str] = field(default_factory=set)
@@ -94,7 +103,7 @@ class Intake:
     def chroma(self, database: Path) -> Iterator[Row]:
         return self.read(database, read_chroma, self.palace.home)
 
-    def checked(self, what: str, shape: type[Shape], values: Iterable[object]) -> Iterator[Shape]:
+    def validated(self, what: str, shape: type[Shape], values: Iterable[object]) -> Iterator[Shape]:
         """The values that have this shape. The others are counted."""
         for value in values:
             if isinstance(value, Damage):
@@ -105,14 +114,23 @@ class Intake:
             except ValidationError as error:
                 self.report.skip(what, _fault(error))
 
-    def each(self, what: str, items: Iterable[Item], bring: Callable[[Item], object]) -> None:
-        """Bring them in batches. One that Palace refuses is counted, and stops no other."""
+    def each(self, what: str, items: Iterable[Item], write: Callable[[Item], object]) -> None:
+        """Write them in batches. One that Palace refuses is counted, and stops no other."""
         remaining = iter(items)
         while batch := list(islice(remaining, _BATCH)):
             with self.palace.transaction():
                 for item in batch:
                     with self.counting_refusal(what):
-                        bring(item)
+                        write(item)
+
+    def load(
+        self,
+        what: str,
+        shape: type[Shape],
+        values: Iterable[object],
+        write: Callable[[Shape], object],
+    ) -> None:
+        self.each(what, self.validated(what, shape, values), write)
 
     @contextmanager
     def counting_refusal(self, what: str) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""The parts of an installation. Each is Palace's share of one file, and can be taken out again."""
+"""What setup adds to a host's files. Each entry is in one file, and can be taken out again."""
 
 import json
 import os
@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 from palace_core import InvalidInputError
 from palace_core.plugin import Installation
 from palace_hosts.configs import jsonc, toml
+from palace_providers.json_fields import array, lookup
 
 _KEEP = "<!-- `palace setup` replaces this file. Delete this line to keep your own version. -->"
 _DESCRIPTION = (
@@ -29,7 +30,9 @@ RULE = """\
 
 
 @dataclass(frozen=True)
-class Part(ABC):
+class ConfigEntry(ABC):
+    """Palace's share of the file at `path`. Its methods take and give that file's text."""
+
     path: Path
     purpose: ClassVar[str]
     is_whole_file: ClassVar[bool] = False
@@ -41,7 +44,7 @@ class Part(ABC):
     def strip(self, text: str) -> str: ...
 
     def find(self, text: str) -> Installation | None:
-        """The installation that this part starts, if it is there and starts one."""
+        """The installation that this entry starts, if it is there and starts one."""
         return None
 
     def problems(self, text: str) -> Iterator[str]:
@@ -49,7 +52,7 @@ class Part(ABC):
 
 
 @dataclass(frozen=True)
-class Server(Part):
+class Server(ConfigEntry):
     """The entry among the MCP servers. What the user has added to it, such as `env`, stays."""
 
     table: tuple[str, ...] = ("mcpServers",)
@@ -110,7 +113,7 @@ class Server(Part):
 
 
 @dataclass(frozen=True)
-class Hooks(Part):
+class Hooks(ConfigEntry):
     """One handler for each event, in the layout of Claude Code, Codex and Gemini CLI."""
 
     host: str
@@ -128,10 +131,9 @@ class Hooks(Part):
             start = hook_command(words, windows=os.name == "nt", takes_args=self.takes_args)
             ours = [keys for keys, _ in self._handlers(text) if keys[1] == event]
             if not ours:
-                groups = lookup(jsonc.read(text), "hooks", event)
                 matcher = {"matcher": self.matchers[event]} if event in self.matchers else {}
                 group = matcher | self._group(start, self.timeouts[event])
-                end = len(groups) if isinstance(groups, list) else 0
+                end = len(array(jsonc.read(text), "hooks", event))
                 text = jsonc.put(text, ("hooks", event, end), group)
             for keys in ours:
                 for key, value in start.items():
@@ -163,14 +165,14 @@ class Hooks(Part):
         return {"hooks": [{"type": "command", **start, "timeout": timeout}]}
 
     def _members(self, group: object) -> Iterator[tuple[jsonc.Keys, object]]:
-        return ((("hooks", n), each) for n, each in enumerate(_items(lookup(group, "hooks"))))
+        return ((("hooks", n), each) for n, each in enumerate(array(group, "hooks")))
 
     def _handlers(self, text: str) -> Iterator[tuple[jsonc.Keys, tuple[str, ...]]]:
         """Where Palace's are, each with the command before `hook`."""
         config = jsonc.read(text)
         for event in self.timeouts:
             ending = self._arguments(event)
-            for i, group in enumerate(_items(lookup(config, "hooks", event))):
+            for i, group in enumerate(array(config, "hooks", event)):
                 for keys, handler in self._members(group):
                     words = _words(handler)
                     if len(words) == 1:
@@ -204,8 +206,8 @@ class FlatHooks(Hooks):
 
 
 @dataclass(frozen=True)
-class ServerAndHooks(Part):
-    """For a host that keeps both in one file."""
+class ServerAndHooks(ConfigEntry):
+    """The server and the hooks, for a host that keeps both in one file."""
 
     server: Server
     hooks: Hooks
@@ -226,7 +228,7 @@ class ServerAndHooks(Part):
 
 
 @dataclass(frozen=True)
-class OpenCodePlugin(Part):
+class OpenCodePlugin(ConfigEntry):
     """OpenCode's hooks are functions in a module, and these run `palace hook opencode`."""
 
     purpose = "hooks"
@@ -243,7 +245,9 @@ class OpenCodePlugin(Part):
 
 
 @dataclass(frozen=True)
-class Skill(Part):
+class Skill(ConfigEntry):
+    """A SKILL.md that tells the agent when to use Palace's tools."""
+
     purpose = "skill"
     is_whole_file = True
 
@@ -253,12 +257,6 @@ class Skill(Part):
 
     def strip(self, text: str) -> str:
         return "" if _KEEP in text else text
-
-
-def lookup(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def hook_command(words: Sequence[str], *, windows: bool, takes_args: bool) -> dict[str, Any]:
@@ -284,13 +282,8 @@ def shell_words(line: str, *, windows: bool) -> list[str]:
         return []
 
 
-def _items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
 def _words(entry: Any) -> list[str]:
-    command = lookup(entry, "command")
-    words = [*(_items(command) or [command]), *_items(lookup(entry, "args"))]
+    words = [*(array(entry, "command") or [lookup(entry, "command")]), *array(entry, "args")]
     return words if all(isinstance(word, str) for word in words) else []
 
 

@@ -8,18 +8,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from palace_providers.sources.transcripts import narration
-from palace_providers.sources.transcripts.other_tools import ToolCall, tool_call
-from palace_providers.sources.transcripts.records import (
-    Record,
-    blocks,
-    moment,
-    records,
-    string,
-    table,
-    tables,
-)
-from palace_providers.sources.transcripts.turns import Transcript, Turn
+from palace_providers.agent_logs import narration
+from palace_providers.agent_logs.tool_calls import ToolCall, tool_call
+from palace_providers.agent_logs.transcript import Transcript, Turn, first_records
+from palace_providers.json_fields import Record, blocks, moment, string, table, tables
 
 _ROLES = {"user": "user", "gemini": "assistant"}
 _ADDED = re.compile(
@@ -38,19 +30,18 @@ _EXIT = re.compile(r"^Exit Code: (-?\d{1,10})$", re.M)
 
 def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
     """The turns from byte `start` on."""
-    header = next((record for _, record in records(path, 0, Transcript())), {})
-    transcript = Transcript()
-    return fill(transcript, path, header, records(path, start, transcript))
+    transcript, header = Transcript(), next(first_records(path, 1), {})
+    return fill(transcript, path, header, transcript.records(path, start))
 
 
 def fill(
     transcript: Transcript, path: Path, header: Record, log: Iterable[tuple[int, Record]]
 ) -> Transcript:
     transcript.folder = _folder(path, header)
-    session = string(header.get("sessionId")) or None
+    session = string(header, "sessionId") or None
     calls = []
-    for offset, message in _standing(log, transcript):
-        kind, id, at = string(message.get("type")), message["id"], moment(message.get("timestamp"))
+    for offset, message in _latest_messages(log, transcript):
+        kind, at = string(message, "type"), moment(message.get("timestamp"))
         text = _text(message.get("content"))
         if kind == "user":
             shown = typed(_text(message.get("displayContent")) or text)
@@ -59,16 +50,21 @@ def fill(
             transcript.skipped["sub-agent"] += 1
             continue
         if kind in _ROLES and text:
-            transcript.turns.append(Turn(session, _ROLES[kind], (text,), at, id, offset))
+            transcript.turns.append(Turn(session, _ROLES[kind], (text,), at, offset))
         else:
             transcript.skipped["no text" if kind in _ROLES else kind or "unknown"] += 1
-        for call in tables(message.get("toolCalls")):
+        for call in tables(message, "toolCalls"):
             calls.append(offset)
             if call.get("status") in ("success", "error") and (action := _logged(call).action()):
                 when = moment(call.get("timestamp")) or at
-                transcript.actions.append(Turn(session, "tool", (), when, id, offset, action))
+                transcript.actions.append(Turn(session, "tool", (), when, offset, action))
     narration.leave_out(transcript, calls)
     return transcript
+
+
+def is_own_record(record: Record) -> bool:
+    is_message = record.get("type") == "gemini" and {"id", "content"} <= record.keys()
+    return is_message or {"sessionId", "projectHash"} <= record.keys()
 
 
 def typed(prompt: str) -> str:
@@ -86,13 +82,15 @@ def call_of(tool: object, arguments: object, told: str, *, failed: bool) -> Tool
 
 
 def _logged(call: Record) -> ToolCall:
-    replies = (table(part.get("functionResponse")) for part in tables(call.get("result")))
-    response = next((table(reply.get("response")) for reply in replies if reply), {})
+    replies = (table(part, "functionResponse") for part in tables(call, "result"))
+    response = next((table(reply, "response") for reply in replies if reply), {})
     told = string(response.get("output") or response.get("error"))
     return call_of(call.get("name"), call.get("args"), told, failed=call["status"] == "error")
 
 
-def _standing(log: Iterable[tuple[int, Record]], into: Transcript) -> Iterator[tuple[int, Record]]:
+def _latest_messages(
+    log: Iterable[tuple[int, Record]], into: Transcript
+) -> Iterator[tuple[int, Record]]:
     """Each message as it was last written, at the place where it was first."""
     messages: dict[str, tuple[int, Record]] = {}
     is_copying = False
@@ -104,7 +102,7 @@ def _standing(log: Iterable[tuple[int, Record]], into: Transcript) -> Iterator[t
                     break
         elif "$patch" in record or "$set" in record:
             is_copying &= "$patch" not in record and "messages" not in table(record["$set"])
-        elif id := string(record.get("id")):
+        elif id := string(record, "id"):
             # A compression writes its summary, and then what it keeps again under new ids.
             is_copying |= record.get("type") == "user" and _is_summary(record)
             if is_copying:
@@ -120,7 +118,7 @@ def _is_summary(message: Record) -> bool:
 
 
 def _text(content: object) -> str:
-    said = (string(part.get("text")) for part in blocks(content) if not part.get("thought"))
+    said = (string(part, "text") for part in blocks(content) if not part.get("thought"))
     return "".join(said).strip()
 
 
@@ -128,5 +126,5 @@ def _folder(path: Path, header: Record) -> str | None:
     """Where it is not written down, the project's hash keeps its turns from other projects."""
     with suppress(OSError, ValueError):
         return (path.parent.parent / ".project_root").read_text(encoding="utf-8").strip()
-    digest = string(header.get("projectHash"))[:8]
+    digest = string(header, "projectHash")[:8]
     return f"gemini-{digest}" if digest else None

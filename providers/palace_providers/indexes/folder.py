@@ -1,19 +1,29 @@
-"""An index's folder: one generation of files, and a small manifest that says how far it has got.
+"""An index's folder: the files of its current build, and a manifest of how far that has got.
 
-Starting again makes a new generation, so a process that is still reading the old one is safe.
+Rebuilding starts a new subfolder, so a process that is still reading the old one is safe.
 """
 
 import errno
+import hashlib
 import json
 import re
 import secrets
 import sys
+from abc import abstractmethod
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from palace_core.plugin import START, Cursor, make_private_folder, remove_folder, write_atomically
+from palace_core.plugin import (
+    START,
+    Cursor,
+    Index,
+    Site,
+    make_private_folder,
+    remove_folder,
+    write_atomically,
+)
 
 _OS_ERROR = re.compile(r"\(os error (\d+)\)|\bOs \{ code: (\d+)")
 """How a Rust library gives the system's number. The words beside it are in the user's language."""
@@ -21,7 +31,7 @@ _MISSING = (2, 3) if sys.platform == "win32" else (errno.ENOENT, errno.ENOTDIR, 
 
 
 def may_be_damage(error: BaseException | None) -> bool:
-    """Building an index again mends damage, but not a full disk, a lock or a lack of memory."""
+    """Building an index again fixes damage, but not a full disk, a lock or a lack of memory."""
     if isinstance(error, OSError | MemoryError):
         return isinstance(error, FileNotFoundError | NotADirectoryError | IsADirectoryError)
     codes = [int(shown or debugged) for shown, debugged in _OS_ERROR.findall(str(error))]
@@ -30,9 +40,12 @@ def may_be_damage(error: BaseException | None) -> bool:
 
 @dataclass(frozen=True)
 class Manifest:
+    """Which build is current, and how much of the log it holds."""
+
     layout: str
     """Everything that the files depend on. If it differs, they are of no use."""
     generation: str
+    """The build's random name, which is that of its subfolder."""
     cursor: Cursor = START
     size: int = 0
     checksum: int = 0
@@ -49,7 +62,9 @@ def _within(folder: Path, name: str) -> Path:
     return folder / name
 
 
-class Generations:
+class IndexFolder:
+    """Starts, finds and removes the builds of one index."""
+
     def __init__(self, folder: Path, layout: str) -> None:
         self._folder = folder
         self._layout = layout
@@ -65,15 +80,11 @@ class Generations:
         is_usable = manifest.layout == self._layout and self.path(manifest).is_dir()
         return manifest if is_usable else None
 
-    def cursor(self) -> Cursor:
-        manifest = self.current()
-        return manifest.cursor if manifest else START
-
     def path(self, manifest: Manifest) -> Path:
         return _within(self._folder, manifest.generation)
 
     def begin(self) -> Manifest:
-        # Windows cannot remove what another process has open. The next generation will.
+        # Windows cannot remove what another process has open. The next build will.
         with suppress(OSError):
             self.destroy()
         manifest = Manifest(self._layout, secrets.token_hex(6))
@@ -81,8 +92,8 @@ class Generations:
             make_private_folder(folder)
         return manifest
 
-    def save(self, manifest: Manifest) -> None:
-        write_atomically(self._manifest, json.dumps(asdict(manifest)).encode())
+    def save(self, manifest: Manifest, cursor: Cursor) -> None:
+        write_atomically(self._manifest, json.dumps(asdict(manifest) | {"cursor": cursor}).encode())
 
     def abandon(self, manifest: Manifest) -> None:
         """Its files are damaged. Without a manifest, the index is built again."""
@@ -93,3 +104,28 @@ class Generations:
     def destroy(self) -> None:
         self._manifest.unlink(missing_ok=True)
         remove_folder(self._folder)
+
+
+class LocalIndex(Index):
+    """An index whose files are in the home."""
+
+    def __init__(self, site: Site, layout: str) -> None:
+        self._store = site.store
+        self._root = folder = site.folder / self.name
+        if self.reads == "vectors" and site.vectors:
+            # One for each model, so that processes with different ones do not undo each other.
+            folder /= hashlib.sha256(site.vectors.model.name.encode()).hexdigest()[:12]
+        self._folder = IndexFolder(folder, layout)
+
+    def cursor(self) -> Cursor:
+        manifest = self._folder.current()
+        return manifest.cursor if manifest else START
+
+    def reset(self) -> None:
+        self._unload()
+        self._folder.destroy()
+        remove_folder(self._root)
+
+    @abstractmethod
+    def _unload(self) -> None:
+        """Drop what this process has read of the files."""

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from palace_cli import main
 from palace_core import ConflictError, InvalidInputError, NotFoundError, StoreError
-from palace_mcp.limits import Allowance, Limits
+from palace_mcp.limits import Limits, RateLimiter
 
 
 def run(*arguments):
@@ -200,8 +200,8 @@ def test_one_tokens_rate_does_not_limit_another(palace, serve):
 
 def test_an_allowance_fills_evenly_and_no_further_than_a_minutes_worth():
     times = iter([0, 0, 0, 0, 15, 30, 1000, 1000, 1000])
-    allowance = Allowance(2, lambda: next(times))
-    assert [allowance.take() for _ in range(8)] == [0, 0, 30, 15, 0, 0, 0, 30]
+    limiter = RateLimiter(2, lambda: next(times))
+    assert [limiter.take() for _ in range(8)] == [0, 0, 30, 15, 0, 0, 0, 30]
 
 
 def test_without_its_store_a_node_is_unhealthy_and_lets_nobody_in(palace, serve, monkeypatch):

@@ -1,4 +1,4 @@
-"""Runs a program for one reply, and leaves none of its processes behind."""
+"""Runs a program to its end, and leaves none of its processes behind."""
 
 import atexit
 import os
@@ -7,13 +7,19 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from tempfile import TemporaryFile
 
 
 def run(
-    command: Sequence[str], given: str, folder: str, variables: Mapping[str, str], seconds: float
-) -> subprocess.CompletedProcess[str] | None:
-    """None if it ran out of time."""
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    timeout: float,
+    *,
+    given: str = "",
+    folder: str | None = None,
+) -> subprocess.CompletedProcess[str]:
+    """`variables` are added to the environment. Raises `subprocess.TimeoutExpired`."""
+    from tempfile import TemporaryFile  # every command loads this module, and few run it
+
     # Files, as a pipe that a grandchild holds open would never end.
     with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
         stdin.write(given.encode("utf-8", "replace"))
@@ -24,7 +30,7 @@ def run(
             stdout=stdout,
             stderr=stderr,
             cwd=folder,
-            env=variables,
+            env={**os.environ, **variables},
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
@@ -35,9 +41,7 @@ def run(
 
         atexit.register(end)  # a background thread is not unwound at the exit
         try:
-            code = child.wait(seconds)
-        except subprocess.TimeoutExpired:
-            return None
+            code = child.wait(timeout)
         finally:
             end()
             atexit.unregister(end)

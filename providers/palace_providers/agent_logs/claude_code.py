@@ -7,18 +7,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from palace_providers.sources.transcripts import narration
-from palace_providers.sources.transcripts.records import (
-    Record,
-    blocks,
-    moment,
-    records,
-    string,
-    table,
-    texts,
-)
-from palace_providers.sources.transcripts.turns import Transcript, Turn
-from palace_providers.sources.transcripts.unattended import is_machines_folder, is_machines_prompt
+from palace_providers.agent_logs import narration
+from palace_providers.agent_logs.tool_calls import ToolCall
+from palace_providers.agent_logs.transcript import Transcript, Turn
+from palace_providers.agent_logs.unattended import is_automated_folder, is_automated_prompt
+from palace_providers.json_fields import Record, blocks, lookup, moment, string, table, texts
 
 _NOTICE = re.compile(
     r"<(?:command-(?:name|message|args)|local-command-\w+|bash-(?:input|stdout|stderr)"
@@ -48,7 +41,7 @@ _FLAGS = {
 def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
     """The turns from byte `start` on. A sub-agent's "user" is its parent, so ask for those."""
     reader = _Reader(subagents)
-    for offset, record in records(path, start, reader.transcript):
+    for offset, record in reader.transcript.records(path, start):
         reader.take(offset, _unqueued(record))
     narration.leave_out(reader.transcript, sorted(offset for offset, _ in reader.calls.values()))
     return reader.transcript
@@ -65,11 +58,11 @@ class _Reader:
 
     def take(self, offset: int, record: Record) -> None:
         transcript = self.transcript
-        transcript.folder = transcript.folder or string(record.get("cwd")) or None
-        parent = string(table(record.get("forkedFrom")).get("sessionId"))
+        transcript.folder = transcript.folder or string(record, "cwd") or None
+        parent = string(record, "forkedFrom", "sessionId")
         transcript.forked_from = transcript.forked_from or parent or None
-        uuid, content = string(record.get("uuid")), table(record.get("message")).get("content")
-        if _is_machines(record) or is_machines_folder(transcript.folder):
+        uuid, content = string(record, "uuid"), lookup(record, "message", "content")
+        if _is_automated(record) or is_automated_folder(transcript.folder):
             transcript.is_scheduled = True
             transcript.skipped["scheduled run"] += 1
             return
@@ -77,19 +70,18 @@ class _Reader:
             transcript.skipped[reason] += 1
             return
         self._seen |= {uuid} if uuid else set()
-        results = [block for block in blocks(content) if block.get("type") == "tool_result"]
+        results = blocks(content, "tool_result")
         for result in results:
             self._take_result(offset, record, result)
-        for block in blocks(content):
-            if block.get("type") == "tool_use":
-                self.calls[string(block.get("id"))] = offset, block
+        for block in blocks(content, "tool_use"):
+            self.calls[string(block, "id")] = offset, block
         if not results:
-            self._take_words(offset, record, string(record.get("type")), texts(content, "text"))
+            self._take_words(offset, record, string(record, "type"), texts(content))
 
     def _take_words(self, offset: int, record: Record, role: str, written: list[str]) -> None:
         transcript, turns = self.transcript, self.transcript.turns
         parts = tuple(filter(None, map(typed, written)) if role == "user" else written)
-        reply = string(table(record.get("message")).get("id")) if role == "assistant" else ""
+        reply = string(record, "message", "id") if role == "assistant" else ""
         if not parts:
             transcript.skipped["notice" if written else "no text"] += 1
         elif reply in self._replies:
@@ -101,33 +93,40 @@ class _Reader:
             turns.append(self._turn(offset, record, role, parts))
 
     def _take_result(self, offset: int, record: Record, result: Record) -> None:
-        from palace_providers.sources.transcripts.tool_calls import action_of  # it needs the core
-
-        id = string(result.get("tool_use_id"))
+        id = string(result, "tool_use_id")
         called_at, call = self.calls.get(id, (offset, {}))
         if call:
             self.calls[id] = called_at, {}  # its input may be a whole file
-        tool, failed = string(call.get("name")), bool(result.get("is_error"))
-        output = "\n".join(texts(result.get("content"), "text"))
+        tool, failed = string(call, "name"), bool(result.get("is_error"))
+        output = "\n".join(texts(result.get("content")))
         if failed and (rejection := _REJECTION.fullmatch(output)):
             self._take_words(offset, record, "user", [rejection[1]])
             return
-        answers = table(table(record.get("toolUseResult")).get("answers"))
+        answers = table(record, "toolUseResult", "answers")
         if tool == "AskUserQuestion" and not failed:
             for question, answer in answers.items() or _ANSWER.findall(output):
-                self._take_words(offset, record, "assistant", texts(question, "text"))
-                self._take_words(offset, record, "user", texts(answer, "text"))
+                self._take_words(offset, record, "assistant", texts(question))
+                self._take_words(offset, record, "user", texts(answer))
             return
         self.transcript.skipped["tool result"] += 1
-        given, branch = table(call.get("input")), string(record.get("gitBranch"))
-        if action := action_of(tool, given, output, failed=failed, branch=branch):
+        given, branch = table(call, "input"), string(record, "gitBranch")
+        if action := ToolCall(tool, given, output, failed).action(branch):
             turn = self._turn(called_at, record, "tool", ())
             self.transcript.actions.append(replace(turn, action=action))
 
     def _turn(self, offset: int, record: Record, role: str, parts: tuple[str, ...]) -> Turn:
-        session, at = string(record.get("sessionId")) or None, moment(record.get("timestamp"))
-        id = string(record.get("uuid")) or f"{session}:{offset}"
-        return Turn(session, role, parts, at, id, offset, is_scheduled=self.transcript.is_scheduled)
+        session, at = string(record, "sessionId") or None, moment(record.get("timestamp"))
+        return Turn(session, role, parts, at, offset, is_scheduled=self.transcript.is_scheduled)
+
+
+def is_own_record(record: Record) -> bool:
+    kind = record.get("type")
+    return (
+        "parentUuid" in record
+        or kind in ("file-history-snapshot", "queue-operation")
+        or (kind == "summary" and "leafUuid" in record)
+        or (kind in ("user", "assistant") and {"sessionId", "message"} <= record.keys())
+    )
 
 
 def typed(prompt: str) -> str:
@@ -149,25 +148,25 @@ def typed(prompt: str) -> str:
         arguments = words.partition("<command-args>")[2].rpartition("</command-args>")[0]
         words = f"/{command[1]} {arguments.strip()}".strip()  # as it was typed
     is_typed = not (_NOTICE.match(words) or _BARE_COMMAND.fullmatch(words))
-    return words if is_typed and not is_machines_prompt(words) else ""
+    return words if is_typed and not is_automated_prompt(words) else ""
 
 
-def _is_machines(record: Record) -> bool:
+def _is_automated(record: Record) -> bool:
     """Whether it begins a run that no person asked for."""
-    written = texts(table(record.get("message")).get("content"), "text")
+    written = texts(lookup(record, "message", "content"))
     return record.get("subtype") == "scheduled_task_fire" or (
         record.get("type") == "user"
         and (
             "scheduledTaskId" in record
-            or table(record.get("origin")).get("subkind") == "scheduled-trigger"
-            or any(map(is_machines_prompt, written))
+            or lookup(record, "origin", "subkind") == "scheduled-trigger"
+            or any(map(is_automated_prompt, written))
         )
     )
 
 
 def _unqueued(record: Record) -> Record:
     """A prompt typed while the agent was busy is kept as an attachment."""
-    queued = table(record.get("attachment"))
+    queued = table(record, "attachment")
     if queued.get("type") != "queued_command" or queued.get("commandMode") not in (None, "prompt"):
         return record
     marks = {name: queued[name] for name in ("isMeta", "origin") if name in queued}
@@ -175,13 +174,13 @@ def _unqueued(record: Record) -> Record:
 
 
 def _why_not_dialogue(record: Record, subagents: bool) -> str | None:
-    message = table(record.get("message"))
+    message = table(record, "message")
     if record.get("type") not in ("user", "assistant"):
-        return string(record.get("type")) or "unknown"
+        return string(record, "type") or "unknown"
     if record.get("isSidechain") and not subagents:
         return "sub-agent"
     if message.get("model") == "<synthetic>":
         return "notice"
-    if table(record.get("origin")).get("kind") not in (None, "human") and not subagents:
+    if lookup(record, "origin", "kind") not in (None, "human") and not subagents:
         return "notice"
     return next((reason for flag, reason in _FLAGS.items() if record.get(flag)), None)

@@ -1,0 +1,1 @@
+"""Readers of coding agents' logs, for hooks, sources and importers. They register no hook."""
