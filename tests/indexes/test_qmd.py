@@ -37,7 +37,7 @@ class TestQmd(IndexContract):
             "heron",
             next(
                 f.index for f in palace._engine.upkeep.indexes if f.index.name == "qmd"
-            )._generations.current(),
+            )._folder.current(),
         ).encode()
 
         def holders():

@@ -149,10 +149,10 @@ def test_recall_on_a_labelled_history_is_no_lower_afterwards(shared):
                 shares.append(len(found & set(question.evidence)) / len(set(question.evidence)))
             return sum(shares) / len(shares)
 
-        before, count = recall_at_10(), palace.count(searchable=True)
+        before, count = recall_at_10(), palace.count()
         assert {palace.systems.run(name).outcome for name in ("reflection", "dream")} == {"done"}
         palace.catch_up()
         after = recall_at_10()
         print(f"recall@10 {before:.4f} -> {after:.4f}", palace.tally("kind"))
-        assert palace.count(searchable=True) > count
+        assert palace.count() > count
         assert after >= before

@@ -15,9 +15,9 @@ from palace_core import (
     Receipt,
 )
 from palace_core.plugin import Priority, Section, ToolRegistrar, hookimpl
+from palace_providers.agent_logs.narration import is_narration
 from palace_providers.features import lookups
 from palace_providers.features.arguments import Date, Id, Kind
-from palace_providers.sources.transcripts.narration import is_narration
 from palace_providers.work import hand_over, questions
 
 _MOST = 50
