@@ -60,8 +60,11 @@ postgres-server: $(READY)
 	@$(BIN)/python tests/postgres_server.py || micromamba create --quiet --yes \
 		--prefix "$(CURDIR)/.hosts/postgres" --override-channels --channel conda-forge "postgresql>=15,<19"
 
-test-quality: $(READY) postgres-server
-	$(BIN)/python -m pytest -m quality -s
+.PHONY: test-quality-short
+test-quality: SETS := quality
+test-quality-short: SETS := quality and not long
+test-quality test-quality-short: $(READY) postgres-server
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal -m "$(SETS)" -rP
 
 test-install: $(READY)
 	$(BIN)/python -m pytest -m install

@@ -52,7 +52,8 @@ def open_text(path: Path, start: int = 0) -> TextIO:
     """
     with path.open("rb") as file:
         head = file.read(4)
-    encoding = json.detect_encoding(head).removesuffix("-sig")
+    is_damaged = head.count(0) == 1 and not head.startswith((codecs.BOM_LE, codecs.BOM_BE))
+    encoding = "utf-8" if is_damaged else json.detect_encoding(head).removesuffix("-sig")
     if encoding in ("utf-16", "utf-32"):  # with its byte order, so that any part decodes
         encoding += "-le" if head.startswith(codecs.BOM_UTF16_LE) else "-be"
     errors = "surrogateescape" if encoding == "utf-8" else "replace"

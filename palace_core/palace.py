@@ -256,7 +256,9 @@ class Palace:
         if id is None and filters.keys() == {"scope"} and filters["scope"]:
             return self.erase_scope(filters["scope"], dry_run=dry_run)
         chosen = partial(selection.chosen, self._view, id, filters)
-        return erasure.erase(self._view, chosen, dry_run=checks.flag("dry_run", dry_run))
+        return erasure.erase(
+            self._view, chosen, whole_keys=not filters, dry_run=checks.flag("dry_run", dry_run)
+        )
 
     def erase_scope(self, scope: str, *, dry_run: bool = False) -> Erasure:
         """Destroy everything in and under a scope. This cannot be undone."""
@@ -330,7 +332,7 @@ class Palace:
         """The current revision of a key, in exactly that scope."""
         scope = scopes.join(self.scope, scope)
         head = states.head_of(self._view, scope, checks.name("kind", kind), checks.name("key", key))
-        head = states.holding_now(self._view, head)
+        head = states.in_force(self._view, head)
         return head if head and head.state in CURRENT else None
 
     def list(

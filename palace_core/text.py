@@ -10,6 +10,7 @@ _SHORTEST_SENTENCE = 8
 _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？])"
 # Both, as a line break may end a list item, or only wrap a sentence.
 _BREAKS = (re.compile(rf"{_SENTENCE_END}|\n"), re.compile(rf"{_SENTENCE_END}|\n\s*\n"))
+_EMPHASIS = str.maketrans("", "", "*`")
 DECORATION = " #*->_`"
 
 
@@ -51,6 +52,8 @@ def _located(text: str) -> Iterator[tuple[str, int, int]]:
             sentence = normalise(text[start:end].strip(DECORATION))
             if len(sentence.encode()) >= _SHORTEST_SENTENCE and any(map(str.isalnum, sentence)):
                 yield sentence, start, end
+                if (plain := sentence.translate(_EMPHASIS)) != sentence:
+                    yield plain, start, end
             start = following
 
 
@@ -79,7 +82,7 @@ def merge(original: str, corrected: str, edited: str) -> str | None:
     )
 
     def compared(other: list[str]) -> SequenceMatcher[str]:
-        return SequenceMatcher(None, [*map(str.strip, base)], [*map(str.strip, other)], False)
+        return SequenceMatcher(None, [*map(_bare, base)], [*map(_bare, other)], False)
 
     places = {
         a + n: b + n for a, b, size in compared(theirs).get_matching_blocks() for n in range(size)
@@ -99,3 +102,7 @@ def merge(original: str, corrected: str, edited: str) -> str | None:
             theirs[places[start]] = replacement + ending
         is_applied = True
     return "".join(theirs).strip() if is_applied else None
+
+
+def _bare(sentence: str) -> str:
+    return sentence.translate(_EMPHASIS).strip().lstrip(DECORATION)

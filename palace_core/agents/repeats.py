@@ -18,7 +18,7 @@ from palace_core.write import duplicates, fingerprints, spool
 from palace_core.write.draft import Draft
 
 _UNHEARD = "unheard:"
-_RETRIED_WITHIN = timedelta(minutes=10)
+_RESENT_WITHIN = timedelta(minutes=10)
 _LOGGED_WITHIN = timedelta(minutes=1)
 """A host may stamp a turn in its log a little after it has handed it over."""
 
@@ -36,9 +36,11 @@ def numbered(view: View, turns: list[Draft], just_said: bool | None) -> list[Dra
     if just_said:
         return [session.as_new(turn) for turn in turns]
     asked = [n for n, turn in enumerate(turns) if turn.speaker != "assistant"]
-    is_one_exchange = all(turns[n].speaker != "assistant" for n in range(max(asked, default=0)))
+    # One exchange is what some users said, and then the replies to that.
+    is_one_exchange = asked == list(range(len(asked)))
     if just_said is None and (is_one_exchange or not session.begins_with(turns[0])):
         turns = session.continued(turns, is_one_exchange)
+    # What 0.1.0 erased has no id to be known by, so only the last exchange counts as said anew.
     last_exchange = 0 if is_one_exchange else max(asked)
     return [
         turn
@@ -48,10 +50,10 @@ def numbered(view: View, turns: list[Draft], just_said: bool | None) -> list[Dra
 
 
 def _as(turn: Draft, number: int) -> Draft:
-    return replace(turn, external_id=f"{_words(turn)}:{number}")
+    return replace(turn, external_id=f"{_id_prefix(turn)}:{number}")
 
 
-def _words(turn: Draft) -> str:
+def _id_prefix(turn: Draft) -> str:
     return str(turn.external_id).rpartition(":")[0]
 
 
@@ -101,15 +103,20 @@ class _Session:
             withheld or all(t.speaker == "assistant" for t in turns[:overlap])
         ):
             overlap = 0  # too little to go by, so it is taken for the whole history
-        result = []
-        for n, turn in enumerate(turns):
-            if n in withheld or (n in rest[:overlap] and times[n]):
-                result.append(_as(turn, times[n]))
-            elif self._is_later(_as(turn, times[n])) if turn.at else overlap or is_one_exchange:
-                result.append(self.as_new(turn, times[n]))
-            else:
-                result.append(turn)
-        return result
+
+        def placed(n: int, turn: Draft) -> Draft:
+            last_heard = _as(turn, times[n])
+            if n in withheld:
+                return last_heard
+            if turn.at and self._is_later(last_heard):
+                return self.as_new(turn, times[n])
+            if n in rest[:overlap] and times[n]:
+                return last_heard
+            if not turn.at and (overlap or is_one_exchange):
+                return self.as_new(turn, times[n])
+            return turn  # as counted
+
+        return [placed(n, turn) for n, turn in enumerate(turns)]
 
     def _times_heard(self, turn: Draft) -> int:
         def is_free(number: int) -> bool:
@@ -138,7 +145,7 @@ class _Session:
         if not is_one_exchange:
             return True
         others = self._view.store.first(replace(self._turns, speaker=turn.speaker, order="newest"))
-        is_recent = self._view.now().timestamp() - said_at < _RETRIED_WITHIN.total_seconds()
+        is_recent = self._view.now().timestamp() - said_at < _RESENT_WITHIN.total_seconds()
         return is_recent and not (others and others.at.timestamp() > said_at)
 
     def _is_later(self, turn: Draft) -> bool:

@@ -39,6 +39,9 @@ class Merge:
     ) -> None:
         self._view, self._store, self._staged = view, view.store, staged
         self._report, self._departed, self._restore = report, departed, restore
+        erased = {id for id, how in departed.items() if how == "erased"}
+        self._knows_erasures = bool(erased) and erased <= {e.subject for e in staged.erasures()}
+        """It was made after every erasure here, so what it holds was kept, or said again."""
         self._left_out: set[str] = set()
         self._releasable: set[str] = set()
         """They came in just now, in a quarantine that the guards here did not ask for."""
@@ -117,7 +120,7 @@ class Merge:
             return "They come from what was erased here."
         if any(id in self._left_out and id not in self._departed for id in memory.derived_from):
             return "They come from what was left out."
-        draft = fingerprints.enforce(self._view, guarded)
+        draft = guarded if self._knows_erasures else fingerprints.enforce(self._view, guarded)
         return next((each.message for each in draft.findings if each.action == "reject"), draft)
 
     def _add(self, exported: Memory, draft: Draft, event: Event, what: str) -> None:

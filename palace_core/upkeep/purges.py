@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
@@ -49,6 +50,7 @@ class Purges:
         self, backend: Backend, indexes: Sequence[IndexFollower], folder: Path, links: RemoteCopies
     ) -> None:
         self._folder = folder
+        self._lock = threading.Lock()
         self._links = links
         self._backend = backend
         self._indexes = indexes
@@ -66,7 +68,15 @@ class Purges:
 
     def settle(self, timeout: float, tell: _Listener = log.info) -> list[str]:
         """Do whatever is owed, and say what could not be done. `tell` hears what never can be."""
-        backend, deadline = self._backend, Deadline(timeout)
+        if not self._lock.acquire(timeout=min(timeout, 60)):
+            return ["another thread is still clearing the copies"]
+        try:
+            return self._settle(Deadline(timeout), tell)
+        finally:
+            self._lock.release()
+
+    def _settle(self, deadline: Deadline, tell: _Listener) -> list[str]:
+        backend = self._backend
         debts = {name: json.loads(debt) for name, debt in backend.store.marks_under(_OWED).items()}
         pending = self._ledger.pending()
         if not (debts or pending):

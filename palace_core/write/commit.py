@@ -90,8 +90,8 @@ def commit(view: View, draft: Draft) -> Receipt:
         view.require(origin)
     head = states.head_of(view, draft.scope, draft.kind, draft.key) if draft.key else None
     named = view.require_own(draft.supersedes) if draft.supersedes else None
-    holding = states.holding_now(view, head)
-    duplicate = duplicates.find(view, draft, head if draft.at else holding)
+    holding = states.in_force(view, head, draft.at)
+    duplicate = duplicates.find(view, draft, holding)
     if not (duplicate and draft.external_id):  # a retry's revision is stale, and that is no fault
         _check_revision(draft, head, holding)
     if (
@@ -107,7 +107,7 @@ def commit(view: View, draft: Draft) -> Receipt:
         if allowed.calls_for("reject"):
             return Receipt("rejected", None, allowed.findings)
         if allowed is not draft:
-            draft, duplicate = allowed, duplicates.find(view, allowed, head)
+            draft, duplicate = allowed, duplicates.find(view, allowed, holding)
     if (
         duplicate
         and named
@@ -125,9 +125,10 @@ def commit(view: View, draft: Draft) -> Receipt:
     draft, replaced, disputed = disputes.settle(view, draft, claims)
     if duplicate and not outranks(duplicate.standing, draft.standing):
         return _store_again(view, draft, identity, duplicate, replaced, disputed)
-    if head and _is_earlier(view, draft, head):
-        return _store_earlier(view, draft, identity, head)
-    return _store(view, draft, identity, head, named or replaced, disputed)
+    if holding and _is_earlier(view, draft, holding):
+        return _store_earlier(view, draft, identity, holding)
+    revision = states.revision_after(head) if draft.key else None
+    return _store(view, draft, identity, [holding, named or replaced], disputed, revision)
 
 
 def _check_revision(draft: Draft, *heads: Memory | None) -> None:
@@ -179,7 +180,7 @@ def _store_again(
     """It counts from today, and takes the place of the earlier saying."""
     if replaced is None:
         draft = replace(draft, supersedes=earlier.id).noting(_REPEAT)
-    receipt = _store(view, draft, identity, None, replaced, disputed)
+    receipt = _store(view, draft, identity, [replaced], disputed)
     assert receipt.memory
     states.supersede(view, earlier, receipt.memory)
     return replace(receipt, memory=states.pin(view, receipt.memory)) if earlier.pinned else receipt
@@ -197,7 +198,7 @@ def _store_earlier(view: View, draft: Draft, identity: bytes, head: Memory) -> R
     """It takes its place among the key's values by its date, and replaces no later one."""
     before, after = states.neighbours_in_time(view, head, draft.at or view.now())
     if before and states.senior_to(draft.standing, [before]):
-        return _store(view, draft, identity, None, replace(before, superseded_by=None), None)
+        return _store(view, draft, identity, [before])
     memory = _add(view, draft, identity)
     if before and not outranks(before.standing, memory.standing):
         states.supersede(view, before, memory)
@@ -210,24 +211,25 @@ def _store(
     view: View,
     draft: Draft,
     identity: bytes,
-    head: Memory | None,
-    named: Memory | None,
-    disputed: str | None,
+    predecessors: list[Memory | None],
+    disputed: str | None = None,
+    revision: int | None = None,
 ) -> Receipt:
     if draft.calls_for("quarantine"):
         return Receipt("quarantined", _add(view, draft, identity, "quarantined"), draft.findings)
-    replaced = states.replaceable(head, named)
+    replaced = states.replaceable(*predecessors)
     if senior := states.senior_to(draft.standing, replaced):
         memory = _add(view, draft, identity, conflicts_with=senior.id)
         message = f"It would replace {senior.id}, which is {senior.standing}, so it awaits review."
         conflict = Finding("conflict", message, memory_id=senior.id)
         return Receipt("stored", memory, (*draft.findings, conflict))
-    revision = states.revision_after(head) if draft.key else None
     memory = _add(view, draft, identity, revision=revision, conflicts_with=disputed)
     for old in replaced:
         states.supersede(view, old, memory)
     if draft.keep_revisions:
         states.drop_revisions(view, memory, keep=draft.keep_revisions)
+    if any(old.superseded_by for old in replaced):  # it has taken over a planned change
+        memory = view.require(memory.id)
     return Receipt("stored", memory, draft.findings)
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from palace_core.errors import InvalidInputError
-from palace_core.model import CORRECTION, CURRENT, RECORDS, Memory
+from palace_core.model import CORRECTION, CURRENT, RECORDS, Memory, new_id
 from palace_core.store import Query, Store
 from palace_core.view import View
 from palace_core.write import commit, review, states
@@ -33,6 +33,8 @@ def correct(view: View, memory_id: str, text: str, standing: str | None = None) 
         raise InvalidInputError("That is what it says already. Change the text.")
     details = {name: getattr(old, name) for name in _KEPT}
     details |= {"supersedes": old.id, "standing": standing}
+    if (old.source or old.session) and not old.key:  # so that it repeats none of another place
+        details["external_id"] = f"correction:{new_id()}"
     draft = in_place_of(view, old, text, details).noting(_LABEL)
     with view.transaction():
         receipt = commit.commit(view, draft)

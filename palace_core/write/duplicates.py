@@ -12,6 +12,7 @@ from palace_core.view import View
 from palace_core.write.draft import Draft
 
 _RETRIED_WITHIN = timedelta(hours=12)
+_AT_ONCE = timedelta(minutes=1)
 _SAME_SUBJECT = 0.5
 _COMPARED = 50
 
@@ -73,15 +74,17 @@ def is_said_again(view: View, draft: Draft, earlier: Memory) -> bool:
     is_open = not (draft.key or draft.at or draft.supersedes or draft.calls_for("quarantine"))
     if not (is_open and _is_deliberate(draft)) or earlier.state not in CURRENT:
         return False
-    is_late = view.now() - earlier.recorded_at > _RETRIED_WITHIN
-    if is_late and not outranks(earlier.standing, draft.standing):
+    age = view.now() - earlier.recorded_at
+    if age > _RETRIED_WITHIN and not outranks(earlier.standing, draft.standing):
         return True
-    if (draft.validate is False or draft.session) and not is_late:  # these are retried as a whole
-        return False
+    if (draft.validate is False or draft.session) and age <= _RETRIED_WITHIN:
+        return False  # these are retried as a whole
     since = Query(scope=draft.scope, states=CURRENT, after_serial=earlier.serial, order="newest")
     said = words(draft.text)
-    return any(
+    rivals = sum(
         other.actor != "system" and likeness(said, words(other.text)) >= _SAME_SUBJECT
         for other in view.store.memories(replace(since, kinds=[draft.kind], limit=_COMPARED))
         if other.speaker == draft.speaker and normalise(other.text) != normalise(draft.text)
     )
+    # A run of lookalikes in a moment is a list that two writers are both going through.
+    return rivals == 1 if age < _AT_ONCE else rivals > 0

@@ -38,7 +38,9 @@ class Erasure:
         return asdict(self)
 
 
-def erase(view: View, chosen: Callable[[], list[Memory]], *, dry_run: bool = False) -> Erasure:
+def erase(
+    view: View, chosen: Callable[[], list[Memory]], *, whole_keys: bool, dry_run: bool
+) -> Erasure:
     """All in one transaction, and so with one rewrite of the store."""
     view.require_trust("erase")
     view.backend.require_no_transaction("erase")
@@ -47,23 +49,23 @@ def erase(view: View, chosen: Callable[[], list[Memory]], *, dry_run: bool = Fal
     named = [_source_of(view, memory) for memory in chosen()]
     # Reading the whole store for shared sentences must not hold up other writers.
     owners = {scopes.owner_of(memory.scope) for memory in named}
-    first_look = _with_derived(view, _with_revisions(view, named))
+    first_look = _with_derived(view, _with_revisions(view, named, whole_keys))
     earlier = versions.earlier_versions(
         view,
         [memory for memory in _originals(first_look) if view.can_write(memory.scope)],
         _neighbours(view, owners),
     )
-    earlier = _with_revisions(view, earlier)
+    earlier = _with_revisions(view, earlier, whole_keys)
     targets = _with_derived(view, [*first_look, *earlier])
     others, public = _sharing(view, owners, targets)
     if dry_run:
-        return _report(view, targets, others, [])
+        return _report(view, targets, others, _predecessors(view, targets))
     with store.transaction():
         earlier = store.memories(
             Query(ids=[memory.id for memory in earlier], states=["forgotten", "superseded"])
         )
         named = store.memories(Query(ids=[memory.id for memory in named], order="written"))
-        targets = _with_derived(view, [*_with_revisions(view, named), *earlier])
+        targets = _with_derived(view, [*_with_revisions(view, named, whole_keys), *earlier])
         predecessors = _delete(view, targets, view.scope, public)
     return _finish(view, targets, others, predecessors)
 
@@ -137,10 +139,12 @@ def _revisions(view: View, memory: Memory) -> list[Memory]:
     return [each for each in wordings(view.store, memory) if each.serial <= memory.serial]
 
 
-def _with_revisions(view: View, memories: list[Memory]) -> list[Memory]:
+def _with_revisions(view: View, memories: list[Memory], whole_keys: bool) -> list[Memory]:
     found: dict[str, Memory] = {}
     for memory in memories:
-        if memory.id not in found:
+        if memory.key and not whole_keys:  # a filter takes only the values that match it
+            found[memory.id] = memory
+        elif memory.id not in found:
             found |= {each.id: each for each in _revisions(view, memory)}
     return list(found.values())
 
@@ -243,12 +247,17 @@ def _drop_headings(view: View, targets: list[Memory], public: set[str]) -> None:
                 store.append(view.event("trimmed", piece))
 
 
+def _predecessors(view: View, targets: list[Memory]) -> list[Memory]:
+    ids = {memory.id for memory in targets}
+    past = view.store.stream(Query(states=["superseded", "forgotten", "quarantined"]))
+    return [memory for memory in past if memory.superseded_by in ids and memory.id not in ids]
+
+
 def _unlink_predecessors(view: View, targets: list[Memory]) -> list[Memory]:
     """Point each at the next successor that is left, if there is one. None becomes current."""
     successors = {memory.id: memory.superseded_by for memory in targets}
     states.call_off(view, successors)
-    past = view.store.stream(Query(states=["superseded", "forgotten", "quarantined"]))
-    predecessors = [memory for memory in past if memory.superseded_by in successors]
+    predecessors = _predecessors(view, targets)
     for memory in predecessors:
         successor, unseen = memory.superseded_by, dict(successors)
         while successor is not None and successor in successors:

@@ -132,15 +132,15 @@ def restore(view: View, memory: Memory) -> Memory:
         view.require_trust("undo what a person did")
     if memory.state == "forgotten":
         return bring_back(view, memory)
-    standing = states.successor(view, memory.superseded_by, stop_at=memory)
-    if standing and standing in corrections.wordings(view.store, memory):
+    head = states.head_of(view, memory.scope, memory.kind, memory.key) if memory.key else None
+    current = states.successor(view, memory.superseded_by, stop_at=memory)
+    if current and current in corrections.wordings(view.store, memory):
         memory = states.reinstate(view, memory)
-        states.supersede(view, standing, memory, since=standing.at)
+        states.supersede(view, current, memory, since=current.at)
         if memory.key:
-            return view.change("renumbered", memory, revision=states.revision_after(standing))
+            return view.change("renumbered", memory, revision=states.revision_after(head))
         review.update_conflicts(view, memory.scope)
         return memory
-    head = states.head_of(view, memory.scope, memory.kind, memory.key) if memory.key else None
     if memory.revision and memory != head:
         raise InvalidInputError(f"{memory.id} is an old revision. Roll back to it instead.")
     memory = states.reinstate(view, memory)

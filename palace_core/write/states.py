@@ -36,8 +36,8 @@ def revision_after(head: Memory | None) -> int:
 
 
 def replaceable(*memories: Memory | None) -> list[Memory]:
-    standing = (m for m in memories if m and (m.superseded_by is None or m.state in CURRENT))
-    return list({memory.id: memory for memory in standing}.values())
+    found = (m for m in memories if m and (m.superseded_by is None or m.state in CURRENT))
+    return list({memory.id: memory for memory in found}.values())
 
 
 def senior_to(standing: Standing, memories: Iterable[Memory]) -> Memory | None:
@@ -48,6 +48,9 @@ def senior_to(standing: Standing, memories: Iterable[Memory]) -> Memory | None:
 
 def supersede(view: View, old: Memory, new: Memory, since: datetime | None = None) -> None:
     """If the new one is dated in the future, the old one stays current until then."""
+    planned = _planned_after(view, old)
+    while planned and planned.at <= new.at and planned.id != new.id:
+        old, planned = planned, _planned_after(view, planned, is_ahead=True)
     now, since = view.now(), since or new.at
     until = min(old.valid_until or since, since)
     is_pending = (
@@ -63,9 +66,17 @@ def supersede(view: View, old: Memory, new: Memory, since: datetime | None = Non
         valid_until=until,
         superseded_at=old.superseded_at or now,
     )
+    if planned and planned.id != new.id:  # a planned change now follows the new one
+        supersede(view, new, planned)
     for quotation in _quotations(view, old) if old.key is None else ():
         if quotation.searchable and quotation.superseded_by is None:
             supersede(view, quotation, new, since)
+
+
+def _planned_after(view: View, memory: Memory, is_ahead: bool = False) -> Memory | None:
+    """What is to take its place, even if that is forgotten, as it may be restored."""
+    is_pending = memory.superseded_by and (is_ahead or memory.state in CURRENT)
+    return view.find(memory.superseded_by) if is_pending else None
 
 
 def schedule(view: View, memory: Memory, until: datetime) -> None:
@@ -91,14 +102,16 @@ def retire_due(view: View) -> None:
     with suppress(StoreError), hurried(1), store.transaction():
         due = json.loads(store.mark(_DUE) or "{}")
         come = [id for id, moment in due.items() if moment <= now.timestamp()]
-        for old in store.memories(Query(ids=come, states=CURRENT)):
-            new = system.find(old.superseded_by) if old.superseded_by else None
-            if new and new.state in RECALLABLE:
-                system.change("superseded", old, state="superseded")
-            elif old.superseded_at:  # the change was called off
-                reinstate(system, old)
         later = {id: moment for id, moment in due.items() if id not in come}
         store.put_marks({_DUE: json.dumps(later) if later else None})
+        for old in store.memories(Query(ids=come, states=CURRENT)):
+            new = successor(system, old.superseded_by, stop_at=old)
+            if new and new.state in RECALLABLE and not new.is_ahead_of(now):
+                system.change("superseded", old, state="superseded")
+            elif old.superseded_at:  # the change was called off
+                old = reinstate(system, old)
+                if new and new.state in RECALLABLE:
+                    supersede(system, old, new)
 
 
 def neighbours_in_time(view: View, head: Memory, at: datetime) -> tuple[Memory | None, Memory]:
@@ -108,12 +121,18 @@ def neighbours_in_time(view: View, head: Memory, at: datetime) -> tuple[Memory |
     return before, min((m for m in values if m.at > at), key=lambda m: m.at)
 
 
-def holding_now(view: View, head: Memory | None) -> Memory | None:
-    """The head of a key, unless its date is still to come and another value holds until then."""
-    if head and head.is_ahead_of(view.now()):
-        before, _ = neighbours_in_time(view, head, view.now())
-        return before if before and before.state in CURRENT else head
-    return head
+def in_force(view: View, head: Memory | None, at: datetime | None = None) -> Memory | None:
+    """The value of a key now, or at a later date. That is its head, unless a change is planned."""
+    now = view.now()
+    if head is None or (
+        head.state in CURRENT and not (head.superseded_by or head.is_ahead_of(now))
+    ):
+        return head
+    retire_due(view)
+    current = view.query(scope=head.scope, kinds=[head.kind], key=head.key, states=CURRENT)
+    values = [m for m in view.store.memories(current) if m.revision or not m.conflicts_with]
+    begun = (m for m in values if not m.is_ahead_of(max(now, at or now)))
+    return max(begun, key=lambda m: (m.at, m.serial), default=None) or view.require(head.id)
 
 
 def give_way(view: View, old: Memory, new: Memory) -> Memory:

@@ -77,8 +77,9 @@ def test_a_receipt_tells_of_duplicates_and_findings(run, remember):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_remember_reads_standard_input(data, encoding):
-    receipt = data("remember", "-", input="Café crème\r\nà Paris\r\n".encode(encoding))
-    assert receipt["memory"]["text"] == "Café crème\nà Paris"
+    text = "Nous prenons un café crème\nà Paris, près de l'hôtel"
+    receipt = data("remember", "-", input=f"{text}\n".replace("\n", "\r\n").encode(encoding))
+    assert receipt["memory"]["text"] == text
 
 
 def test_changes_never_run_the_model(run, data, remember, use_model):

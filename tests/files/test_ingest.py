@@ -196,7 +196,7 @@ def test_bad_files_are_named_and_the_rest_are_read(palace, notes, write, monkeyp
     monkeypatch.setattr(Path, "open", refuse)
     report = palace.ingest(notes)
     assert skipped(report).keys() == {"locked.md", "picture.md", "huge.txt"}
-    for name, cause in {"locked.md": "denied", "picture.md": "PNG", "huge.txt": "64 MiB"}.items():
+    for name, cause in {"locked.md": "denied", "picture.md": "png", "huge.txt": "64 MiB"}.items():
         assert cause in skipped(report)[name]
     assert (report.files, counts(report)) == (2, {"added": 1})
     assert found(palace, "boiler").text == "The boiler leaks."

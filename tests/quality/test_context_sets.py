@@ -30,6 +30,7 @@ def test_preferences(score):
     assert figures["quiet"]["silent"] >= 0.88
 
 
+@pytest.mark.long
 def test_lists_drafts_tastes_and_totals(score):
     figures = score("memora")["all"]
     assert figures["delivered"] >= 0.78

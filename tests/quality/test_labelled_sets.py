@@ -53,7 +53,10 @@ def after_systems(monkeypatch):
     return shares
 
 
-@pytest.mark.parametrize(("name", "least"), [("locomo", 0.80), ("beam", 0.56), ("docs", 0.86)])
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [("locomo", 0.80), pytest.param("beam", 0.56, marks=pytest.mark.long), ("docs", 0.86)],
+)
 def test_evidence_in_the_top_ten(name, least, histories, real_model, after_systems):
     result = evaluate(histories(name), **real_model)
     print(f"\n{name}: {result.overall}; after the systems {fmean(after_systems):.4f}")

@@ -1,5 +1,6 @@
 """What is said again counts, what is delivered again does not, and dates are honoured."""
 
+import random
 from datetime import timedelta
 
 import pytest
@@ -143,3 +144,45 @@ def test_a_value_may_change_before_a_planned_one(palace, clock):
     assert palace.latest("note", "office").text == "Oslo"
     clock.advance(days=30)
     assert [m.text for m in palace.list()] == ["Ghent"]
+
+
+@pytest.mark.parametrize("key", [None, "rent"])
+def test_a_planned_change_outlives_a_correction(palace, clock, key):
+    old = palace.remember("900", key=key).memory
+    later = clock.now + timedelta(days=30)
+    palace.remember("1000", key=key, at=later, supersedes=None if key else old.id)
+    palace.correct(old.id, "910")
+    assert sorted(m.text for m in palace.list()) == ["1000", "910"]
+    clock.advance(days=31)
+    assert [m.text for m in palace.list()] == ["1000"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_key_has_the_value_of_its_latest_date(palace, clock, seed):
+    chance = random.Random(seed)
+    values = {palace.remember("first", key="k").memory.id: ("first", clock.now)}
+    for n in range(16):
+        clock.advance(days=chance.choice([1, 20]))
+        planned = [id for id, (_, at) in values.items() if at > clock.now]
+        step = chance.choice(["now", "dated", "dated", "forget", "correct"])
+        if step == "forget" and planned:
+            del values[palace.forget(chance.choice(planned)).id]
+        elif step == "correct":
+            id = chance.choice([*planned, palace.latest("note", "k").id])
+            values[palace.correct(id, f"v{n}").memory.id] = (f"v{n}", values.pop(id)[1])
+        else:
+            at = clock.now + timedelta(days=chance.randint(-50, 50), hours=n + 1)
+            memory = palace.remember(f"v{n}", key="k", at=None if step == "now" else at).memory
+            values[memory.id] = (memory.text, memory.at)
+        begun = [value for value in values.values() if value[1] <= clock.now]
+        text = max(begun, key=lambda value: value[1])[0]
+        assert palace.latest("note", "k").text == text
+        assert [m.text for m in palace.list(until=clock.now + timedelta(seconds=1))] == [text]
+
+
+def test_the_same_exchange_on_another_day_is_new(palace, clock):
+    for _ in range(3):
+        clock.advance(days=1)
+        exchange = [Message("user", "I took my pill", clock.now), Message("assistant", "OK")]
+        palace.conversation(Caller(session="s")).capture(exchange)
+    assert len(said(palace)) == 3

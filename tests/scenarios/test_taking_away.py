@@ -175,3 +175,20 @@ def test_a_plugin_that_hangs_holds_up_nothing_else(open_palace, home, monkeypatc
     released.set()
     assert any("did not answer" in place for place in erasure.unreached)
     assert on_disk(home, "quokkazine") == []
+
+
+def test_a_filter_spares_the_revisions_that_do_not_match(palace):
+    palace.remember("old", key="k", at="2020-01-01")
+    new = palace.remember("new", key="k").memory
+    palace.erase(until="2021-01-01")
+    assert palace.list(history=True) == [new]
+
+
+def test_what_was_said_again_survives_one_restore_after_another(palace, open_palace, tmp_path):
+    other = open_palace(tmp_path / "other")
+    palace.erase(palace.remember(SECRET).memory.id)
+    for name in ("one", "two"):
+        palace.export(tmp_path / f"{name}.tar.gz")
+        other.import_from(tmp_path / f"{name}.tar.gz", restore=True)
+        palace.remember(SECRET)
+    assert texts(other) == [SECRET]

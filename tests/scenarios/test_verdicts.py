@@ -137,3 +137,13 @@ def test_a_typo_is_no_reversal(palace):
     palace.correct(typo.id, "We chose Postgres")
     log = palace.call("palace_changelog", type="decision").text
     assert "Postgres" in log and "Postgers" not in log and "Superseded" not in log
+
+
+def test_a_correction_outlives_a_bare_rename_and_new_markup(palace, sync, tmp_path):
+    sync(a=WRONG)
+    palace.correct(palace.list()[0].id, RIGHT)
+    (tmp_path / "notes/a.md").rename(tmp_path / "notes/b.md")
+    palace.ingest(tmp_path / "notes")
+    assert texts(palace) == [RIGHT]
+    (text,) = sync(b="- The office is in **Lyon**.\n- Parking is behind the bakery.")
+    assert "Ghent" in text and "Lyon" not in text

@@ -69,6 +69,8 @@ def _say_erasure(palace: Palace, erasure: Erasure) -> None:
         say(Span(lead, "yellow"), short_id(id), text, overflow="crop")
 
     say(f"Erased {counted(len(erasure.ids))}.")
+    if not erasure.ids:
+        note("Nothing matched. Filters match exactly, and --source names one file.")
     for place in erasure.unreached:
         say(Span("Not reached: ", "bold red"), place)
     for place in erasure.beyond_reach:

@@ -38,7 +38,7 @@ _BY_ID = (
     "erase",
 )
 _REACH_NO_MEMORY = {"open", "home", "scope", "settings", "config", "now", "ask", "assemble"}
-_REACH_NO_MEMORY |= {"embedder", "embed", "has_chat_model"}
+_REACH_NO_MEMORY |= {"embedder", "embed", "has_chat_model", "redact"}
 _COVERED: set[str] = set()
 
 
