@@ -345,7 +345,7 @@ class Palace:
     ) -> builtins.list[Memory]:
         """The matches: "newest", "oldest" or most "important" first, or as "written"."""
         limit = None if limit is None else checks.count("limit", limit)
-        return self._store.memories(replace(self._listing(offset, order, filters), limit=limit))
+        return self._store.memories(self._listing(offset, order, filters, limit))
 
     def stream(
         self, *, offset: int = 0, order: str = "newest", **filters: Unpack[Filters]
@@ -353,12 +353,15 @@ class Palace:
         """What `list` gives, in constant memory. It holds no lock, so the loop may write."""
         return self._store.stream(self._listing(offset, order, filters))
 
-    def _listing(self, offset: int, order: str, filters: Filters) -> Query:
+    def _listing(
+        self, offset: int, order: str, filters: Filters, limit: int | None = None
+    ) -> Query:
         orders: tuple[Order, ...] = ("newest", "oldest", "important", "written")
         return replace(
             self._listed(filters),
             order=checks.choice("kind of order", order, orders),
             offset=checks.count("offset", offset),
+            limit=limit,
         )
 
     def _listed(self, filters: Filters) -> Query:

@@ -23,9 +23,11 @@ def may_supersede(view: View, old: Memory, successor_id: str) -> bool:
     new = view.find(successor_id)
     if new is None:
         return True
-    if new.state in ("quarantined", "forgotten") or old.id in (new.id, new.superseded_by):
+    if new.state == "quarantined" or old.id in (new.id, new.superseded_by):
         return False
-    if old.revision and old.state in CURRENT and new.key == old.key and new.superseded_at:
+    is_stale = old.revision and old.state in CURRENT and new.key == old.key and new.superseded_at
+    # A planned change keeps its place in line, even once it is corrected or forgotten.
+    if (is_stale or new.state == "forgotten") and not new.is_ahead_of(new.recorded_at):
         return False
     return not (new.conflicts_with == old.id and states.senior_to(new.standing, [old]))
 
@@ -54,7 +56,10 @@ def settled(
     elif held and state != "forgotten":
         state = "quarantined"
     elif state in (*CURRENT, "superseded"):
-        has_ended = replace(memory, **changes).superseded_at is not None
+        after = replace(memory, **changes)
+        new = view.find(after.superseded_by) if after.superseded_by else None
+        is_planned = state in CURRENT and new is not None and new.is_ahead_of(event.at)
+        has_ended = after.superseded_at is not None and not is_planned
         state = "superseded" if has_ended else "active" if state == "superseded" else state
     if "state" in changes or state != memory.state:
         changes["state"] = state

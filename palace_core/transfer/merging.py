@@ -258,6 +258,15 @@ class Merge:
             head = self._view.require(head.id)
         if head.superseded_by:
             return
+        if head.is_ahead_of(event.at) and head.at > memory.at:  # a planned change stays planned
+            if not theirs:
+                states.supersede(self._view, memory, head)
+            return
+        if theirs and (
+            memory.is_ahead_of(event.at)
+            or (head.state == "forgotten" and head.is_ahead_of(head.recorded_at))
+        ):
+            return  # the export's own events say what it follows
         is_later = (event.at, memory.id) > (head.recorded_at, head.id)
         if (chosen or is_later) and not memory.superseded_at:
             states.supersede(self._view, head, memory, since=max(memory.at, head.at))

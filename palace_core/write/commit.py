@@ -125,9 +125,9 @@ def commit(view: View, draft: Draft) -> Receipt:
     draft, replaced, disputed = disputes.settle(view, draft, claims)
     if duplicate and not outranks(duplicate.standing, draft.standing):
         return _store_again(view, draft, identity, duplicate, replaced, disputed)
-    if holding and _is_earlier(view, draft, holding):
-        return _store_earlier(view, draft, identity, holding)
     revision = states.revision_after(head) if draft.key else None
+    if holding and _is_earlier(view, draft, holding):
+        return _store_earlier(view, draft, identity, holding, revision)
     return _store(view, draft, identity, [holding, named or replaced], disputed, revision)
 
 
@@ -194,15 +194,19 @@ def _is_earlier(view: View, draft: Draft, head: Memory) -> bool:
     return is_before and not draft.calls_for("quarantine")
 
 
-def _store_earlier(view: View, draft: Draft, identity: bytes, head: Memory) -> Receipt:
+def _store_earlier(
+    view: View, draft: Draft, identity: bytes, head: Memory, revision: int | None
+) -> Receipt:
     """It takes its place among the key's values by its date, and replaces no later one."""
     before, after = states.neighbours_in_time(view, head, draft.at or view.now())
-    if before and states.senior_to(draft.standing, [before]):
-        return _store(view, draft, identity, [before])
-    memory = _add(view, draft, identity)
-    if before and not outranks(before.standing, memory.standing):
+    if after.is_ahead_of(view.now()):  # it holds until that planned change
+        memory = _add(view, draft, identity, revision=revision)
+        states.supersede(view, memory, after)
+    else:
+        ended = {"superseded_by": after.id, "valid_until": after.at, "superseded_at": view.now()}
+        memory = _add(view, draft, identity, "superseded", **ended)
+    if before and before.state not in CURRENT and not outranks(before.standing, memory.standing):
         states.supersede(view, before, memory)
-    states.supersede(view, memory, after)
     note = Finding("earlier", f"It holds until the date of {after.id}.", memory_id=after.id)
     return Receipt("stored", view.require(memory.id), (*draft.findings, note))
 

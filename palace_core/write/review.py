@@ -76,7 +76,7 @@ def take_effect(view: View, memory: Memory) -> Memory:
     head = states.head_of(view, memory.scope, memory.kind, memory.key) if memory.key else None
     named = states.successor(view, memory.supersedes, stop_at=memory)
     replaced = states.replaceable(
-        states.in_force(view, head, memory.at), named, *_rivals(view, memory)
+        states.in_force(view, head, memory.at, besides=memory.id), named, *_rivals(view, memory)
     )
     if senior := states.senior_to(memory.standing, replaced):
         return view.change("conflicted", memory, conflicts_with=senior.id)

@@ -118,10 +118,14 @@ def neighbours_in_time(view: View, head: Memory, at: datetime) -> tuple[Memory |
     """Of a key's values, the one that held at a moment before the head's, and the next."""
     values = [m for m in lineage(view, head) if m.revision or m.superseded_by]
     before = max((m for m in reversed(values) if m.at <= at), key=lambda m: m.at, default=None)
-    return before, min((m for m in values if m.at > at), key=lambda m: m.at)
+    return before, min(
+        (m for m in values if m.at > at and m.state != "forgotten"), key=lambda m: m.at
+    )
 
 
-def in_force(view: View, head: Memory | None, at: datetime | None = None) -> Memory | None:
+def in_force(
+    view: View, head: Memory | None, at: datetime | None = None, besides: str = ""
+) -> Memory | None:
     """The value of a key now, or at a later date. That is its head, unless a change is planned."""
     now = view.now()
     if head is None or (
@@ -131,7 +135,7 @@ def in_force(view: View, head: Memory | None, at: datetime | None = None) -> Mem
     retire_due(view)
     current = view.query(scope=head.scope, kinds=[head.kind], key=head.key, states=CURRENT)
     values = [m for m in view.store.memories(current) if m.revision or not m.conflicts_with]
-    begun = (m for m in values if not m.is_ahead_of(max(now, at or now)))
+    begun = (m for m in values if m.id != besides and not m.is_ahead_of(max(now, at or now)))
     return max(begun, key=lambda m: (m.at, m.serial), default=None) or view.require(head.id)
 
 

@@ -23,7 +23,7 @@ from itertools import count
 from multiprocessing.connection import wait
 
 from palace_core import Caller, Message, NotFoundError, Palace, StoreError, hookimpl
-from palace_core.plugin import System
+from palace_core.plugin import Deadline, System
 from palace_core.testing import FakeEmbedder
 
 WRITERS, FOLLOWERS = 8, 3
@@ -121,18 +121,18 @@ def write(palace, report, chance, seed, name, first):
 
 
 def follow(palace, report, chance):
-    keeper = palace._engine.upkeep
+    upkeep = palace._engine.upkeep
     doomed = chance.choice(["index:bm25", "index:vectors", "model:fake", "system:tally"])
     if chance.random() < 0.1:
-        keeper.reset_indexes()
+        upkeep.reset_indexes()
     for turn in count():
-        for follower in keeper.followers():
+        for follower in upkeep.followers():
             report({"began": follower.name})
             # Where it has work to do, if it can find any.
             if follower.name == doomed and (turn > 3 or follower.backlog()):
                 light_fuse(chance, 30)
                 doomed = None
-            follower.catch_up(keeper.deadline(2), wait=False)
+            follower.catch_up(Deadline(2), wait=False)
         time.sleep(0.05)
 
 

@@ -158,9 +158,16 @@ def test_a_planned_change_outlives_a_correction(palace, clock, key):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_key_has_the_value_of_its_latest_date(palace, clock, seed):
+def test_a_key_has_the_value_of_its_latest_date(palace, open_palace, tmp_path, clock, seed):
     chance = random.Random(seed)
     values = {palace.remember("first", key="k").memory.id: ("first", clock.now)}
+
+    def check(palace):
+        begun = [value for value in values.values() if value[1] <= clock.now]
+        text = max(begun, key=lambda value: value[1])[0]
+        assert palace.latest("note", "k").text == text
+        assert [m.text for m in palace.list(until=clock.now + timedelta(seconds=1))] == [text]
+
     for n in range(16):
         clock.advance(days=chance.choice([1, 20]))
         planned = [id for id, (_, at) in values.items() if at > clock.now]
@@ -174,10 +181,13 @@ def test_a_key_has_the_value_of_its_latest_date(palace, clock, seed):
             at = clock.now + timedelta(days=chance.randint(-50, 50), hours=n + 1)
             memory = palace.remember(f"v{n}", key="k", at=None if step == "now" else at).memory
             values[memory.id] = (memory.text, memory.at)
-        begun = [value for value in values.values() if value[1] <= clock.now]
-        text = max(begun, key=lambda value: value[1])[0]
-        assert palace.latest("note", "k").text == text
-        assert [m.text for m in palace.list(until=clock.now + timedelta(seconds=1))] == [text]
+        check(palace)
+    palace.export(tmp_path / "all.tar.gz")
+    restored = open_palace(tmp_path / "restored", clock=clock)
+    restored.import_from(tmp_path / "all.tar.gz", restore=True, wait=False)
+    for _ in range(6):
+        check(restored)
+        clock.advance(days=10)
 
 
 def test_the_same_exchange_on_another_day_is_new(palace, clock):

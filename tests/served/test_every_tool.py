@@ -315,7 +315,7 @@ def test_faults_show_neither_in_replies_nor_in_the_log(
     with logging_to_stderr():
         replies = [node.call(token, t.name, **given) for t, given in ordinary_calls(SENTENCE, id)]
         replies += [node.post(token, "resources/read", {"uri": "palace://startup"}).text]
-        node.call(token, SENTENCE)
+        node.post(token, "tools/call", {"name": SENTENCE, "arguments": {}})
         node.post(token, SENTENCE, {"text": SENTENCE})
         node.post(token, "tools/call", {"name": [SENTENCE]})
         node.post(token, headers={"Origin": f"http://{NAME}"})

@@ -92,7 +92,7 @@ def test_the_first_token_is_shown_on_a_terminal_and_never_logged(palace, home):
     options = {"stdout": terminal, "stderr": subprocess.PIPE, "env": os.environ | NO_MODEL}
     with (
         subprocess.Popen(command, **options) as process,
-        Path(screen).open(encoding="utf-8") as lines,
+        os.fdopen(screen, encoding="utf-8") as lines,
     ):
         os.close(terminal)
         try:

@@ -219,7 +219,7 @@ def lookalikes(
         theirs = set(terms_of(memory.text))
         return len(words & theirs) / (len(words | theirs) or 1) if cosine is None else cosine
 
-    found = personal.similar(text[:_COMPARED], without_kind=NOT_DRAWERS)
+    found = personal.similar(text[:_COMPARED], 50, without_kind=NOT_DRAWERS)
     scored = sorted(((likeness(*each), each[0]) for each in found.items()), key=lambda x: -x[0])
     return [
         {"id": memory.id, "similarity": round(score, 3), "text": shorten(memory.text, 60)}

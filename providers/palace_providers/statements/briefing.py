@@ -1,8 +1,10 @@
 """For one prompt: the statements, conclusions and notes that bear on it, or nothing."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from itertools import chain
 
 from palace_core import Hit, Memory, Palace
@@ -27,7 +29,7 @@ from palace_providers.statements.topics import (
     statements_of,
     topic_of,
 )
-from palace_providers.statements.updates import Updates, has_outdated, said_since
+from palace_providers.statements.updates import Updates, fitting, has_outdated, said_since
 
 _FOLLOW_UP = 0.7
 _RARE_WORD = 0.5
@@ -179,28 +181,28 @@ def _within_budget(
     """The best that fit together with what has been said since, and then the newest first."""
     updates = Updates(palace)
     room, chosen = budget - _FRAME_TOKENS, dict[str, Memory]()
-    misses = 0
+    misses, cost = 0, partial(_cost, excerpts=excerpts)
     for memory in wanted:
         if memory.id in chosen or misses > _MOST_MISSES:
             continue
-        if chosen and _cost(memory, excerpts) > room:
+        if chosen and cost(memory) > room:
             continue
+        group: Iterable[Memory]
         if memory.kind == STATEMENT:
-            group = updates.of(memory)
+            group = updates.walk(memory)
         else:
             group = [*said_since(palace, memory, request.prompt), memory]
-        new = [
+        unseen = (
             each
             for each in group
             if not any(each.text in m.text for m in chosen.values() if m.at == each.at)
             and not request.is_left_out(each)
-        ]
-        needed = sum(_cost(each, excerpts) for each in new)
-        if needed <= room or not chosen:
-            room -= needed
-            chosen |= {each.id: each for each in new}
-        else:
+        )
+        if (new := fitting(unseen, cost, room if chosen else math.inf)) is None:
             misses += 1
+        else:
+            room -= sum(map(cost, new))
+            chosen |= {each.id: each for each in new}
     return sorted(chosen.values(), key=lambda m: (m.at, m.kind == "turn", m.serial), reverse=True)
 
 

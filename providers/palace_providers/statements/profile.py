@@ -15,7 +15,7 @@ from palace_providers.statements.topics import (
     outside_projects,
     topic_of,
 )
-from palace_providers.statements.updates import Updates, has_outdated
+from palace_providers.statements.updates import Updates, fitting, has_outdated
 from palace_providers.systems.provenance import age
 
 TOKENS = 450
@@ -79,9 +79,9 @@ def _choose(palace: Palace) -> tuple[list[Memory], list[Memory]]:
     for statement in filter(None, chain(*zip_longest(*queues))):
         if cost(statement) > room:
             continue
-        new = [m for m in updates.of(statement) if m.id not in chosen | health]
-        if (needed := sum(map(cost, new))) <= room:
-            room -= needed
+        group = (m for m in updates.walk(statement) if m.id not in chosen and m.id not in health)
+        if new := fitting(group, cost, room):
+            room -= sum(map(cost, new))
             chosen |= {each.id: each for each in new}
     return list(health.values()), sorted(chosen.values(), key=age, reverse=True)
 

@@ -1,6 +1,6 @@
 """What has been said since, so that no statement is shown without what may have outdated it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from palace_core import Memory, Palace
@@ -30,14 +30,17 @@ class Updates:
 
     def of(self, statement: Memory) -> list[Memory]:
         """It, what may have changed it since, and what it corrects. The newest first."""
-        found, waiting = {statement.id: statement}, [statement]
+        return sorted(self.walk(statement), key=age, reverse=True)
+
+    def walk(self, statement: Memory) -> Iterator[Memory]:
+        """The same in no order, for a caller that may stop once they no longer fit."""
+        found, waiting = {statement.id}, [statement]
         while waiting:
-            own = waiting.pop()
+            yield (own := waiting.pop())
             if own.id not in self._next:
-                self._next[own.id] = list(self._following(own))
+                self._next[own.id] = list({m.id: m for m in self._following(own)}.values())
             waiting += [each for each in self._next[own.id] if each.id not in found]
-            found |= {each.id: each for each in self._next[own.id]}
-        return sorted(found.values(), key=age, reverse=True)
+            found.update(each.id for each in self._next[own.id])
 
     def _following(self, statement: Memory) -> Iterator[Memory]:
         palace, data = self._palace, statement.data
@@ -88,3 +91,15 @@ def said_since(palace: Palace, memory: Memory, query: str) -> list[Memory]:
     current = as_it_stands(palace, statement)
     linked = Updates(palace, _LIKELY).of(current) if current else []
     return [m for m in linked if age(m) > age(statement) and m.state == "active"][:2]
+
+
+def fitting(
+    memories: Iterable[Memory], cost: Callable[[Memory], int], room: float
+) -> list[Memory] | None:
+    """All of them, the newest first, or None as soon as they take more than `room`."""
+    taken = []
+    for memory in memories:
+        if (room := room - cost(memory)) < 0:
+            return None
+        taken.append(memory)
+    return sorted(taken, key=age, reverse=True)
