@@ -152,12 +152,14 @@ def check_isolation(open_palace, serve, tmp_path, counted_ids):
         with open_palace(tmp_path / "alone", clock=FakeClock()) as palace:
             mine = furnish(palace.within("users/ada"), SENTENCE + " for now")
             token = palace.tokens.create("ada", "users/ada")
+            palace.catch_up()
         shutil.copytree(tmp_path / "alone", tmp_path / "crowded")
         alone, crowded = (
             open_palace(tmp_path / name, clock=FakeClock(), trust_agents=True)
             for name in ("alone", "crowded")
         )
         calls = list(calls_for(mine, crowd(crowded), secrets))
+        crowded.catch_up()  # how far an index lags does reflect everyone's writes
         outside = Area(without=("users/ada",))
         before = everything(crowded, outside)
         assert len({memory.kind for memory in before}) > 15
