@@ -64,14 +64,19 @@ def test_evidence_in_the_top_ten(name, least, histories, real_model, after_syste
     assert fmean(after_systems) >= result.overall.recall_at_10 >= least
 
 
-@pytest.mark.parametrize(("name", "least"), [("locomo", 0.77), ("beam", 0.48), ("docs", 0.80)])
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [("locomo", 0.77), pytest.param("beam", 0.48, marks=pytest.mark.long), ("docs", 0.80)],
+)
 def test_evidence_in_the_top_ten_with_no_model(name, least, histories, after_systems):
     result = evaluate(histories(name), **NO_MODEL)
     print(f"\n{name}, no model: {result.overall}; after the systems {fmean(after_systems):.4f}")
     assert fmean(after_systems) >= result.overall.recall_at_10 >= least
 
 
-@pytest.mark.parametrize(("has_model", "least"), [(True, 0.90), (False, 0.85)])
+@pytest.mark.parametrize(
+    ("has_model", "least"), [pytest.param(True, 0.90, marks=pytest.mark.long), (False, 0.85)]
+)
 def test_questions_on_another_subject_get_nothing(has_model, least, histories, real_model):
     questions = [question.text for question in histories("docs")[0].questions]
     empty = []
