@@ -79,12 +79,19 @@ def is_said_again(view: View, draft: Draft, earlier: Memory) -> bool:
         return True
     if (draft.validate is False or draft.session) and age <= _RETRIED_WITHIN:
         return False  # these are retried as a whole
-    since = Query(scope=draft.scope, states=CURRENT, after_serial=earlier.serial, order="newest")
-    said = words(draft.text)
-    rivals = sum(
-        other.actor != "system" and likeness(said, words(other.text)) >= _SAME_SUBJECT
-        for other in view.store.memories(replace(since, kinds=[draft.kind], limit=_COMPARED))
-        if other.speaker == draft.speaker and normalise(other.text) != normalise(draft.text)
+    latest = Query(
+        scope=draft.scope, kinds=[draft.kind], states=CURRENT, order="newest", limit=_COMPARED
     )
-    # A run of lookalikes in a moment is a list that two writers are both going through.
-    return rivals == 1 if age < _AT_ONCE else rivals > 0
+    said = words(draft.text)
+    lookalikes = [
+        other
+        for other in view.store.memories(latest)
+        if other.actor != "system" and other.speaker == draft.speaker
+        if normalise(other.text) != normalise(draft.text)
+        if likeness(said, words(other.text)) >= _SAME_SUBJECT
+    ]
+    # Several in a moment are a list, which two writers may both be going through.
+    is_a_list = sum(view.now() - other.recorded_at < _AT_ONCE for other in lookalikes) > 1
+    if is_a_list and age < _AT_ONCE:
+        return False
+    return any(other.serial > earlier.serial for other in lookalikes)

@@ -96,7 +96,7 @@ def mp_snapshot_save(
     blockers: list[str] | None = None,
     recent_decisions: list[str] | None = None,
     context_notes: str | None = None,
-    session_meta: SessionMeta | None = None,
+    session_meta: Annotated[SessionMeta | None, "About the host's session"] = None,
     updated_by: str | None = None,
 ) -> Receipt:
     """Save where your work stands, for after a compaction. Omitted fields are kept."""

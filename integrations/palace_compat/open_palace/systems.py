@@ -73,7 +73,7 @@ def mp_system_status(conversation: Conversation, name: str | None = None) -> obj
 def mp_system_execute(
     conversation: Conversation,
     name: Annotated[str, "librarian, health_check, memory_ingest, memory_decay, retrieval_digest"],
-    params: Parameters | None = None,
+    params: Annotated[Parameters | None, "What the system is to do"] = None,
 ) -> object:
     """Run a system now."""
     personal, params = conversation.personal, params or Parameters()
