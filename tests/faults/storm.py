@@ -53,6 +53,10 @@ class Tally(System):
         register(self)
 
 
+DAY = "2025-01-01"
+"""With no date, a retry under a clock that is a day out would be the same thing said again."""
+
+
 def open_palace(home, url, skew=timedelta()):
     return Palace.open(
         home,
@@ -87,12 +91,12 @@ def perform(palace, act, word):
     """Returns the receipts. Each act is one that a client may repeat if it got no answer."""
     text = f"The parcel {word} has arrived"
     if act == "note":
-        return [palace.remember(text)]
+        return [palace.remember(text, at=DAY)]
     if act == "revise":
         return [palace.remember(text, key="latest", external_id=word)]
     if act == "together":
         with palace.transaction():
-            return [palace.remember(f"{text} in part {part}") for part in "abc"]
+            return [palace.remember(f"{text} in part {part}", at=DAY) for part in "abc"]
     if act == "capture":
         conversation = palace.conversation(Caller(session=word.partition("x")[0]))
         conversation.capture([Message("user", text)])

@@ -74,8 +74,9 @@ def assert_kept_once(palace, reports):
 def assert_converged(palace):
     engine = palace._view.backend
     wanted = {m.serial for m in engine.store.memories(Query()) if m.belongs_in_indexes}
+    indexes = {each.index.name: each.index for each in palace._engine.upkeep.indexes}
     for name in ("bm25", "vectors"):
-        assert engine.indexes[name].serials() == wanted, name
+        assert indexes[name].serials() == wanted, name
     assert [symptom for symptom in palace.repairs.symptoms() if symptom.is_problem] == []
     assert set(palace.status().backlogs.values()) == {0}
     for memory in palace.list(kind="turn", limit=5):
