@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from palace_core import Message, Palace
+from palace_core.model import new_id
 from palace_core.testing import FakeEmbedder
+from palace_core.write import commit
 from palace_providers.statements.forget_requests import read_request
 from palace_providers.statements.sentences import sentences
 
@@ -187,3 +189,10 @@ def test_a_long_paste_is_passed_over(text):
 def test_a_colon_does_not_make_it_pasted(life, opening):
     life.says(f"{opening}: I'm allergic to nuts.")
     assert "nuts" in life.palace.profile().text
+
+
+@pytest.mark.parametrize("ending", ["pw", "pin"])
+def test_an_id_that_ends_like_a_secrets_label_costs_no_statement(life, monkeypatch, ending):
+    monkeypatch.setattr(commit, "new_id", lambda: new_id()[: -len(ending)] + ending)
+    life.says("I live in Leeds.")
+    assert life.statements() == ["I live in Leeds."]

@@ -223,7 +223,8 @@ class Recorder:
 def _external_id(source: Memory, new: Candidate) -> str:
     """To read a turn again stores nothing, and brings back nothing that was taken away."""
     digest = hashlib.sha256(new.text.encode()).hexdigest()[:8]
-    return f"statement:{source.id}:{digest}" + ":reviewed" * new.by_model
+    # The id comes last: one that ends in "pw", before a colon, would be read as a label.
+    return f"statement:{digest}{':reviewed' * new.by_model}:{source.id}"
 
 
 def _said_just_before(source: Memory, earlier: list[_Known]) -> Memory | None:
