@@ -1,5 +1,6 @@
 """Clocks and gauges. The peers' environments import this too, so it needs no package."""
 
+import os
 import statistics
 import sys
 import time
@@ -46,6 +47,16 @@ def peak_memory(process: int | str = "self") -> float | None:
         return None
     status = Path(f"/proc/{process}/status").read_text(encoding="utf-8")
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def processor_seconds(process: int | None = None) -> float:
+    """What another process has used, on Linux only, or else this one and its ended children."""
+    if process is None:
+        return time.process_time() + sum(os.times()[2:4])
+    if sys.platform != "linux":
+        return 0
+    fields = Path(f"/proc/{process}/stat").read_text(encoding="utf-8").rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def bytes_in(folder: Path) -> int:

@@ -45,11 +45,11 @@ class Outcome:
 def served(
     home: Path, settings: Mapping[str, str], *options: str
 ) -> Iterator[tuple[subprocess.Popen[bytes], int]]:
-    """A real `palace mcp --http` and its port. Its log is `server.log` in `home`."""
+    """A real `palace serve` and its port. Its log is `server.log` in `home`."""
     home.mkdir(exist_ok=True)
     environment = {k: v for k, v in os.environ.items() if not k.startswith("PALACE_")}
     environment |= {"PALACE_HOME": str(home), "HF_HUB_DISABLE_TELEMETRY": "1", **settings}
-    command = [sys.executable, "-m", "palace_cli", "mcp", "--http", "--port", "0", *options]
+    command = [sys.executable, "-m", "palace_cli", "serve", "--port", "0", *options]
     log, end = home / "server.log", time.monotonic() + _PATIENCE
     with log.open("wb") as file, subprocess.Popen(command, env=environment, stderr=file) as process:
         try:

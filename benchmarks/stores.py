@@ -19,7 +19,7 @@ from palace_core import Palace
 
 WORDS = [f"word{n}" for n in range(20_000)]
 ZIPF = list(accumulate(1 / (rank + 10) for rank in range(len(WORDS))))
-WRITES = 100
+WRITES = 400
 
 
 def sentence(length: int = 20) -> str:

@@ -17,18 +17,18 @@ from palace_core.errors import (
     UnavailableError,
 )
 from palace_core.failures import Failure
-from palace_core.graph import BlindSpot, Entity, Link, LinkChange, Precursor
 from palace_core.hookspecs import hookimpl
-from palace_core.ingest.report import IngestReport, Remark
-from palace_core.linked.projects import ProjectStore
 from palace_core.model import APPLICATION_STATE, Event, Memory
 from palace_core.palace import Palace
 from palace_core.recall.hits import Hit, Hits
 from palace_core.scopes import Area, scope_of, segments_of
+from palace_core.services.graph import BlindSpot, Entity, Link, LinkChange, Precursor
+from palace_core.services.ingest import IngestReport, Remark
+from palace_core.services.links import ProjectStore
+from palace_core.services.tokens import Token
+from palace_core.services.transfer import ExportReport, ImportReport
 from palace_core.settings import Settings
 from palace_core.status import Status
-from palace_core.tokens import Token
-from palace_core.transfer.report import ExportReport, ImportReport
 from palace_core.upkeep.scheduler import Run, Schedule
 from palace_core.write.erasure import Erasure
 from palace_core.write.receipts import Finding, Receipt

@@ -11,24 +11,23 @@ from palace_core.interfaces import Embedder, Index, Reranker, Site
 from palace_core.plugins import Plugins, boundary
 from palace_core.settings import NO_MODEL, Config, Settings
 from palace_core.store import Store
-from palace_core.store.sqlite import SqliteStore
-from palace_core.store.sqlite.integrity import refuse_if_emptied
 
 BARE = ""
 """The provider of a model whose name begins with no provider's."""
 
 
 def store(plugins: Plugins, home: Path, url: str | None) -> Store:
-    if url is None:
-        refuse_if_emptied(home / "palace.db", home / "indexes")
-        return SqliteStore(home / "palace.db")
-    return store_opener(plugins, url)(url)
+    return store_opener(plugins, url)(url or str(home))
 
 
-def store_opener(plugins: Plugins, url: str) -> Callable[[str], Store]:
-    scheme = url.partition("://")[0] if "://" in url else ""
+def store_opener(plugins: Plugins, url: str | None) -> Callable[[str], Store]:
+    scheme = url.partition("://")[0] if url and "://" in url else BARE
     stores: dict[str, Callable[[str], Store]] = plugins.registered("register_stores")
-    if scheme not in stores:
+    if url is None and BARE not in stores:
+        raise InvalidInputError(
+            "No plugin supplies the default store. Check disabled_plugins, or install Palace again."
+        )
+    if url is not None and (scheme == BARE or scheme not in stores):
         raise InvalidInputError(
             f"No plugin serves a database_url of the kind {scheme!r}. "
             "Install one, or unset it to use SQLite."
@@ -50,9 +49,8 @@ def indexes(plugins: Plugins, config: Config, site: Site) -> dict[str, Index]:
     return made
 
 
-def embedder(plugins: Plugins, config: Config) -> Embedder | None:
+def embedder(plugins: Plugins, config: Config, choice: str) -> Embedder | None:
     """A model that cannot be made is a failed plugin. No other is ever tried in its place."""
-    choice = config.settings.embedding_model
     if choice.lower() == NO_MODEL:
         return None
     providers = plugins.registered("register_models", config=config)

@@ -14,8 +14,8 @@ from palace_core.agents.callers import Caller, CallerViews, views_of, whole_stor
 from palace_core.agents.capture import Message
 from palace_core.agents.prompts import prompt_request
 from palace_core.agents.replies import Reply, to_reply
+from palace_core.agents.shown import Visibility, session_key
 from palace_core.agents.tools import Tool, choose
-from palace_core.agents.visibility import Visibility, session_key
 from palace_core.clock import hurried
 from palace_core.context.quoting import brief_label, in_one_fence, without_fences
 from palace_core.context.sections import (
@@ -37,13 +37,13 @@ from palace_core.model import STATEMENT, Memory
 from palace_core.plugins import boundary
 from palace_core.recall.retriever import Options
 from palace_core.remote import CALLERS_FAULTS, UNAVAILABLE
+from palace_core.services.tuning import Tuning
 from palace_core.text import normalise
 from palace_core.view import View
 from palace_core.write import duplicates, spool
 from palace_core.write.draft import Draft
 
 if TYPE_CHECKING:
-    from palace_core.configuring.catalogue import Catalogue
     from palace_core.palace import Palace
     from palace_core.upkeep.scheduler import Systems
 
@@ -90,12 +90,9 @@ class Conversation:
         return self._views.personal.palace
 
     @property
-    def tuning(self) -> Catalogue:
+    def tuning(self) -> Tuning:
         """The settings, as a tool may read and change them. Only for the whole store's owner."""
-        from palace_core.configuring.catalogue import Catalogue
-
-        backend = whole_store(self._base, self.caller).backend
-        return Catalogue(backend.config, backend.plugins, for_tools=True)
+        return self._engine.service(whole_store(self._base, self.caller), Tuning)
 
     @property
     def systems(self) -> Systems:
@@ -123,6 +120,7 @@ class Conversation:
                 sections = [Section("Meanwhile", news)]
                 context = assemble(self._views.automatic, sections, budget, brief_label)
             self._visibility.note_shown(context.ids)
+            self._after_context(context, None)
             self._engine.upkeep.wake()
             return context.text
         return ""
@@ -136,7 +134,9 @@ class Conversation:
         this session's turns since its last compaction.
         """
         with self._step("recall", _READING_SECONDS):
-            return self._recalled(prompt, budget, visible).text
+            context = self._recalled(prompt, budget, visible)
+            self._after_context(context, prompt)
+            return context.text
         return ""
 
     def context(self, prompt: str, *, visible: Iterable[str] = ()) -> str:
@@ -144,6 +144,10 @@ class Conversation:
 
         It shows no memory twice, and no turn whose text is `visible`.
         """
+        return self.briefing(prompt, visible=visible).text
+
+    def briefing(self, prompt: str, *, visible: Iterable[str] = ()) -> Context:
+        """`context`, with the ids of the memories that it shows."""
         visible, recalled, waking = [prompt, *visible], Context(), Context()
         with self._step("start", _READING_SECONDS):
             seen = "\n".join(map(without_fences, visible))
@@ -151,7 +155,16 @@ class Conversation:
             self._engine.upkeep.wake()
         with self._step("recall", _READING_SECONDS):
             recalled = self._recalled(prompt, None, visible, beside=waking.text)
-        return in_one_fence(waking.text, recalled.text)
+        text = in_one_fence(waking.text, recalled.text)
+        both = Context(text, waking.ids + recalled.ids, lines=waking.lines + recalled.lines)
+        self._after_context(both, prompt)
+        return both
+
+    def _after_context(self, context: Context, prompt: str | None) -> None:
+        with boundary(), hurried(0):
+            if not (self._base.is_read_only or self._is_paused()):
+                told = {"caller": self.caller, "context": context, "prompt": prompt}
+                self._backend.gather("after_context", "context", palace=self.palace, **told)
 
     def _recalled(
         self,
@@ -173,7 +186,7 @@ class Conversation:
             visible,
             beside,
             recall=lambda allowed, k: self._engine.search(view, query, k, allowed, Options()),
-            has_links=lambda: self._engine.links.read_by(view),
+            has_links=lambda: self._engine.links.are_read_by(view),
         )
         self._engine.upkeep.prepare_context()
         context = for_prompt(view, request)
@@ -219,8 +232,8 @@ class Conversation:
             with spool.lock_timeout(self._backend, afresh=True):
                 capture.record(view, self.caller, messages)
             for turn in turns:
-                if not isinstance(turn, Draft):
-                    raise InvalidInputError(f"A turn was left out. {turn.findings[0].message}")
+                for refusal in (each for each in turn.findings if each.action == "reject"):
+                    raise InvalidInputError(f"A turn was left out. {refusal.message}")
             return stored
         return 0
 
@@ -279,7 +292,8 @@ class Conversation:
                 self._engine.vectors.ask("warm up")
 
     def _is_paused(self) -> bool:
-        return pausing.is_paused(self._backend.store, self.caller.folder)
+        is_paused = pausing.is_paused(self._backend.store, self.caller.folder)
+        return is_paused or self._views.automatic.user.paused
 
     def _may_capture(self) -> bool:
         settings = self._backend.settings
@@ -291,7 +305,7 @@ class Conversation:
         """What was captured of this session, in order."""
         with self._step("history", _READING_SECONDS):
             if session := self.caller.session:
-                return history.read(self._views.automatic, session, self._history_mark)
+                return history.read(self._views.automatic, session, self._session_key)
         return []
 
     def set_history(self, messages: Iterable[Message]) -> None:
@@ -301,11 +315,11 @@ class Conversation:
             if session := self.caller.session:
                 view = self._views.automatic
                 drafts = [t for t in capture.turns(view, session, messages) if isinstance(t, Draft)]
-                history.restart(view, session, self._history_mark, drafts)
+                history.restart(view, session, self._session_key, drafts)
 
     @property
-    def _history_mark(self) -> str:
-        return f"history:{session_key(self._views.automatic, self.caller)}"
+    def _session_key(self) -> str:
+        return session_key(self._views.automatic, self.caller)
 
     # Tools
 
@@ -361,15 +375,12 @@ class Conversation:
     def _step(self, step: str, seconds: float) -> Iterator[None]:
         name = f"host:{self.caller.host}:{step}"
         with hurried(seconds):
-            with boundary() as fault:
+            with boundary() as fault, self._backend.timed(step):
                 yield
+            self.failed.pop(step, None)
+            self.failed |= {step: str(fault)} if fault else {}
             with spool.lock_timeout(self._backend):
-                if fault:
-                    self.failed[step] = str(fault)
-                    self._backend.failures.record(name, fault)
-                else:
-                    self.failed.pop(step, None)
-                    self._backend.failures.clear(name)
+                self._backend.failures.note(name, fault)
 
 
 def call_directly(engine: Engine, view: View, name: str, arguments: Mapping[str, object]) -> Reply:

@@ -2,12 +2,16 @@
 
 import codecs
 import json
+import re
 import unicodedata
 from pathlib import Path
 from typing import TextIO
 
 from palace_core import limits
 from palace_core.errors import InvalidInputError
+
+_CONTROL = re.compile("[\0-\x06\x0e-\x1a\x1c-\x1f]")
+"""Not those of a terminal's log: bells, backspaces and escapes."""
 
 
 def decode(raw: bytes) -> str:
@@ -23,14 +27,17 @@ def decode(raw: bytes) -> str:
     # A terminal's log, with its escapes, is given no encoding.
     is_unknown = found["mime_type"] == "application/octet-stream"
     text = raw.decode(found["encoding"] or "utf-8", "replace").removeprefix("\ufeff")
-    if not (found["encoding"] or (is_unknown and "\ufffd" not in text)) or "\0" in text:
+    text = text.rstrip("\0\x1a") or text  # padding, and DOS's end of file
+    is_text = found["encoding"] or (is_unknown and "\ufffd" not in text)
+    if not is_text or ("\0" in text and len(_CONTROL.findall(text)) > 1 + len(text) // 100):
         cause = (
             "it holds NUL bytes"
             if (is_unknown or found["encoding"]) and b"\0" in raw
             else found["mime_type"]
         )
         raise InvalidInputError(f"This is binary data, not text: {cause}.")
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
+    return unicodedata.normalize("NFC", text)
 
 
 def read_text(path: Path) -> str:

@@ -3,37 +3,42 @@
 from __future__ import annotations
 
 import atexit
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from palace_core import choosing
 from palace_core.agents import outages
 from palace_core.agents.tools import Tool, registered_tools
 from palace_core.backend import Backend
 from palace_core.chat import Chat, ChatFunction, ChatModel, as_model
-from palace_core.clock import Clock
+from palace_core.clock import Clock, Deadline
 from palace_core.context import sections
 from palace_core.embedding.reranking import Reranking
 from palace_core.embedding.vectors import Vectors
+from palace_core.errors import UnavailableError
 from palace_core.exiting import wait_for_models
 from palace_core.files import make_private_folder, make_private_home
 from palace_core.interfaces import Site
-from palace_core.linked import search as linked
-from palace_core.linked.links import Links
 from palace_core.model import Memory
 from palace_core.plugins import Plugins
+from palace_core.recall import merging
 from palace_core.recall.hits import Hits
 from palace_core.recall.retriever import Options, Retriever
+from palace_core.services.links import Links
 from palace_core.settings import Config
 from palace_core.store import Query, Store
+from palace_core.upkeep.default_model import DefaultModel
 from palace_core.upkeep.runner import Upkeep
 from palace_core.view import View
 
 if TYPE_CHECKING:
     from palace_core.palace import Palace
+
+Service = TypeVar("Service")
 
 
 class Engine:
@@ -55,19 +60,30 @@ class Engine:
         self._is_replica = owner is not None
         self.backend = backend = Backend(home, config, plugins, store, clock, callbacks=self)
         settings, failures = config.settings, backend.failures
+        make_model = partial(choosing.embedder, plugins, config)
+        self.default_model = DefaultModel(backend, make_model)
+        self._moving = threading.Lock()
         self.vectors: Vectors | None
         self.reranking: Reranking
         if owner:
             self.vectors = owner.vectors and owner.vectors.for_store(store, failures)
             self.reranking = owner.reranking
         else:
-            model = choosing.embedder(plugins, config)
+            model = self.default_model.installed() or make_model(settings.embedding_model)
             self.vectors = Vectors(model, store, failures, settings) if model else None
             self.reranking = Reranking(
                 partial(choosing.reranker, plugins, config), settings, failures
             )
         self.chat = Chat(chat, failures, backend.now)
-        self.links = Links(backend, None if owner else settings.shared_palace, self._open_replica)
+        self._replicas: list[Engine] = []
+        self._services: dict[str, Callable[[View], Any]] = plugins.registered(
+            "register_services",
+            view=View(backend),
+            retriever=self.retriever,
+            open_replica=self._open_replica,
+        )
+        make_links = None if owner else self._services.get(Links.__name__)
+        self.links: Links = make_links(View(backend)) if make_links else Links()
         site = Site(home / "indexes", store, self.vectors, self._is_replica)
         self.upkeep = Upkeep(backend, site, choosing.indexes(plugins, config, site), self.links)
         # A remote caller has a cache of its own, as the other holds memories with their folders.
@@ -99,16 +115,21 @@ class Engine:
         _OPEN.add(engine)
         return engine
 
-    def _open_replica(self, home: Path) -> Engine:
+    def _open_replica(self, home: Path) -> Retriever:
         make_private_folder(home)
         own = self.backend
         store = choosing.store(own.plugins, home, url=None)
-        return Engine(home, own.config, own.plugins, store, own.now, self._make_palace, owner=self)
+        engine = Engine(
+            home, own.config, own.plugins, store, own.now, self._make_palace, None, self
+        )
+        self._replicas.append(engine)
+        return engine.retriever(View(engine.backend))
 
     def close(self) -> None:
         _OPEN.discard(self)
         self.upkeep.stop()
-        self.links.close()
+        for replica in self._replicas:
+            replica.close()
         self.upkeep.close_indexes()
         if not self._is_replica:  # whose models are its owner's
             if self.vectors:
@@ -120,18 +141,26 @@ class Engine:
     def tools(self) -> list[Tool]:
         return registered_tools(self.backend.plugins)
 
+    def service(self, view: View, interface: Callable[..., Service]) -> Service:
+        if not (make := self._services.get(interface.__name__)):
+            raise UnavailableError(
+                f"No plugin supplies {interface.__name__}. See `palace plugins`."
+            )
+        return cast(Service, make(view))
+
     def retriever(self, view: View) -> Retriever:
         return self._retrievers[view.is_remote]
 
     def search(self, view: View, query: str, k: int, allowed: Query, options: Options) -> Hits:
         """Recall, in this store and in the linked palaces that the view reads."""
-        from palace_core.graph.aliases import aliases_for  # these need numpy
-        from palace_core.recall.search import recall
+        from palace_core.recall.search import recall  # which needs numpy
+
+        self.follow_model()
 
         def search(retriever: Retriever, view: View, allowed: Query) -> Hits:
-            return recall(retriever, view, query, k, allowed, options, partial(aliases_for, view))
+            return recall(retriever, view, query, k, allowed, options)
 
-        return linked.merged(self.links, self.retriever(view), view, query, k, allowed, search)
+        return merging.merged(self.links, self.retriever(view), view, query, k, allowed, search)
 
     def wake_up(
         self,
@@ -141,8 +170,7 @@ class Engine:
         omit: Callable[[Memory], bool] | None = None,
     ) -> sections.Context:
         self.upkeep.prepare_context()
-        from_project = partial(linked.on_waking, self.links, view)
-        return sections.wake_up(view, personal, request, from_project, omit)
+        return sections.wake_up(view, personal, request, omit)
 
     # The `Callbacks` of its backend
 
@@ -155,17 +183,37 @@ class Engine:
     def wake(self) -> None:
         self.upkeep.wake()
 
+    def follow_model(self, download: Deadline | None = None) -> bool:
+        backend, default = self.backend, self.default_model
+        is_settled = download is None or default.download(download)
+        model = default.installed()
+        with self._moving:
+            if model and not (self.vectors and self.vectors.model.name == model.name):
+                self._use(Vectors(model, backend.store, backend.failures, backend.settings))
+                self.wake()
+        return is_settled
+
+    def _use(self, vectors: Vectors) -> None:
+        """The earlier model is left to finish what it has been asked."""
+        backend, self.vectors = self.backend, vectors
+        site = Site(backend.home / "indexes", backend.store, vectors, self._is_replica)
+        self.upkeep.use(vectors, choosing.indexes(backend.plugins, backend.config, site).values())
+        for retriever in self._retrievers.values():
+            retriever.use(vectors)
+        for replica in self._replicas:
+            replica._use(vectors.for_store(replica.backend.store, replica.backend.failures))
+
     def find_linked(self, view: View, prefix: str) -> list[Memory]:
-        return linked.with_prefix(self.links, view, prefix)
+        return merging.with_prefix(self.links, view, prefix)
 
     def place_spooled(self, turns: list[dict[str, Any]], context: Mapping[str, Any]) -> object:
         return outages.sorted_out(self.backend, turns, context)
 
-    def owe_purge(self, ids: Sequence[str]) -> None:
-        self.upkeep.purges.owe(ids)
+    def owe_purge(self, ids: Sequence[str], serials: Sequence[int] | None) -> None:
+        self.upkeep.purges.owe(ids, serials)
 
-    def purge(self, tell: Callable[[str], None]) -> list[str]:
-        return self.upkeep.purges.settle(timeout=60, tell=tell)
+    def purge(self, erased: Sequence[Memory], tell: Callable[[str], None]) -> list[str]:
+        return self.upkeep.purges.settle(timeout=60, tell=tell, erased=erased)
 
 
 _OPEN: weakref.WeakSet[Engine] = weakref.WeakSet()

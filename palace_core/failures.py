@@ -1,6 +1,5 @@
 """What is not working. It is kept in the store, so that `status` shows it in any process."""
 
-import json
 import logging
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,11 +7,10 @@ from datetime import datetime, timedelta
 
 from palace_core.clock import Clock
 from palace_core.errors import StoreError
+from palace_core.state import State
 from palace_core.store import Store
 
 log = logging.getLogger("palace")
-
-_PREFIX = "failure:"
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Failures:
     """The parts that are failing, as `status` shows them."""
 
     def __init__(self, store: Store, clock: Clock) -> None:
-        self._store = store
+        self._saved = State(store, "failure")
         self._clock = clock
         self._unsaved: dict[str, Failure] = {}  # for when the store is what failed
 
@@ -44,18 +42,22 @@ class Failures:
                 log.warning("%s failed: %s", name, message, extra={"part": name})
             elif self.within(name, timedelta(seconds=5)):
                 return
-            self._store.put_marks({_PREFIX + name: json.dumps([message, failure.at.isoformat()])})
+            self._saved[name] = [message, failure.at.isoformat()]
         except StoreError:
             self._unsaved[name] = failure
 
     def clear(self, name: str) -> None:
         self._unsaved.pop(name, None)
         with suppress(StoreError):
-            if self._store.mark(_PREFIX + name):
-                self._store.put_marks({_PREFIX + name: None})
+            if name in self._saved:
+                del self._saved[name]
+
+    def note(self, name: str, cause: object) -> None:
+        """Record the part's failure if `cause` is true, and else that it works."""
+        return self.record(name, cause) if cause else self.clear(name)
 
     def get(self, name: str) -> Failure | None:
-        saved = self._store.mark(_PREFIX + name)
+        saved = self._saved.get(name)
         return self._unsaved.get(name) or (_decode(name, saved) if saved else None)
 
     def within(self, name: str, period: timedelta) -> Failure | None:
@@ -64,16 +66,15 @@ class Failures:
         return failure if failure and abs(self._clock() - failure.at) < period else None
 
     def all(self) -> list[Failure]:
-        marks = self._store.marks_under(_PREFIX)
-        saved = (_decode(name.removeprefix(_PREFIX), value) for name, value in marks.items())
+        saved = (_decode(name, value) for name, value in self._saved.read().items())
         return list(({failure.name: failure for failure in saved} | self._unsaved).values())
 
     def erase(self) -> None:
         """A message may quote a memory. Whatever is still broken will be recorded again."""
         self._unsaved.clear()
-        self._store.put_marks(dict.fromkeys(self._store.marks_under(_PREFIX)))
+        self._saved.clear()
 
 
-def _decode(name: str, saved: str) -> Failure:
-    message, at = json.loads(saved)
+def _decode(name: str, saved: list[str]) -> Failure:
+    message, at = saved
     return Failure(name, message, datetime.fromisoformat(at))

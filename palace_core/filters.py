@@ -7,7 +7,7 @@ from typing import Any, TypedDict, cast, get_args
 from palace_core import checks, limits, scopes
 from palace_core.checks import When
 from palace_core.errors import InvalidInputError
-from palace_core.model import CURRENT, RECALLABLE, STANDINGS, STATES, TIERS, Event, State
+from palace_core.model import CURRENT, RECALLABLE, STANDINGS, STATES, TIERS, Event, MemoryState
 from palace_core.store import Condition, Query
 from palace_core.store.query import Operator
 from palace_core.view import View
@@ -80,7 +80,7 @@ def to_query(view: View, filters: Filters) -> Query:
 
     in_the_past = "as_of" in given or "known_at" in given
     history = checks.flag("history", given.get("history", False))
-    states: tuple[State, ...] = RECALLABLE if in_the_past or history else CURRENT
+    states: tuple[MemoryState, ...] = RECALLABLE if in_the_past or history else CURRENT
     fields.setdefault("states", states)
     if not set(fields["states"]) <= set(RECALLABLE) and not view.sees_hidden:
         view.require_trust("read what is forgotten or in quarantine")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from palace_core.agents.hosts import Host
     from palace_core.agents.tools import ToolRegistrar
     from palace_core.chat import ChatModel
-    from palace_core.context.sections import ContextRequest, PromptRequest, Section
+    from palace_core.context.sections import Context, ContextRequest, PromptRequest, Section
     from palace_core.interfaces import (
         ChatSource,
         Embedder,
@@ -28,9 +29,14 @@ if TYPE_CHECKING:
     )
     from palace_core.model import Event, Memory
     from palace_core.palace import Palace
+    from palace_core.recall.aliases import Alias
     from palace_core.recall.question import Period, Question
+    from palace_core.recall.retriever import Retriever
+    from palace_core.services import ServiceRegistrar
+    from palace_core.services.transfer import ImportReport
     from palace_core.settings import Config
     from palace_core.store import Store
+    from palace_core.view import View
     from palace_core.write.draft import Draft
     from palace_core.write.receipts import Finding
 
@@ -47,8 +53,26 @@ def register_settings(register: Callable[[str, type], None]) -> None:
 
 
 @hookspec
+def register_services(
+    register: ServiceRegistrar,
+    view: View,
+    retriever: Callable[[View], Retriever],
+    open_replica: Callable[[Path], Retriever],
+) -> None:
+    """`register(Interface, make)`. `palace.service(Interface)` then returns `make(its view)`.
+
+    It is called once, as a palace opens, with the owner's `view`. Later, `retriever` gives a view's
+    indexes and models, and `open_replica` opens a second store that shares those models.
+
+    If `make` fails, its caller gets the error.
+    """
+
+
+@hookspec
 def register_stores(register: Callable[[str, Callable[[str], Store]], None]) -> None:
     """`register(scheme, open)`. `open(url)` is called when `database_url` has that scheme.
+
+    The scheme "" is the default store, and is given the home folder in place of a URL.
 
     If `open` fails, the palace does not open.
     """
@@ -150,6 +174,15 @@ def prompt_sections(palace: Palace, request: PromptRequest) -> Iterable[Section]
 
 
 @hookspec
+def after_context(palace: Palace, caller: Caller, context: Context, prompt: str | None) -> None:
+    """A host is given this context, which may be empty: for a prompt, or with None on waking.
+
+    The host waits, so a write to a locked store raises at once. It is not called during a pause,
+    or for a read-only caller. If it fails, the host gets the context all the same.
+    """
+
+
+@hookspec
 def profile_lines(palace: Palace) -> Iterable[Memory] | None:
     """What holds now about the view's person or project, for `Palace.profile`.
 
@@ -183,6 +216,14 @@ def check_write(draft: Draft, palace: Palace) -> Iterable[Finding] | None:
 
 
 @hookspec
+def kinds_to_approve() -> Iterable[str] | None:
+    """Kinds of memory that tell an agent what to do, and so wait in review, whoever wrote them.
+
+    Until it is approved, such a memory is in no context. If it fails, they are like any other.
+    """
+
+
+@hookspec
 def record_actions(palace: Palace, caller: Caller, messages: Sequence[Message]) -> None:
     """Keep what matters of these messages' actions, which may have been handed over before.
 
@@ -193,6 +234,14 @@ def record_actions(palace: Palace, caller: Caller, messages: Sequence[Message]) 
 @hookspec
 def query_periods(query: str, now: datetime) -> Iterable[Period] | None:
     """The stretch of time that a query names, such as "last week". Recall favours the first.
+
+    If it fails, recall goes on without.
+    """
+
+
+@hookspec
+def query_aliases(view: View, question: Question) -> Iterable[Alias] | None:
+    """Other names for what the question names. A memory that uses one counts as using that name.
 
     If it fails, recall goes on without.
     """
@@ -219,6 +268,38 @@ def ranking_signals() -> Iterable[Signal] | None:
 @hookspec
 def after_commit(palace: Palace, events: Sequence[Event]) -> None:
     """React to changes, in order and at least once. If it raises, it gets the same events again."""
+
+
+@hookspec
+def after_operation(operation: str, seconds: float, error: str | None) -> None:
+    """Count or trace a "recall", or a conversation's step, such as "start" or "capture".
+
+    `error` is the name of what it raised, if anything. If the hook fails, nothing else does.
+    """
+
+
+@hookspec
+def before_import(view: View, memory: Memory, is_imported: Callable[[str], bool]) -> None:
+    """A memory of an export is about to be added. `is_imported(id)` says what else the export has.
+
+    If it raises, the import stops, and can be repeated.
+    """
+
+
+@hookspec
+def after_import(view: View, report: ImportReport) -> None:
+    """Finish what `before_import` began, also in an earlier import that was cut short.
+
+    If it raises, the import stops, and can be repeated.
+    """
+
+
+@hookspec
+def erase_scope(palace: Palace, scope: str) -> Iterable[str] | None:
+    """Drop what you keep about a scope, in the transaction that erases it. `palace` is the owner's.
+
+    Return a line for each place outside it that may hold its data. If it raises, nothing is erased.
+    """
 
 
 @hookspec

@@ -18,13 +18,13 @@ from palace_core.store.batches import Batch
 
 if TYPE_CHECKING:
     from palace_core.agents.callers import Caller
+    from palace_core.agents.logged import Chat, Visit
     from palace_core.embedding.codec import Floats
     from palace_core.embedding.vectors import Vectors
-    from palace_core.ingest.chats import Chat, Visit
     from palace_core.palace import Palace
     from palace_core.recall.pool import Pool, Scores
     from palace_core.recall.question import Question
-    from palace_core.transfer.report import ImportReport
+    from palace_core.services.transfer import ImportReport
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,13 @@ class Index(ABC):
     def reset(self) -> None:
         """Destroy everything held, and go back to `START`. Erasure relies on this."""
 
+    def drop(self, serials: Collection[int]) -> None:
+        """Leave no trace of what these memories held before an erasure. Some may still exist.
+
+        It runs under the same lock as `apply`, whether or not that has had the erasure's events.
+        """
+        self.reset()
+
     def serials(self) -> set[int] | None:
         """Those that it holds, for the health check. None if it cannot say."""
         return None
@@ -152,9 +159,15 @@ class System:
     batch_size: int = 200
     feeds_context: bool = False
     """If it follows every write, it gets a moment to catch up before a model is given a context."""
+    embeds: bool = False
+    """It waits for the embedding model, so `catch_up(embed=False)` does not wait for it."""
 
     def run(self, palace: Palace, work: Work) -> None:
         """Deal with one batch. The cursor moves at `work.commit()`, or else on return."""
+
+    def has_work(self, palace: Palace) -> bool:
+        """Whether to `run` with an empty batch, for work that it has put off. It must be quick."""
+        return False
 
     def finish(self, palace: Palace, work: Work) -> None:
         """Called after a run's last batch, even if it had none. `work.commit()` ends the run."""
@@ -232,6 +245,10 @@ class Source(ABC):
     @abstractmethod
     def read(self, path: Path) -> Reading:
         """Raise `InvalidInputError` to skip the file with that reason."""
+
+    def cut(self, path: Path, reading: Reading) -> Reading:
+        """Given what `read` found, with its texts redacted. A cut made here hides no secret."""
+        return reading
 
 
 class TextSource(Source):

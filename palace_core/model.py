@@ -7,17 +7,17 @@ from datetime import datetime, timedelta
 from typing import Any, Literal, NewType, TypeVar, get_args
 
 Standing = Literal["advisory", "candidate", "authoritative"]
-State = Literal["active", "superseded", "archived", "forgotten", "quarantined"]
+MemoryState = Literal["active", "superseded", "archived", "forgotten", "quarantined"]
 Tier = Literal["working", "episodic", "semantic", "procedural"]
 Actor = Literal["person", "agent", "system", "import"]
 
 STANDINGS: tuple[Standing, ...] = get_args(Standing)  # lowest first
-STATES: tuple[State, ...] = get_args(State)
+STATES: tuple[MemoryState, ...] = get_args(MemoryState)
 TIERS: tuple[Tier, ...] = get_args(Tier)
 ACTORS: tuple[Actor, ...] = get_args(Actor)
 
-CURRENT: tuple[State, ...] = ("active", "archived")
-RECALLABLE: tuple[State, ...] = (*CURRENT, "superseded")
+CURRENT: tuple[MemoryState, ...] = ("active", "archived")
+RECALLABLE: tuple[MemoryState, ...] = (*CURRENT, "superseded")
 
 CLOCK_SKEW = timedelta(minutes=5)
 """A time that is no further ahead than this is taken for now, by another clock."""
@@ -30,8 +30,6 @@ APPLICATION_STATE = "application-state"
 
 RECORDS = ("entity", "link", APPLICATION_STATE)
 """The kinds that say what they say in their `data`, and not in a wording."""
-
-SKILL = "skill"
 
 CORRECTION, REPEAT = "correction", "repeat"
 """The flags of a memory that says nothing new, though it supersedes another."""
@@ -110,7 +108,7 @@ class Memory:
     searchable: bool = True
 
     # How it stands. Only an event changes these.
-    state: State = "active"
+    state: MemoryState = "active"
     standing: Standing = "authoritative"
     revision: int | None = None
     lines: tuple[int, int] | None = None
@@ -156,9 +154,9 @@ class Memory:
         return CORRECTION in self.flags or REPEAT in self.flags
 
     @property
-    def is_unapproved_skill(self) -> bool:
-        """A skill tells an agent what to do, so until approved it is shown only on request."""
-        return self.kind == SKILL and self.standing != "authoritative"
+    def is_suspicious(self) -> bool:
+        """A guard found that it tries to instruct a model, by a kind that begins "injection"."""
+        return any(flag.startswith("injection") for flag in self.flags)
 
     @property
     def belongs_in_indexes(self) -> bool:

@@ -3,10 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from palace_core import checks, scopes
 from palace_core.agents.hosts import FileChange, Host, Installation, Plan
 from palace_core.agents.lazy import LazyPalace
+from palace_core.agents.logged import Chat, LoggedMessage, Visit
 from palace_core.agents.tools import DEFAULT_SET, ToolRegistrar
 from palace_core.agents.users import NO_USER, checked_user, user_for
+from palace_core.archives import unpacked
+from palace_core.blobs import ENCODED_DATA, without_blobs
 from palace_core.chat import CHAT_PROMPT_TOKENS, BadReplyError, ChatModel, lending
 from palace_core.checks import unknown_name
 from palace_core.clock import Deadline, hurried, time_left
@@ -28,7 +32,6 @@ from palace_core.files import (
 )
 from palace_core.git import repository_of, run_git
 from palace_core.hookspecs import hookimpl
-from palace_core.ingest.chats import Chat, LoggedMessage, Visit
 from palace_core.interfaces import (
     ChatSource,
     Embedder,
@@ -52,20 +55,30 @@ from palace_core.plugins import boundary
 from palace_core.recall import bm25
 from palace_core.recall.question import Period, Question
 from palace_core.recall.small_talk import is_small_talk
-from palace_core.recall.terms import STOP_WORDS, query_terms, term_of, terms_of
+from palace_core.recall.terms import (
+    STOP_WORDS,
+    language_of,
+    possible_stems,
+    query_terms,
+    term_of,
+    terms_of,
+)
 from palace_core.recall.terms import VERSION as TERMS_VERSION
 from palace_core.scopes import EVERYWHERE, Area, owner_of
+from palace_core.services import ServiceRegistrar
+from palace_core.services.repairs import Symptom
+from palace_core.services.tokens import Tokens
 from palace_core.settings import Config, find_home
 from palace_core.settings_tables import SettingsTable, Tunable, setting
+from palace_core.state import State
 from palace_core.store import Condition, Query, StaleCursorError, Store
 from palace_core.store.batches import Batch
 from palace_core.store.masked import HIDDEN_FOLDER
-from palace_core.store.sql import Dialect, SqlStore
-from palace_core.transfer.archives import unpacked
 from palace_core.upkeep.locks import awaited_lock
-from palace_core.upkeep.repairs import Symptom
 from palace_core.upkeep.scratch import scratch_folder
+from palace_core.view import View
 from palace_core.write.draft import Draft
+from palace_core.write.versions import BECAME
 
 if TYPE_CHECKING:
     from palace_core.embedding.codec import Floats, Integers
@@ -80,8 +93,10 @@ else:
 
 
 __all__ = [
+    "BECAME",
     "CHAT_PROMPT_TOKENS",
     "DEFAULT_SET",
+    "ENCODED_DATA",
     "EVERYWHERE",
     "HIDDEN_FOLDER",
     "NO_USER",
@@ -103,7 +118,6 @@ __all__ = [
     "ContextRequest",
     "Cursor",
     "Deadline",
-    "Dialect",
     "Draft",
     "Embedder",
     "FileChange",
@@ -130,25 +144,29 @@ __all__ = [
     "Scoped",
     "Scores",
     "Section",
+    "ServiceRegistrar",
     "SettingsTable",
     "Signal",
     "Site",
     "Source",
-    "SqlStore",
     "StaleCursorError",
+    "State",
     "Store",
     "Symptom",
     "System",
     "TextSource",
+    "Tokens",
     "ToolRegistrar",
     "Tunable",
     "Vectors",
+    "View",
     "Visit",
     "Work",
     "awaited_lock",
     "bm25",
     "boundary",
     "checked_user",
+    "checks",
     "code_block",
     "count_tokens",
     "create_private_file",
@@ -159,10 +177,12 @@ __all__ = [
     "hookimpl",
     "hurried",
     "is_small_talk",
+    "language_of",
     "lending",
     "make_private_folder",
     "open_text",
     "owner_of",
+    "possible_stems",
     "query_terms",
     "quote",
     "quote_name",
@@ -171,6 +191,7 @@ __all__ = [
     "replace_file",
     "repository_of",
     "run_git",
+    "scopes",
     "scratch_folder",
     "setting",
     "shorten",
@@ -181,6 +202,7 @@ __all__ = [
     "unknown_name",
     "unpacked",
     "user_for",
+    "without_blobs",
     "without_controls",
     "write_atomically",
 ]

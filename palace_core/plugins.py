@@ -96,7 +96,7 @@ class Plugins:
     ) -> dict[str, Any]:
         """What plugins pass to `register`, by name.
 
-        That is a named object, a name and an object, or else what `make` makes a named object of.
+        That is a named object, a name or class and an object, or the arguments of `make`.
         """
         everything: dict[str, Any] = {}
         for plugin, implementation in self.implementations(hook).items():
@@ -119,7 +119,8 @@ def _register(
     registry: dict[str, Any], make: Callable[..., Any] | None, /, *given: Any, **options: object
 ) -> None:
     parts = [make(*given, **options)] if make else given
-    registry[parts[0] if len(parts) == 2 else parts[0].name] = parts[-1]
+    name = parts[0] if len(parts) == 2 else parts[0].name
+    registry[name.__name__ if isinstance(name, type) else name] = parts[-1]
 
 
 def _call(

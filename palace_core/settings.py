@@ -77,7 +77,8 @@ class Settings(SettingsTable):
     )
     embedding_model: str = setting(
         "Xenova/all-MiniLM-L6-v2",
-        'The model, as NAME, a folder or PROVIDER:NAME. "none" recalls by keywords alone.',
+        'The model, as NAME, a folder or PROVIDER:NAME. "none" recalls by keywords alone. '
+        "Unset, a store that is not in English moves to a multilingual one.",
     )
     rerank_model: str = setting(
         "cross-encoder/ms-marco-MiniLM-L6-v2",
@@ -168,6 +169,10 @@ class Config:
     def table(self, name: str, model: type[Table]) -> Table:
         """A plugin's settings: `[name]` in the file, `PALACE_NAME_*`, or an argument `name={}`."""
         return self._build(model, name, _part(self._file, name), _part(self._arguments, name))
+
+    def is_set(self, key: str) -> bool:
+        """Whether the user has given this one of the core's settings, even as its default."""
+        return key in self._arguments or key in self._file or key in _variables("", Settings)
 
     def _read(self) -> dict[str, Any]:
         try:

@@ -38,14 +38,21 @@ class Status:
     chat_model: str | None
     chat_usage: str | None = None
     """How much of the chat model's daily cap is used, if it has one."""
+    next_model: str | None = None
+    """The model to which the store moves, once it is downloaded."""
+    model_reason: str | None = None
+    """Why Palace has moved, or moves, to another model than its default."""
 
     def to_dict(self) -> dict[str, Any]:
         failures = [asdict(each) | {"at": each.at.isoformat()} for each in self.failures]
         return asdict(self) | {"failures": failures}
 
 
-def status(engine: Engine, view: View) -> Status:
+def status(engine: Engine, view: View, counts: bool = True) -> Status:
     backend = view.backend
+    engine.follow_model()
+    default = engine.default_model
+    awaited = None if default.model is None or default.installed() else default.model.name
     backlogs: dict[str, int] = {}
     for follower in engine.upkeep.followers():
         with boundary() as fault:
@@ -60,7 +67,11 @@ def status(engine: Engine, view: View) -> Status:
         usage = engine.chat.model.usage() if engine.chat.model else None
     _ = backend.sources, engine.tools  # which register on first use, and may fail to
     models = [each for each in (engine.chat, engine.reranking, engine.vectors) if each]
-    failures = [f for f in backend.failures.all() if not any(m.is_outdated(f) for m in models)]
+    failures = [
+        each
+        for each in backend.failures.all()
+        if each.name == f"download:{awaited}" or not any(m.is_outdated(each) for m in models)
+    ]
     failures += [
         Failure(f"plugin:{name}", reason, backend.now())
         for name, reason in backend.plugins.failed.items()
@@ -77,8 +88,8 @@ def status(engine: Engine, view: View) -> Status:
         home=str(backend.home),
         store=backend.store.location,
         format_version=backend.store.format_version,
-        memories=backend.store.tally(view.query(), "state"),
-        to_review=sum(count(query) for query in review.queries(view)),
+        memories=backend.store.tally(view.query(), "state") if counts else {},
+        to_review=sum(count(query) for query in review.queries(view)) if counts else 0,
         model=engine.vectors.model.name if engine.vectors else None,
         model_installed=installed,
         backlogs=backlogs,
@@ -87,6 +98,8 @@ def status(engine: Engine, view: View) -> Status:
         paused=paused_places(backend.store) if view.areas == EVERYWHERE else [],
         chat_model=engine.chat.model.name if engine.chat.model else None,
         chat_usage=usage,
+        next_model=awaited,
+        model_reason=default.reason,
     )
     return _for_a_remote_caller(whole) if view.is_remote else whole
 
@@ -100,6 +113,8 @@ def _for_a_remote_caller(whole: Status) -> Status:
         model=whole.model and _HIDDEN,
         chat_model=whole.chat_model and _HIDDEN,
         chat_usage=None,
+        next_model=None,
+        model_reason=None,
         backlogs={},
         plugins={},
         failures=[replace(each, name=without_cause(each.name)) for each in whole.failures],

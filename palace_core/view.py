@@ -13,7 +13,9 @@ from palace_core.errors import InvalidInputError, NotAllowedError, NotFoundError
 from palace_core.model import START, Actor, Event, Memory, Standing, assemble, new_id
 from palace_core.scopes import EVERYWHERE, ROOT, Area
 from palace_core.settings import Settings
+from palace_core.state import State, in_scope
 from palace_core.store import Query, Store
+from palace_core.user_settings import UserSettings
 
 if TYPE_CHECKING:
     from palace_core.palace import Palace
@@ -59,11 +61,18 @@ class View:
     def settings(self) -> Settings:
         return self.backend.settings
 
+    @property
+    def user(self) -> UserSettings:
+        return UserSettings(self)
+
     def now(self) -> datetime:
         return self.backend.now()
 
     def transaction(self) -> AbstractContextManager[None]:
         return self.backend.transaction()
+
+    def state(self, name: str) -> State:
+        return in_scope(self.backend.store, name, self.scope)
 
     @property
     def standing(self) -> Standing:
@@ -81,12 +90,20 @@ class View:
         """Whether it may read what is forgotten or in quarantine."""
         return self.is_trusted or not (self.actor == "agent" or self.serves_a_model)
 
+    def needs_approval(self, memory: Memory) -> bool:
+        """Whether it is shown only on request, until a person approves it."""
+        return memory.standing != "authoritative" and memory.kind in self.backend.kinds_to_approve
+
     def require_trust(self, action: str) -> None:
         if not self.is_trusted:
             raise NotAllowedError(
                 f"Only a person may {action}. Ask them to do it with the palace command"
                 + (" on the server." if self.is_remote else ", or to set trust_agents.")
             )
+
+    def require_owner(self, action: str) -> None:
+        if (self.actor, self.scope, self.areas) != ("person", ROOT, EVERYWHERE):
+            raise NotAllowedError(f"Only a person with the whole store may {action}.")
 
     def require_local(self) -> View:
         if self.is_remote:
@@ -117,7 +134,7 @@ class View:
         return scope
 
     def moment(self, label: str, value: object) -> datetime | None:
-        return None if value is None else checks.moment(label, value, self.settings.zone)
+        return None if value is None else checks.moment(label, value, self.user.zone)
 
     def find(self, memory_id: object) -> Memory | None:
         return self.store.first(self.query(ids=[checks.name("id", memory_id)]))

@@ -13,15 +13,15 @@ from typing import Any
 import click
 
 from palace_cli import main
-from palace_cli.commands.features import ToolSet, command_name
+from palace_cli.commands.tools import ToolSet, command_name
 from palace_cli.group import COMMANDS
 from palace_cli.options import filter_options
 from palace_core import Tool, hookspecs
 from palace_core.agents.tools import registered_tools
-from palace_core.configuring.catalogue import Catalogue
 from palace_core.plugin import DEFAULT_SET
 from palace_core.plugins import Plugins
 from palace_core.settings import Config
+from palace_providers.configuring.catalogue import Catalogue
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "reference"
 NOTICE = "<!-- Written by `make docs`. To change this page, change the code that it describes. -->"

@@ -11,6 +11,7 @@ from palace_core import Palace
 from palace_core.testing import FakeClock, FakeEmbedder
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+os.environ["PALACE_MULTILINGUAL_MODEL"] = "none"  # also for fixtures that outlive one test
 
 
 def unavailable(reason):
@@ -24,6 +25,7 @@ def _private_environment(tmp_path, monkeypatch):
     for name in [name for name in os.environ if name.startswith("PALACE_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PALACE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PALACE_MULTILINGUAL_MODEL", "none")  # see `multilingual_model`
 
 
 @pytest.fixture
@@ -94,6 +96,22 @@ def real_model():
     except UnavailableError as error:
         unavailable(f"This needs the embedding model: {error}")
     return {"embedding_model": MINILM, "model_wait": 120}
+
+
+@pytest.fixture
+def multilingual_model(real_model, monkeypatch):
+    """Lets a store move to the real multilingual model, of 480 MB. Mark the test `quality`."""
+    from palace_core import UnavailableError
+    from palace_providers.models.onnx import OnnxEmbedder
+    from palace_providers.models.profiles import MULTILINGUAL
+
+    monkeypatch.delenv("PALACE_MULTILINGUAL_MODEL")
+    try:
+        if not (model := OnnxEmbedder(MULTILINGUAL)).is_installed():
+            model.install()
+    except UnavailableError as error:
+        unavailable(f"This needs the multilingual model: {error}")
+    return MULTILINGUAL
 
 
 @pytest.fixture(scope="session")

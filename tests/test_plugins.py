@@ -1,12 +1,15 @@
 """Loading plugins, and the hooks that act."""
 
+import ast
 import re
+from importlib.metadata import entry_points
 from itertools import permutations
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+import palace_core
 from palace_core import Finding, hookimpl
 from palace_core.plugin import Signal
 
@@ -200,16 +203,50 @@ def test_after_commit_may_use_the_palace_without_being_entered_again(
     assert palace.list(kind="echo")[0].actor == "system"
 
 
-def test_built_in_plugins_and_integrations_use_only_public_names():
-    project = Path(__file__).parents[1]
-    # The command is Palace's own front end, and `palace setup` loads the hosts' plugins.
-    exempt = ("integrations/palace_cli/", "integrations/palace_hosts/installing.py")
-    private = re.compile(r"^\s*(?:from|import) palace_core\.(?!plugin\b)", re.MULTILINE)
-    modules = [
-        each
+PROJECT = Path(__file__).parents[1]
+
+
+def imports_in(folder):
+    """Each module, with each module or name that it imports."""
+    for path in (PROJECT / folder).rglob("*.py"):
+        module = ".".join(path.relative_to(PROJECT / folder).with_suffix("").parts)
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                yield from ((module, f"{node.module}.{each.name}") for each in node.names)
+            elif isinstance(node, ast.Import):
+                yield from ((module, each.name) for each in node.names)
+
+
+def test_built_in_plugins_and_integrations_use_only_what_the_manual_opens_to_all():
+    manual = (PROJECT / "docs" / "plugins.md").read_text(encoding="utf-8")
+    table = manual.partition("| For | Modules |")[2].split("\n\n")[0]
+    modules = [f"palace_core.{name}." for name in ("plugin", *re.findall(r"`([\w.]+)`", table))]
+    promised = {f"palace_core.{name}" for name in palace_core.__all__}
+    used = [
+        (module, name)
         for folder in ("providers", "integrations")
-        for each in (project / folder).rglob("*.py")
-        if not each.relative_to(project).as_posix().startswith(exempt)
+        for module, name in imports_in(folder)
+        if name.startswith("palace_core.") and name not in promised
     ]
-    assert modules
-    assert [each.name for each in modules if private.search(each.read_text(encoding="utf-8"))] == []
+    assert used
+    assert [
+        (module, name)
+        for module, name in used
+        if not f"{name}.".startswith(tuple(modules)) or "._" in name
+    ] == []
+
+
+def test_no_provider_imports_a_plugin():
+    plugins = {each.module for each in entry_points(group="palace")}
+    assert "palace_providers.guards.secrets" in plugins
+    assert [
+        (module, name)
+        for module, name in imports_in("providers")
+        for plugin in plugins
+        if not module.startswith(f"{plugin}.")
+        if name == plugin or (name.rpartition(".")[0] == plugin and not find_module(name))
+    ] == []
+
+
+def find_module(name):
+    return any((PROJECT / "providers").glob(name.replace(".", "/") + ".py"))

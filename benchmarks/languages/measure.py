@@ -1,6 +1,8 @@
 """Recall in and across English and Chinese, on thirty model-written, model-labelled notes.
 
-Usage: python benchmarks/languages/measure.py MODEL...
+Usage: python benchmarks/languages/measure.py [MODEL...]
+
+With no model named, it measures the default settings.
 """
 
 import csv
@@ -31,7 +33,8 @@ def history(notes: str) -> History:
 
 
 if __name__ == "__main__":
-    for model, notes in product(sys.argv[1:], LANGUAGES):
-        result = evaluate([history(notes)], embedding_model=model, model_wait=600)
+    for model, notes in product(sys.argv[1:] or ["default"], LANGUAGES):
+        chosen = {} if model == "default" else {"embedding_model": model}
+        result = evaluate([history(notes)], model_wait=600, **chosen)
         for asked, figures in result.by_kind.items():
             print(f"{model}: {notes} notes, {asked} questions: recall@5 {figures.recall_at_5:.2f}")

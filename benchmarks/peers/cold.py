@@ -100,7 +100,7 @@ def serve(system: System, folder: Path, questions: Sequence[str]) -> tuple[float
         send("tools/list", 2)
         first = send("tools/call", 3, name=tool, arguments={"query": questions[0], limit: K})
         seconds = time.perf_counter() - start
-        if len(first["content"][0]["text"]) < _LEAST_REPLY:
+        if len(first["content"][-1]["text"]) < _LEAST_REPLY:
             raise system.failure(f"its first search, which gave {first}")
         for number, question in enumerate(questions[1:], start=4):
             send("tools/call", number, name=tool, arguments={"query": question, limit: K})

@@ -16,8 +16,8 @@ from palace_core.model import new_id
 from palace_providers.evaluation.scoring import History
 
 _STEP = 2000
-UNNEEDED = ["secrets", "injection", "validator"]
-"""They check writes, which is not what these stores measure."""
+UNNEEDED = ["secrets", "injection", "validator", "statements"]
+"""They read each write, which is not what these stores measure."""
 
 
 def build(histories: Sequence[History], size: int, synthetic: bool, afresh: bool) -> Path:
@@ -43,7 +43,7 @@ def build(histories: Sequence[History], size: int, synthetic: bool, afresh: bool
 
 def _add_directly(palace: Palace, items: Iterable[corpus.Item], stored: int) -> int:
     """Rows and events like those of the first real write, without the checks that cost most."""
-    view, (first,) = palace._view, palace.list(kind="turn", order="written", limit=1)
+    view, (first,) = palace.view, palace.list(kind="turn", order="written", limit=1)
     changes = palace.events(first.id)[0].changes
     with palace.transaction():
         for item in items:

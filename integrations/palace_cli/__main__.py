@@ -1,3 +1,3 @@
-from palace_cli import main
+from palace_cli import run
 
-main(prog_name="palace")
+run()

@@ -71,6 +71,6 @@ def hosts(home: Path) -> Iterable[str]:
 
 @_completer
 def settings(home: Path) -> Iterable[str]:
-    from palace_core.configuring.catalogue import Catalogue
+    from palace_providers.configuring.catalogue import Catalogue
 
     return [setting.name for setting in Catalogue.of(home).reference()]

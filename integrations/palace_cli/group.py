@@ -58,7 +58,7 @@ COMMANDS = {
         "trust": ".project:trust",
     },
     "Features": {
-        name: f".features:{name}"
+        name: f".tools:{name}"
         for name in (
             "components",
             "wings",
@@ -88,6 +88,7 @@ COMMANDS = {
         "completion": ".completion:completion",
     },
     "For hosts": {
+        "serve": ".mcp:serve",
         "mcp": ".mcp:mcp",
         "token": ".token:token",
         "bridge": ".bridge:bridge",
@@ -145,7 +146,7 @@ class _Group(click.Group):
         """A plugin's tool set is a command too."""
         if command := super().get_command(ctx, name):
             return command
-        from palace_cli.commands.features import ToolSet
+        from palace_cli.commands.tools import ToolSet
 
         with explained():
             toolset = ToolSet(name, "A plugin's tools.")

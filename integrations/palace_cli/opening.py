@@ -73,9 +73,11 @@ def user_settings() -> Settings:
     return Config(home_folder(), {}).settings
 
 
-def patience() -> dict[str, float]:
+def download_timeout() -> dict[str, float]:
     """Settings under which the model's download can finish, unless the user has set a limit."""
-    from palace_core.settings import Config, Editor, Settings
+    from palace_core import Settings
+    from palace_core.plugin import Config
+    from palace_core.settings import Editor
 
     origin = Editor(Config(home_folder(), {})).origin("", Settings, "model_wait")
     return {"model_wait": _DOWNLOAD_WAIT} if origin == "default" else {}
@@ -108,7 +110,7 @@ def tracebacks_shown() -> Iterator[None]:
 
 def note_if_empty(palace: Palace) -> None:
     """A mistyped --home makes a new store, in which nothing is ever found."""
-    from palace_core.model import STATES
+    from palace_core.plugin import STATES
 
     if not palace.count(at_most=1, state=STATES):
         note(f"The store in {palace.home} is empty. `palace remember` and `palace ingest` fill it.")

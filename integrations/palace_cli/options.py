@@ -68,7 +68,7 @@ def given(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def text_of(words: tuple[str, ...]) -> str:
     """The words as one text, or standard input for a lone "-"."""
-    from palace_core.decoding import decode
+    from palace_core.plugin import decode
 
     if words == ("-",):
         return decode(_standard_input()).removesuffix("\n")

@@ -54,6 +54,13 @@ def _check_store(home: Path) -> Check:
             f"The model {status.model} is not downloaded, so recall is by keywords only. "
             "`palace reindex` fetches it once there are memories."
         )
+    if status.next_model:
+        check.notes.append(
+            f"Palace moves to {status.next_model}, as {status.model_reason}. "
+            "`palace reindex` fetches it now."
+        )
+    elif status.model_reason:
+        check.notes.append(f"Palace has moved to {status.model}, as {status.model_reason}.")
     for folder in status.paused:
         resume = command_line(("palace", "resume", *(("--folder", folder) if folder else ())))
         check.notes.append(f"Capture is paused in {folder or 'every folder'}. Undo: `{resume}`.")

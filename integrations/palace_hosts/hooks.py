@@ -2,6 +2,9 @@
 
 import math
 import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import Path
 
@@ -32,10 +35,30 @@ def open_store(home: str | None) -> Palace:
         return Palace.open(home, background=False, download_models=False)
 
 
+@dataclass(frozen=True)
+class Delivery:
+    """An event that a warm process has taken, and that its hook may have to take over."""
+
+    began: float
+    tell: Callable[[str], None] = lambda _: None
+    """Hands the hook a context, as that now counts as shown. It raises if the hook has left."""
+    told: Sequence[str] = ()
+    """For the hook that takes over: all that it was handed."""
+
+    def identified(self, message: Message) -> Message:
+        at = datetime.fromtimestamp(self.began, UTC)
+        # An action is known again by its time.
+        when = at if self.told and message.action else None
+        return replace(message, id=at.isoformat(), at=when)
+
+
 class Hook:
     """Handles one event of one host."""
 
-    def __init__(self, palace: Palace, host: str, event: HookEvent) -> None:
+    def __init__(
+        self, palace: Palace, host: str, event: HookEvent, delivery: Delivery | None = None
+    ) -> None:
+        self._delivery = delivery
         self._palace, self._event, self._reader = palace, event, ADAPTERS[host].reader
         self._transcript = Path(event.transcript_path) if event.transcript_path else None
         self._conversation = palace.conversation(
@@ -91,16 +114,16 @@ class Hook:
         budget = min(self._palace.settings.wake_up_budget, MOST_TOKENS)
         context = self._conversation.start(budget, resumed=source == "resume")
         is_awake = source == "startup" and os.environ.get(WOKEN) == self._conversation.caller.host
-        return "" if is_awake else context
+        return self._told("" if is_awake else context)
 
     def _prompt(self) -> str:
         prompt = (self._reader.typed if self._reader else str.strip)(self._event.prompt)
         budget = min(self._palace.settings.recall_budget, MOST_TOKENS)
-        context = self._conversation.recall(prompt, budget=budget)
+        context = self._told(self._conversation.recall(prompt, budget=budget))
         # Captured now, as an interrupted turn has no Stop.
         if prompt and self._event.source in ("", "user") and not self._event.agent_id:
             with self._conversation.attempt("prompt"):
-                bookmark, message = self._bookmark(), Message("user", prompt)
+                bookmark, message = self._bookmark(), self._new(Message("user", prompt))
                 if self._stored([message], just_said=True):
                     bookmark.note(message)
                     self._save(bookmark)
@@ -116,23 +139,27 @@ class Hook:
             return ""
         known = errors.fixed_before(self._conversation.palace, action)
         if not self._transcript:
-            self._stored([Message("tool", "", action=action)])
+            self._stored([self._new(Message("tool", "", action=action))])
         bookmark, told = self._bookmark(), f"{event.agent_id}:{known and known.key}"
         if known is None or told in bookmark.told:
             return ""
+        hint = self._told(errors.hint(self._conversation.palace, known))
         bookmark.told.append(told)
         self._save(bookmark)
-        return errors.hint(self._conversation.palace, known)
+        return hint
 
     def _capture(self, reply: str = "", at_most: float = _CHARACTERS_AT_ONCE) -> None:
         """What the transcript has gained, and the `reply` that it may not have yet."""
         bookmark = self._bookmark()
         new = self._new_turns(bookmark)
-        turns = new.in_order()
+        # A log can lag behind its host, and a result means nothing without its call.
+        running = None if math.isinf(at_most) else new.running
+        end = new.end if running is None else running
+        turns = [turn for turn in new.in_order() if running is None or turn.offset < running]
         if not self._palace.settings.capture_scheduled:
             turns = [turn for turn in turns if not turn.is_scheduled]
             reply = "" if new.is_scheduled else reply
-        latest = [Message("assistant", reply)] if reply else []
+        latest = [self._new(Message("assistant", reply))] if reply else []
         count = min(
             sum(size < at_most for size in accumulate(map(_size, turns), initial=0)), len(turns)
         )
@@ -148,7 +175,7 @@ class Hook:
         succeeded = self._stored([*messages, *latest])
         if reply and not succeeded:
             bookmark.ahead.pop()
-        bookmark.advance(turns[count].offset if count < len(turns) else new.end, succeeded)
+        bookmark.advance(turns[count].offset if count < len(turns) else end, succeeded)
         self._save(bookmark)
 
     def _new_turns(self, bookmark: Bookmark) -> Transcript:
@@ -169,6 +196,16 @@ class Hook:
             result = event.last_assistant_message or said.get("assistant")
             if result and "user" in said:
                 self._conversation.delegated(said["user"], result, agent=event.agent_type)
+
+    def _told(self, context: str) -> str:
+        if self._delivery:
+            self._delivery.tell(context)
+        return context
+
+    def _new(self, message: Message) -> Message:
+        """One that only the event carries, and so has no time to be known by."""
+        self._told("")
+        return self._delivery.identified(message) if self._delivery else message
 
     def _stored(self, messages: list[Message], *, just_said: bool | None = None) -> bool:
         self._conversation.capture(messages, just_said=just_said)

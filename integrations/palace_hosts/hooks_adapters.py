@@ -202,6 +202,14 @@ ADAPTERS = {
 }
 
 
+def read_event(host: str, named: str | None, text: str) -> tuple[str, HookEvent | None]:
+    """The host's own name for the event in a hook's input, and the event if it calls for work."""
+    given = parsed(text) or {}
+    if named and given:
+        given["hook_event_name"] = named
+    return string(given, "hook_event_name"), ADAPTERS[host].event(given)
+
+
 def encoded(output: list[Record]) -> bytes:
     return "".join(f"{json.dumps(each)}\n" for each in output).encode()
 

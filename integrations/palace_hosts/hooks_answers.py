@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from palace_core import Caller, InvalidInputError, Palace, PalaceError
-from palace_core.plugin import Config, make_private_folder
-from palace_hosts.hooks import Hook, open_store
+from palace_core.plugin import make_private_folder
+from palace_hosts.hooks import Delivery, Hook, open_store
 from palace_hosts.hooks_adapters import ADAPTERS
 from palace_hosts.hooks_events import HookEvent
 from palace_hosts.plugin import HookSettings
+
+LEAVING_WORK = ("SessionStart", "Stop", "PreCompact")
+"""After these, indexes and systems catch up."""
 
 _FAILED = "Palace: memory failed. Run `palace doctor` to see why."
 _SEEN_BY_THE_USER = ("SessionStart", "UserPromptSubmit", "Stop")
@@ -26,18 +29,31 @@ class Answer:
     failures: list[str]
 
 
-def answer(home: str | None, host: str, event: HookEvent) -> Answer:
-    context, line = "", ""
+def answer(home: str | None, host: str, event: HookEvent, delivery: Delivery | None) -> Answer:
     try:
         with open_store(home) as palace:
-            hooks = [Hook(palace, host, each) for each in _events(palace, host, event)]
-            context = "\n\n".join(filter(None, [hook.answer() for hook in hooks]))
-            failures = [failure for hook in hooks for failure in hook.failures]
-            count = sum(each.startswith("- ") for each in context.split("\n"))
-            if count and Config(palace.home, {}).table("hooks", HookSettings).announce:
-                line = f"Palace: recalled {count} {'memory' if count == 1 else 'memories'}."
+            return answer_with(palace, host, event, delivery)
     except PalaceError as error:
-        failures = [str(error)]
+        return _answer(event, "", "", [str(error)])
+
+
+def answer_with(palace: Palace, host: str, event: HookEvent, delivery: Delivery | None) -> Answer:
+    hooks = [Hook(palace, host, each, delivery) for each in _events(palace, host, event)]
+    contexts = [hook.answer() for hook in hooks]
+    # What a warm process found counts as shown, so it would not be found again.
+    told = delivery.told if delivery else ()
+    context = "\n\n".join(filter(None, told if any(told) else contexts))
+    count, line = sum(each.startswith("- ") for each in context.split("\n")), ""
+    failures = [failure for hook in hooks for failure in hook.failures]
+    try:
+        if count and palace.config.table("hooks", HookSettings).announce:
+            line = f"Palace: recalled {count} {'memory' if count == 1 else 'memories'}."
+    except PalaceError as error:
+        failures.append(str(error))
+    return _answer(event, context, line, failures)
+
+
+def _answer(event: HookEvent, context: str, line: str, failures: list[str]) -> Answer:
     has_failed = failures and event.hook_event_name in _SEEN_BY_THE_USER
     return Answer(context, _FAILED if has_failed else line, failures)
 

@@ -2,10 +2,10 @@
 
 import os
 import sys
-from typing import BinaryIO
+from io import BufferedReader, BufferedWriter
 
 
-def claim_stdio() -> tuple[BinaryIO, BinaryIO]:
+def claim_stdio() -> tuple[BufferedReader, BufferedWriter]:
     """The process's input and output as bytes, which nothing else can reach from now on.
 
     Whatever else is printed, or written to descriptor 1 by a library or a child process, goes to

@@ -4,10 +4,13 @@ import asyncio
 import logging
 import re
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain_core.callbacks import dispatch_custom_event
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langgraph.runtime import Runtime
 
@@ -72,7 +75,9 @@ class PalaceMiddleware(AgentMiddleware[AgentState[Any], Any]):
         if (background := self._backgrounds.get(turn)) is not None:
             return background
         visible = [message.text for message in request.messages]
-        background = conversation.context(prompt, visible=visible)
+        began, briefing = time.perf_counter(), conversation.briefing(prompt, visible=visible)
+        background = briefing.text
+        _report("recall", conversation, began, memories=len(briefing.ids), tokens=briefing.tokens)
         # Here, other middleware has redacted the user's words, and the model has yet to fail.
         _capture(conversation, thread, newest="user")
         with self._lock:
@@ -109,9 +114,17 @@ def _capture(conversation: Conversation, thread: Sequence[BaseMessage], newest: 
     """A last message with that role is this run's own, even if another run had the same words."""
     said = list(_spoken(thread))
     own = [said.pop()] if said and said[-1].role == newest else []
-    conversation.capture(said, just_said=False)
+    began, stored = time.perf_counter(), conversation.capture(said, just_said=False)
     if own:
-        conversation.capture(own, just_said=True)
+        stored += conversation.capture(own, just_said=True)
+    _report("capture", conversation, began, stored=stored)
+
+
+def _report(step: str, conversation: Conversation, began: float, **counts: int) -> None:
+    """For callbacks, `astream_events` and tracers. It holds no text."""
+    outcome = {"seconds": time.perf_counter() - began, "failed": step in conversation.failed}
+    with suppress(RuntimeError):  # outside a run
+        dispatch_custom_event(f"palace.{step}", counts | outcome)
 
 
 def _spoken(thread: Sequence[BaseMessage]) -> Iterator[Message]:

@@ -1,140 +1,153 @@
 """The routes that show memories: found, listed, waiting for review, or one in full."""
 
-import re
 from collections.abc import Iterable
-from datetime import date, datetime, time
-from typing import Annotated, Any, Literal
+from typing import Annotated, get_args
 
 from pydantic import Field
 
-from palace_core import Memory, NotFoundError, Palace
+from palace_core import InvalidInputError, Memory, Palace
+from palace_core.plugin import RECALLABLE, STATEMENT
 from palace_providers.features.lookups import was_reworded
-from palace_providers.features.wings import NOT_DRAWERS
 from palace_providers.systems.fading.policy import FadingPolicy
-
-Json = dict[str, Any]
-Page = Annotated[int, Field(ge=1, le=10**9)]
-State = Literal["current", "archived", "superseded", "forgotten"]
-Queue = Literal["conflicts", "quarantine", "candidates", "skills"]
+from palace_web import places
+from palace_web.cards import Json, Page, card, page_of, require, stamp, whole
+from palace_web.catalogue import CURRENT, Catalogue, Order, Queue, Rows
+from palace_web.filters import NONE, Filters
+from palace_web.messages import for_people
 
 PAGE = 50
-QUEUES: dict[Queue, Json] = {
-    "conflicts": {"conflicting": True},
-    "quarantine": {"state": "quarantined"},
-    "candidates": {"conflicting": False, "standing": "candidate", "without_kind": "skill"},
-    "skills": {"conflicting": False, "standing": ("advisory", "candidate"), "kind": "skill"},
-}
+MOST_SELECTED = 10_000
+QUEUES: tuple[Queue, ...] = get_args(Queue)
 
-_GLIMPSE = 600
+_MOST_HITS = 1000
 _REVIEW_PAGE = 20
+_SOURCES = 100
 _RELATED = 30
 """Of a memory's versions, events and origins, the last this many are sent."""
 
 
-def card(memory: Memory, text: str | None = None) -> Json:
-    """A memory for a list: without its data, and with `text` or else the start of its own."""
-    if text is None:
-        text = memory.text[:_GLIMPSE] + "…" * (len(memory.text) > _GLIMPSE)
-    text = re.sub(r"\n\s*\n", "\n", text)  # a card has three lines
-    return memory.to_dict() | {"text": text, "data": {}, "linked": memory.linked}
-
-
-def end_of(palace: Palace, day: date | None) -> datetime | None:
-    """A day that the user picks includes all that happened on it."""
-    return datetime.combine(day, time.max, palace.settings.zone) if day else None
-
-
-def paging(total: int, page: int, size: int) -> tuple[Json, int]:
-    """What the pager shows, and the offset. A page past the end, after a removal, is the last."""
-    pages = max(-(-total // size), 1)
-    page = min(page, pages)
-    return {"total": total, "page": page, "pages": pages}, (page - 1) * size
-
-
-def _page(
-    palace: Palace, page: int, size: int, order: str, filters: Json
-) -> tuple[Json, list[Memory]]:
-    pager, offset = paging(palace.count(**filters), page, size)
-    return pager, palace.list(limit=size, offset=offset, order=order, **filters)
+def choices(palace: Palace, rows: Rows, filters: Filters) -> Json:
+    """What each filter offers, counted as the list would be if that were chosen."""
+    anywhere = filters.but(scope="", exact=False, session=None).apply(palace, rows)
+    any_kind = filters.but(kind=None).in_any_state(palace, rows)
+    kinds = filters.but(kind=None).apply(palace, rows).tally("kind")
+    if not filters.queue:  # some kinds are listed only when they are asked for
+        states = list(CURRENT) if filters.state == "current" else filters.state
+        kinds |= any_kind.where(state=states).tally("kind")
+    return {
+        "wings": places.wings(palace, anywhere.tally("scope")),
+        "kinds": list(kinds),
+        "sources": list(filters.but(source=None).apply(palace, rows).tally("source", _SOURCES)),
+        "is_empty": not len(rows),
+    }
 
 
 def search(
-    palace: Palace,
+    catalogue: Catalogue,
     query: str,
-    k: Annotated[int, Field(ge=1, le=200)] = 20,
-    scope: str | None = None,
-    kind: str | None = None,
-    as_of: date | None = None,
-    exact: bool = False,
-    history: bool = False,
+    filters: Filters = NONE,
+    k: Annotated[int, Field(ge=1, le=_MOST_HITS)] = 20,
+    verbatim: bool = False,
 ) -> Json:
-    hits = palace.recall(
-        query, k, exact=exact, scope=scope, kind=kind, as_of=end_of(palace, as_of), history=history
-    )
+    palace = catalogue.palace
+    hits = palace.recall(query, k, exact=verbatim, **filters.for_recall(palace))
     found = [card(h.memory, h.excerpt) | {"score": h.score, "why": dict(h.why)} for h in hits]
-    return {"memories": found, "notes": hits.notes}
+    notes = [for_people(palace, note) for note in hits.notes if not note.startswith("Nothing")]
+    return choices(palace, catalogue.read(), filters) | {"memories": found, "notes": notes}
 
 
 def browse(
-    palace: Palace,
-    page: Page = 1,
-    scope: str | None = None,
-    exact: bool = False,
-    kind: str | None = None,
-    tag: str | None = None,
-    session: str | None = None,
-    state: State = "current",
-    order: Literal["newest", "oldest", "important", "written"] = "newest",
+    catalogue: Catalogue, filters: Filters = NONE, page: Page = 1, order: Order = "newest"
 ) -> Json:
-    filters: Json = {"scope": scope, "exact_scope": exact, "kind": kind, "tags": tag}
-    filters |= {"session": session, "state": None if state == "current" else state}
-    if state == "current" and kind is None:  # what the wings count
-        filters |= {"searchable": True, "without_kind": NOT_DRAWERS}
-    pager, found = _page(palace, page, PAGE, order, filters)
-    return pager | {"memories": list(map(card, found))}
+    palace, rows = catalogue.palace, catalogue.read()
+    pager, found = page_of(filters.apply(palace, rows), order, page, PAGE)
+    return choices(palace, rows, filters) | pager | {"memories": list(map(card, found))}
 
 
-def decisions(palace: Palace, page: Page = 1, scope: str | None = None) -> Json:
-    filters = {"kind": "decision", "scope": scope, "history": True}
-    pager, found = _page(palace, page, PAGE, "newest", filters)
-    shown = [memory for memory in found if not was_reworded(palace, memory)]
-    pager["total"] -= len(found) - len(shown)
-    return pager | {"memories": list(map(card, shown))}
+def matching(
+    catalogue: Catalogue, filters: Filters = NONE, query: str = "", verbatim: bool = False
+) -> dict[str, str]:
+    """The stamps of all that match now. What arrives later is not swept up with them."""
+    palace = catalogue.palace
+    if query.strip():
+        k = MOST_SELECTED + 1 if verbatim else _MOST_HITS
+        hits = palace.recall(query, k, exact=verbatim, **filters.for_recall(palace))
+        found = [hit.memory for hit in hits if not hit.memory.linked]
+    else:
+        everything = catalogue.read()
+        rows = filters.apply(palace, everything)
+        if filters.session:  # with the records of its work
+            rows |= everything.where(record_of=(filters.scope, filters.session), state=[*CURRENT])
+        found = rows.memories("written", limit=MOST_SELECTED + 1)
+    if len(found) > MOST_SELECTED:
+        raise InvalidInputError(
+            f"More than {MOST_SELECTED:,} match. Narrow the filters, and take a part at a time."
+        )
+    return {memory.id: stamp(memory) for memory in found}
 
 
-def review(palace: Palace, queue: Queue, page: Page = 1) -> Json:
-    """Whole texts, as nobody should approve what they have seen only the start of."""
+def decisions(catalogue: Catalogue, filters: Filters = NONE, page: Page = 1) -> Json:
+    palace, filters = catalogue.palace, filters.but(kind="decision", history=True)
+    rows = catalogue.read().where(reworded=False)
+    pager, found = page_of(filters.apply(palace, rows), "newest", page, PAGE)
+
+    def entry(memory: Memory) -> Json:
+        earlier = palace.get(memory.supersedes) if memory.supersedes else None
+        reverses = earlier if earlier and earlier.superseded_by == memory.id else None
+        later = _reversal_of(palace, memory)
+        return card(memory) | {
+            "reversed_by": later and card(later),
+            "reverses": card(reverses) if reverses and not memory.is_rewording else None,
+        }
+
+    return choices(palace, rows, filters) | pager | {"memories": list(map(entry, found))}
+
+
+def _reversal_of(palace: Palace, decision: Memory) -> Memory | None:
+    """What took its place, as that is worded today."""
+    later = palace.get(decision.superseded_by) if decision.superseded_by else None
+    while later and later.superseded_by and was_reworded(palace, later):
+        later = palace.get(later.superseded_by)
+    return later if later and later.state in RECALLABLE else None
+
+
+def review(catalogue: Catalogue, filters: Filters = NONE, page: Page = 1) -> Json:
+    """Whole memories, as nobody should approve what they have seen only a part of."""
+    palace, rows = catalogue.palace, catalogue.read()
+    counts = filters.in_any_state(palace, rows).tally("queue")
+    filters = filters.but(queue=filters.queue or next(filter(counts.get, QUEUES), QUEUES[0]))
 
     def waiting(memory: Memory) -> Json:
-        rival = palace.get(memory.conflicts_with) if memory.conflicts_with else None
-        return memory.to_dict() | {"rival": rival and rival.to_dict()}
+        rival = memory.conflicts_with or memory.supersedes
+        found = palace.get(rival) if rival else None
+        return whole(memory) | {"rival": found and whole(found)}
 
-    pager, found = _page(palace, page, _REVIEW_PAGE, "written", QUEUES[queue])
-    return pager | {"memories": list(map(waiting, found))}
-
-
-def require(palace: Palace, id: str) -> Memory:
-    if found := palace.get(id, include_forgotten=True):
-        return found
-    raise NotFoundError("There is no such memory. It may have been erased.")
+    pager, found = page_of(filters.apply(palace, rows), "written", page, _REVIEW_PAGE)
+    shown = {"queue": filters.queue, "waiting": counts, "memories": list(map(waiting, found))}
+    return choices(palace, rows, filters) | pager | shown
 
 
-def memory(palace: Palace, id: str) -> Json:
+def memory(catalogue: Catalogue, id: str) -> Json:
+    palace = catalogue.palace
     found = require(palace, id)
-    whole: Json = {"memory": found.to_dict() | {"linked": found.linked}}
     if found.linked:  # its past and its neighbours are in another palace
-        return whole
+        return {"memory": whole(found)}
 
     def cards(memories: Iterable[Memory | None]) -> list[Json]:
         return [card(each) for each in memories if each]
 
     versions = palace.history(id, include_forgotten=True)
-    return whole | {
-        "conversation": cards(palace.neighbours(id)),
+    derived = palace.list(derived_from=id, limit=_RELATED)
+    origins = [palace.get(each) for each in found.derived_from[-_RELATED:]]
+    said_in = origins[0] if found.kind == STATEMENT and origins else None
+    return {
+        "memory": whole(found),
+        "conversation": cards(palace.neighbours((said_in or found).id)),
+        "turn": (said_in or found).id,
         "versions": cards(versions[-_RELATED:]),
         "version_count": len(versions),
         "events": [event.to_dict() for event in palace.events(id)[-_RELATED:]],
-        "origins": cards(map(palace.get, found.derived_from[-_RELATED:])),
-        "derived": cards(palace.list(derived_from=id, limit=_RELATED)),
+        "origins": cards(origins),
+        "derived": cards(derived),
         "retention": FadingPolicy(palace).measure(found).retrievability,
     }

@@ -27,6 +27,8 @@ from palace_core import (
 )
 from palace_core.plugin import boundary
 from palace_web import routes
+from palace_web.catalogue import Catalogue
+from palace_web.messages import for_people
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8766
@@ -54,6 +56,7 @@ _STATUS_OF = {
     ConflictError: HTTPStatus.CONFLICT,
 }
 _NO_TOKEN = "This needs the token of this launch. Open the whole address that `palace ui` printed."
+_FAULT = "Something went wrong inside Palace. The terminal that runs `palace ui` says what."
 
 log = logging.getLogger("palace.ui")
 
@@ -79,8 +82,8 @@ class Server(ThreadingTCPServer):
     request_queue_size = 64
 
     def __init__(self, palace: Palace, port: int) -> None:
+        self.catalogue = Catalogue(palace)
         super().__init__((LOOPBACK, port), _Handler)
-        self.palace = palace
         self.token = secrets.token_urlsafe(32)
         self.tickets: list[str] = []
         self.port: int = self.server_address[1]
@@ -193,14 +196,16 @@ class _Handler(BaseHTTPRequestHandler):
         return self.rfile.read(int(length))
 
     def _answer(self, body: bytes) -> _Reply:
+        catalogue = self.server.catalogue
         with boundary() as fault:  # a plugin's code may run in any route
             try:
-                return _json(HTTPStatus.OK, routes.answer(self.server.palace, self.path, body))
+                return _json(HTTPStatus.OK, routes.answer(catalogue, self.path, body))
             except PalaceError as error:
                 known = (status for kind, status in _STATUS_OF.items() if isinstance(error, kind))
-                return _json(next(known, HTTPStatus.SERVICE_UNAVAILABLE), {"error": str(error)})
+                message = for_people(catalogue.palace, str(error))
+                return _json(next(known, HTTPStatus.SERVICE_UNAVAILABLE), {"error": message})
         log.error("%s failed: %s", self.path.partition("?")[0], fault)
-        return _json(HTTPStatus.INTERNAL_SERVER_ERROR, {"error": f"That failed: {fault}"})
+        return _json(HTTPStatus.INTERNAL_SERVER_ERROR, {"error": _FAULT})
 
     def _send(self, reply: _Reply) -> None:
         self.send_response_only(reply.status)

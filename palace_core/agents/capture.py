@@ -11,7 +11,8 @@ from typing import TypeVar
 from palace_core import limits
 from palace_core.agents import pausing
 from palace_core.agents.callers import Caller
-from palace_core.agents.repeats import unheard_mark
+from palace_core.agents.repeats import unheard_marks
+from palace_core.blobs import without_blobs
 from palace_core.checks import When
 from palace_core.context.quoting import without_fences
 from palace_core.errors import StoreError
@@ -57,6 +58,8 @@ class Message:
     """Who the user is, where there are several."""
     action: Action | None = field(default=None, kw_only=True)
     """A finished tool call, as in `Message("tool", "", at, action=Action(command="make"))`."""
+    id: str | None = field(default=None, kw_only=True)
+    """With one, it is stored once, however often and however late it is handed over again."""
 
 
 _Message = TypeVar("_Message", bound=Message)
@@ -91,10 +94,7 @@ def record(view: View, caller: Caller, messages: Sequence[Message]) -> None:
                 hook(palace=palace, caller=caller, messages=actions)
             if isinstance(fault.error, StoreError):  # so that the host hands them over again
                 raise fault.error
-            if fault:
-                view.backend.failures.record(f"actions:{plugin}", fault)
-            else:
-                view.backend.failures.clear(f"actions:{plugin}")
+            view.backend.failures.note(f"actions:{plugin}", fault)
 
 
 def turns(
@@ -112,12 +112,12 @@ def turns(
     for message in messages:
         text = without_fences(message.text).strip() if message.role in SPOKEN else ""
         speaker = (message.role == "user" and message.speaker) or message.role
-        if len(text) > limits.TEXT_CHARACTERS:
-            [text], _ = redact_together(view, [text])
+        text = _storable(view, text)
         for start in range(0, len(text), limits.TEXT_CHARACTERS):
             details = {"kind": "turn", "standing": "advisory", "speaker": speaker, "at": message.at}
             part = text[start : start + limits.TEXT_CHARACTERS]
             item = {**(more or {}), **details, "text": part, "session": session}
+            item |= {"data": {"message": message.id}} if message.id else {}
             draft = commit.prepare_item(view, item)
             if isinstance(draft, Draft):
                 words = json.dumps([draft.session, message.role, normalise(draft.text)])
@@ -127,10 +127,20 @@ def turns(
             yield draft
 
 
+def _storable(view: View, text: str) -> str:
+    """Without blobs. Secrets go first, as no guard knows what a cut or a blob leaves of a key."""
+    is_long = len(text) > limits.TEXT_CHARACTERS
+    if not is_long and without_blobs(text) == text:
+        return text
+    [redacted], _ = redact_together(view, [text])
+    kept = without_blobs(redacted, keep_lines=False)
+    return kept if is_long or kept != redacted else text  # the write then flags its secret
+
+
 def unstored(view: View, drafts: list[Draft]) -> list[Draft]:
     """Those that were neither stored nor passed over."""
-    unheard = spool.marks(view.backend, [unheard_mark(draft) for draft in drafts])
-    return [d for d in drafts if unheard_mark(d) not in unheard and not is_stored(view, d)]
+    unheard = spool.marks(view.backend, [m for d in drafts for m in unheard_marks(d)]).keys()
+    return [d for d in drafts if unheard.isdisjoint(unheard_marks(d)) and not is_stored(view, d)]
 
 
 def store(view: View, new: list[Draft]) -> int:
@@ -139,8 +149,7 @@ def store(view: View, new: list[Draft]) -> int:
         return 0
     try:
         spool.drain(view.backend)  # earlier turns first
-        with view.transaction():
-            receipts = [commit.commit(view, draft) for draft in new]
+        receipts = commit.commit_all(view, new, commit.commit)
     except StoreError:
         spool.keep(view.backend, new)
         raise
@@ -149,8 +158,8 @@ def store(view: View, new: list[Draft]) -> int:
 
 def passed_over(view: View, drafts: list[Draft]) -> dict[str, str]:
     """The marks that keep these out for good, each with the time at which it was said."""
-    now = view.now()
-    return {unheard_mark(d): str((d.at or now).timestamp()) for d in unstored(view, drafts)}
+    now, new = view.now(), unstored(view, drafts)
+    return {mark: str((d.at or now).timestamp()) for d in new for mark in unheard_marks(d)}
 
 
 def is_stored(view: View, draft: Draft) -> bool:

@@ -1,6 +1,5 @@
 """A session's chat history and its end. Both rest on the session's turns, not on a copy."""
 
-import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -8,20 +7,22 @@ from dataclasses import replace
 from palace_core.agents.capture import Message
 from palace_core.errors import StoreError
 from palace_core.model import CURRENT
+from palace_core.state import State
 from palace_core.view import View
 from palace_core.write import duplicates, spool
 from palace_core.write.draft import Draft
 
 
-def read(view: View, session: str, mark: str) -> list[Message]:
+def read(view: View, session: str, key: str) -> list[Message]:
     """The turns that `restart` kept, and all since, but for those forgotten or in quarantine."""
     store = view.store
     with suppress(StoreError), spool.lock_timeout(view.backend):
         spool.drain(view.backend)
-    kept, last = json.loads(store.mark(mark) or "[[], 0]")
+    kept, last = State(store, "history").get(key, [[], 0])
     query = view.query(scope=view.scope, session=session, kinds=["turn"], states=CURRENT)
-    earlier = {turn.serial: turn for turn in store.memories(replace(query, serials=kept))}
-    since = store.memories(replace(query, after_serial=last, order="written"))
+    turns = store.memories(replace(query, order="written"))
+    earlier = {turn.serial: turn for turn in turns}
+    since = [turn for turn in turns if turn.serial > last]
     since.sort(key=lambda turn: turn.position or 0)  # a correction stands in its turn's place
     return [
         Message("assistant", turn.text, turn.at)
@@ -31,14 +32,14 @@ def read(view: View, session: str, mark: str) -> list[Message]:
     ]
 
 
-def restart(view: View, session: str, mark: str, keeping: Iterable[Draft]) -> None:
-    """The mark holds serials and no words, so erasing a turn has nothing more to reach."""
+def restart(view: View, session: str, key: str, keeping: Iterable[Draft]) -> None:
+    """It keeps serials and no words, so erasing a turn has nothing more to reach."""
     store = view.store
     with spool.lock_timeout(view.backend):
         spool.drain(view.backend)  # or turns from before would land after
     kept = [turn.serial for draft in keeping if (turn := duplicates.find(view, draft))]
     if last := store.first(view.query(scope=view.scope, session=session, order="position")):
-        store.put_marks({mark: json.dumps([kept, last.serial])})
+        State(store, "history")[key] = [kept, last.serial]
 
 
 def note_end(view: View, session: str) -> None:

@@ -32,6 +32,9 @@ def paused_places(store: Store) -> list[str]:
 
 def set_paused(view: View, folder: Folder, paused: bool) -> None:
     view.require_trust("pause or resume capture")
+    if view.scope and folder is None:
+        view.user.paused = paused
+        return
     if view.areas != EVERYWHERE:
         raise NotAllowedError("Capture is paused for the whole store, which this view cannot do.")
     place = _EVERYWHERE if folder is None else str(_resolved(folder))
@@ -55,7 +58,7 @@ def is_paused(store: Store, folder: Folder) -> bool:
 def pauses(view: View, folder: Folder) -> Callable[[datetime | None], bool]:
     """Tells whether a moment fell in a pause, be that over or not."""
     now = view.now().timestamp()
-    spans: list[Sequence[float]] = []
+    spans: list[Sequence[float]] = [*view.user.pauses()]
     for pause in json.loads(view.store.mark(_SPANS) or "[]"):
         if not _covers(pause[:1], folder):
             continue

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 
-from palace_core.agents.visibility import Visibility
+from palace_core.agents.shown import Visibility
 from palace_core.context.quoting import quote, without_fences
 from palace_core.context.sections import PromptRequest
 from palace_core.model import APPLICATION_STATE, STATEMENT, Memory

@@ -25,7 +25,17 @@ _LOGGED_WITHIN = timedelta(minutes=1)
 
 def unheard_mark(turn: Draft) -> str:
     """Marks a turn that was said during a pause, so that a later copy of it is no way in."""
-    return _UNHEARD + hashlib.sha256(f"{turn.scope}\0{turn.external_id}".encode()).hexdigest()[:12]
+    return _mark(turn, str(turn.external_id))
+
+
+def unheard_marks(turn: Draft) -> list[str]:
+    """Also one for its host's id, as a copy that is handed over as new gets another number."""
+    delivery = fingerprints.delivery_of(turn)
+    return [unheard_mark(turn), *([_mark(turn, delivery)] if delivery else [])]
+
+
+def _mark(turn: Draft, name: str) -> str:
+    return _UNHEARD + hashlib.sha256(f"{turn.scope}\0{name}".encode()).hexdigest()[:12]
 
 
 def numbered(view: View, turns: list[Draft], just_said: bool | None) -> list[Draft]:
@@ -80,8 +90,23 @@ class _Session:
         number = (self._times_heard(turn) if after is None else after) + 1
         while _as(turn, number).external_id in self._taken:
             number += 1
-        self._taken.add(_as(turn, number).external_id)
-        return _as(turn, number)
+        # Asked last, so that a delivery in another process shows here if it was counted.
+        turn = self._delivered(turn) or _as(turn, number)
+        self._taken.add(turn.external_id)
+        return turn
+
+    def _delivered(self, turn: Draft) -> Draft | None:
+        """As it was taken before, if its host has given it an id."""
+        if "message" not in turn.data:
+            return None
+        stored = self._view.store.memories(
+            replace(self._turns, external_id_prefix=_id_prefix(turn))
+        )
+        heard = [(item.get("external_id"), item.get("data")) for item in self._spooled]
+        for id, data in (*heard, *((each.external_id, each.data) for each in stored)):
+            if data == turn.data and str(id).startswith(_id_prefix(turn)):
+                return replace(turn, external_id=id)
+        return None
 
     def continued(self, turns: list[Draft], is_one_exchange: bool) -> list[Draft]:
         """Those that follow the end of what is stored are new, and so are those dated later."""

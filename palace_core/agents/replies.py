@@ -62,7 +62,7 @@ def _as_json(value: Any) -> object:
 
 
 def _memories(view: View, shown: list[tuple[Memory, str]], notes: tuple[str, ...] = ()) -> Reply:
-    zone = view.settings.zone
+    zone = view.user.zone
     lines = [describe(memory, text, zone, here=view.scope) for memory, text in shown]
     text = "\n".join([*([fence(lines)] if lines else []), *notes]) or "There are none."
     memories = [_summary(memory) | {"text": words} for memory, words in shown]

@@ -19,7 +19,7 @@ _SERVING_USERS: set[tuple[Path, str]] = set()
 
 def user_for(palace: Palace, user_id: object) -> str | None:
     """The user that a call is for, or None for the owner. Ask again at every call."""
-    place = palace._view.backend.home, palace.scope
+    place = palace.view.backend.home, palace.scope
     if user_id is not NO_USER:
         _SERVING_USERS.add(place)
         return checked_user(user_id)

@@ -98,7 +98,10 @@ def _kind(memory: Memory) -> str:
 
 def _file(memory: Memory) -> str:
     lines = f":{memory.lines[0]}" if memory.lines else ""
-    return f"from {quote_name(PureWindowsPath(memory.source or '').name + lines)}"
+    file = f"from {quote_name(PureWindowsPath(memory.source or '').name + lines)}"
+    # With no lines, its headings say where it is: they begin with its page, slide, sheet or cell.
+    is_placed = memory.headings and not (lines or memory.session)
+    return f"{file} at {quote_name(' > '.join(memory.headings))}" if is_placed else file
 
 
 def _cautions(memory: Memory, here: str) -> Iterator[str]:
@@ -110,7 +113,7 @@ def _cautions(memory: Memory, here: str) -> Iterator[str]:
         yield memory.state
     if memory.conflicts_with:
         yield f"disputes {memory.conflicts_with[:SHORT_ID]}"
-    if any(flag.startswith("injection") for flag in memory.flags):
+    if memory.is_suspicious:
         yield "suspicious"
 
 

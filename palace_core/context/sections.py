@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import partial
 from itertools import groupby, zip_longest
 from os import PathLike
 from typing import Any
@@ -12,8 +13,9 @@ from typing import Any
 from palace_core import checks
 from palace_core.context.quoting import Label, brief_label, describe, fence, full_label, one_line
 from palace_core.context.tokens import count_tokens, shorten
-from palace_core.model import APPLICATION_STATE, Memory
+from palace_core.model import APPLICATION_STATE, RECALLABLE, Memory
 from palace_core.recall.hits import Hit, Hits
+from palace_core.text import normalise
 from palace_core.view import View
 
 Item = Memory | Hit | str
@@ -49,6 +51,15 @@ class Section:
     place: int = 50
     """Among sections of one priority, a lower number is shown first."""
 
+    def __post_init__(self) -> None:
+        # Checked here, so that a mistake fails the plugin that made it and no other.
+        if isinstance(self.items, str) or not isinstance(self.title, str):
+            raise TypeError("A section has a title that is a string, and a list of items.")
+        items = [item for item in self.items if item is not None]  # `get` of what is forgotten
+        if wrong := [item for item in items if not isinstance(item, Item)]:
+            raise TypeError(f"An item is a memory, a hit or a string, not {type(wrong[0])}.")
+        object.__setattr__(self, "items", items)
+
 
 @dataclass(frozen=True)
 class ContextRequest:
@@ -82,6 +93,8 @@ class Context:
     """The memories that it shows."""
     left_out: dict[str, int] = field(default_factory=dict)
     """By section, how many items it does not show."""
+    lines: tuple[tuple[str, str | None, int], ...] = ()
+    """Each item's section, its memory's id if it has one, and its tokens."""
 
     @property
     def tokens(self) -> int:
@@ -100,33 +113,53 @@ def wake_up(
     view: View,
     personal: View,
     request: ContextRequest,
-    from_project: Callable[[list[str]], Sequence[Item]],
     omit: Callable[[Memory], bool] | None = None,
 ) -> Context:
     checks.count("budget", request.budget)
     sections: list[Section] = view.backend.gather(
-        "context_sections", "section", palace=view.palace, personal=personal.palace, request=request
+        "context_sections",
+        "section",
+        Section,
+        palace=view.palace,
+        personal=personal.palace,
+        request=request,
     )
-    if view.project:
-        others = from_project([_text_of(item) for each in sections for item in each.items])
-        sections.append(Section("From the project's palace", others, place=45))
-    return assemble(view, _without(sections, omit), request.budget, label=brief_label)
+    if view.project:  # what the user has in their own words is not shown from a linked palace too
+        own = {normalise(_text_of(i)) for each in sections for i in each.items if not _is_linked(i)}
+        sections = _without(sections, lambda m: bool(m.linked) and normalise(m.text) in own)
+    if omit:
+        sections = _without(sections, omit)
+    return assemble(
+        view, _without(sections, partial(_is_held_back, view)), request.budget, brief_label
+    )
 
 
 def for_prompt(view: View, request: PromptRequest) -> Context:
     checks.count("budget", request.budget)
-    sections = view.backend.gather("prompt_sections", "prompt", palace=view.palace, request=request)
-    return assemble(view, _without(sections), request.budget, brief_label)
+    sections = view.backend.gather(
+        "prompt_sections", "prompt", Section, palace=view.palace, request=request
+    )
+    return assemble(
+        view, _without(sections, partial(_is_held_back, view)), request.budget, brief_label
+    )
 
 
-def _without(
-    sections: list[Section], omit: Callable[[Memory], bool] | None = None
-) -> list[Section]:
+def _without(sections: list[Section], omit: Callable[[Memory], bool]) -> list[Section]:
     def is_shown(item: Item) -> bool:
-        memory = _memory_of(item)
-        return memory is None or not (memory.is_unapproved_skill or (omit and omit(memory)))
+        return (memory := _memory_of(item)) is None or not omit(memory)
 
     return [replace(each, items=list(filter(is_shown, each.items))) for each in sections]
+
+
+def _is_held_back(view: View, memory: Memory) -> bool:
+    """A look-up by id also finds what is in quarantine, and one by key what is archived."""
+    if memory.state not in RECALLABLE:
+        return True
+    return view.needs_approval(memory) or (memory.state == "archived" and memory.key is not None)
+
+
+def _is_linked(item: Item) -> bool:
+    return isinstance(item, Memory) and item.linked is not None
 
 
 def assemble(
@@ -172,7 +205,7 @@ def wording(memory: Memory) -> tuple[str, ...]:
 def _fill(view: View, sections: list[Section], budget: int, label: Label, footer: int) -> Context:
     room = budget - count_tokens(fence([])) - footer
     lines: list[list[str]] = [[] for _ in sections]
-    ids: list[str] = []
+    items: list[tuple[str, str | None, int]] = []
     full: set[int] = set()
     for number, item in _in_turn(sections):
         if number in full:
@@ -192,7 +225,7 @@ def _fill(view: View, sections: list[Section], budget: int, label: Label, footer
             continue
         room -= cost
         lines[number] += [*heading, line]
-        ids += [memory.id] if (memory := _memory_of(item)) else []
+        items.append((section.title, memory.id if (memory := _memory_of(item)) else None, cost))
 
     left_out = {
         section.title: missing
@@ -201,7 +234,8 @@ def _fill(view: View, sections: list[Section], budget: int, label: Label, footer
     }
     body = [line for section in lines for line in section]
     ending = [_left_out(left_out)] if footer and left_out else []
-    return Context(fence([*body, *ending]) if body else "", tuple(ids), left_out)
+    ids = tuple(id for _, id, _ in items if id)
+    return Context(fence([*body, *ending]) if body else "", ids, left_out, tuple(items))
 
 
 def _in_turn(sections: list[Section]) -> Iterator[tuple[int, Item]]:
@@ -233,7 +267,7 @@ def _line(view: View, item: Item, tokens: int, label: Label) -> str:
     text, memory = shorten(_text_of(item), tokens), _memory_of(item)
     if memory is None:
         return f"- {one_line(text)}"
-    return describe(memory, text, view.settings.zone, view.scope, label)
+    return describe(memory, text, view.user.zone, view.scope, label)
 
 
 def _left_out(counts: dict[str, int]) -> str:

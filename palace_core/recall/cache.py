@@ -5,7 +5,6 @@ need no lock: what a late one adds to an old cache is only lost.
 """
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from palace_core.model import Cursor
@@ -64,7 +63,7 @@ class RecallCache:
         if not chooses_by_scope(query):
             return self._list(query)
         # Such a query comes again and again, each time with other turns to leave out.
-        listing = self._kept_listing(now, replace(query, without_serials=()))
+        listing = self._kept_listing(now, query.but(without_serials=()))
         left_out = query.without_serials
         return listing.difference(left_out) if listing and left_out else listing
 
@@ -89,14 +88,14 @@ class RecallCache:
             listing = self._list(query)
             self._listed += len(listing or ()) + 100
         elif listing is not None and changed:
-            passing = self._store.serials(replace(query, serials=changed))
+            passing = self._store.serials(query.but(serials=changed))
             listing = (listing - changed).union(passing)
             listing = listing if len(listing) <= LISTABLE else None
         self._listings[key] = now, listing
         return listing
 
     def _list(self, query: Query) -> Listing:
-        serials = self._store.serials(replace(query, limit=LISTABLE + 1))
+        serials = self._store.serials(query.but(limit=LISTABLE + 1))
         return frozenset(serials) if len(serials) <= LISTABLE else None
 
     def _changed(self, then: StoreVersion | None, now: StoreVersion) -> set[int] | None:

@@ -59,7 +59,7 @@ class CandidateCache:
         """In the order written. The serials must have passed `allowed` in this same recall."""
         candidates = self._candidates
         if unread := [serial for serial in serials if serial not in candidates]:
-            for memory in self.store.memories(replace(allowed, serials=unread)):
+            for memory in self.store.memories(allowed.but(serials=unread)):
                 candidates[memory.serial] = Candidate(memory)
                 self.bytes_held += _size(memory)
         return [candidates[serial] for serial in sorted(serials) if serial in candidates]

@@ -147,15 +147,16 @@ class Nominator:
             if len(passing) >= limit or len(answer.scores) < depth:
                 ranked = sorted(((answer.scores[each], each) for each in passing), reverse=True)
                 return replace(first, scores={serial: score for score, serial in ranked[:limit]})
-            # Too few passed, so name exactly those that do.
-            among = self._listing if among is None else among
-            among = None if among is None else list(among)
-            depth *= 8 if among is None else 2
+            # Too few passed. Naming all that do is slow, so if most did, first look a bit deeper.
+            if among is None and answer is first and 2 * len(passing) >= limit:
+                depth *= 2
+            else:
+                among = self._listing if among is None else among
+                among = None if among is None else list(among)
+                depth *= 8 if among is None else 2
             answer = index.search(question, depth, among)
 
     def _passing(self, serials: Collection[int]) -> list[int]:
         if self._listing is not None:
             return list(self._listing.intersection(serials))
-        return (
-            self._retriever.store.serials(replace(self._query, serials=serials)) if serials else []
-        )
+        return self._retriever.store.serials(self._query.but(serials=serials)) if serials else []

@@ -83,8 +83,5 @@ def _from_plugins(retriever: Retriever, pool: Pool) -> dict[str, Scores]:
                 if name in (*parts, "tier", "current", *(signal.name for signal in SIGNALS)):
                     raise ValueError(f"there is already a signal called {name}")
             parts |= own
-        if fault:
-            retriever.backend.failures.record(f"signal:{plugin}", fault)
-        else:
-            retriever.backend.failures.clear(f"signal:{plugin}")
+        retriever.backend.failures.note(f"signal:{plugin}", fault)
     return parts

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, tzinfo
 
 from palace_core.backend import Backend
 from palace_core.embedding.reranking import Reranking
@@ -41,10 +41,13 @@ class Retriever:
         self.upkeep = upkeep
         self.cache = RecallCache(store)
 
-    def read(self, query: str) -> Question:
+    def use(self, vectors: Vectors) -> None:
+        self.vectors, self.cache = vectors, RecallCache(self.store)
+
+    def read(self, query: str, zone: tzinfo | None = None) -> Question:
         """The query, with the period that a plugin finds in it."""
         backend = self.backend
-        now: datetime = backend.now().astimezone(backend.settings.zone)
+        now: datetime = backend.now().astimezone(zone or backend.settings.zone)
 
         def find_period(text: str) -> Period | None:
             return next(iter(backend.gather("query_periods", "dates", query=text, now=now)), None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import cached_property, partial
@@ -18,7 +18,7 @@ from palace_core.model import CURRENT, RECALLABLE, TIERS, Tier, restates
 from palace_core.recall import deep, speakers
 from palace_core.recall.aliases import Alias, with_aliases
 from palace_core.recall.cache import StoreVersion
-from palace_core.recall.candidates import Candidate
+from palace_core.recall.candidates import Candidate, CandidateCache
 from palace_core.recall.hits import Hit, Hits
 from palace_core.recall.nomination import Nominator
 from palace_core.recall.pool import Likeness, Pool, compare
@@ -52,7 +52,6 @@ def recall(
     k: object,
     allowed: Query,
     options: Options,
-    aliases: Callable[[Question], list[Alias]],
 ) -> Hits:
     text = checks.repaired(checks.text("query", query, limits.QUERY_CHARACTERS))
     k = checks.count("k", k)
@@ -60,14 +59,15 @@ def recall(
     weights = view.settings.tier_weights | _checked(options.tier_weights or {})
     allowed, notes = _recallable(allowed), list[str]()
 
-    question = retriever.read(text)
+    question = retriever.read(text, view.user.zone)
     # Punctuation alone can only be looked for as it stands.
     verbatim = options.exact or not (question.terms or question.period)
     if verbatim:
         pool = by_substring(retriever.store, allowed, question, text, depth)
     else:
         search = Search(retriever, allowed, question, depth, notes)
-        pool = search.by_indexes(aliases(question), forgive_typos=not options.strict)
+        aliases = view.backend.gather("query_aliases", "aliases", view=view, question=question)
+        pool = search.by_indexes(aliases, forgive_typos=not options.strict)
     if not pool:
         return Hits([], [*notes, _NOTHING])
 
@@ -85,7 +85,7 @@ def _recallable(allowed: Query) -> Query:
         raise InvalidInputError(
             "Recall never returns forgotten or quarantined memories. List them."
         )
-    return replace(allowed, searchable=True)
+    return allowed.but(searchable=True)
 
 
 def _relevant(retriever: Retriever, pool: Pool, verbatim: bool, strict: bool) -> Relevance:
@@ -102,7 +102,7 @@ def _updates_first(view: View, hits: list[Hit], question: Question, allowed: Que
         "later_versions", "versions", palace=view.palace, memory=best.memory, query=question.text
     )
     passing = (
-        store.memories(replace(allowed, ids=[m.id for m in later], order="newest")) if later else []
+        store.memories(allowed.but(ids=[m.id for m in later], order="newest")) if later else []
     )
     candidates = _without_restatements(store, allowed, [*map(Candidate, passing)])
     own = {hit.memory.id: hit for hit in hits}
@@ -139,22 +139,28 @@ def _blend(serials: set[int], *rankings: Mapping[int, float]) -> dict[int, float
 
 
 def by_substring(store: Store, allowed: Query, question: Question, text: str, k: int) -> Pool:
-    holders = replace(allowed, contains=text, order="newest", limit=20 * max(_NOMINEES, k))
+    holders = allowed.but(contains=text, order="newest", limit=20 * max(_NOMINEES, k))
     candidates = _without_restatements(store, allowed, [*map(Candidate, store.memories(holders))])
     return Pool(question, candidates, Nominations(), {})
 
 
 def _without_restatements(
-    store: Store, allowed: Query, candidates: list[Candidate]
+    store: Store, allowed: Query, candidates: list[Candidate], cache: CandidateCache | None = None
 ) -> list[Candidate]:
     """A system's quotation gives its place to its source, if that passes the filters."""
     memories = (candidate.memory for candidate in candidates)
     derived = [m for m in memories if m.actor == "system" and m.standing != "authoritative"]
     if not (origins := {origin for memory in derived for origin in memory.derived_from}):
         return candidates
-    sources = store.memories(replace(allowed, ids=origins))
+    passing = (cache or CandidateCache(store)).candidates(
+        store.serials(allowed.but(ids=origins)), allowed
+    )
+    sources = {each.memory.id: each for each in passing}
     instead = {
-        m.id: Candidate(source) for m in derived for source in sources if restates(m, source)
+        memory.id: source
+        for memory in derived
+        for origin in memory.derived_from
+        if (source := sources.get(origin)) is not None and restates(memory, source.memory)
     }
     kept = (instead.get(candidate.memory.id, candidate) for candidate in candidates)
     return list({candidate.memory.id: candidate for candidate in kept}.values())
@@ -184,9 +190,7 @@ class Search:
         others = set(self._from_period())
         for alias in aliases:
             others.update(self._nominator.by_words(alias.reword(question), self._depth).scores)
-        self._candidates.candidates(
-            {*words.scores, *others}, allowed
-        )  # while the model still works
+        self._candidates.candidates({*words.scores, *others}, allowed)  # while the model works
 
         if self._asked:
             question = replace(question, vector=self._await_model(self._asked))
@@ -194,8 +198,9 @@ class Search:
         nearness = {serial: centred for serial, (_, centred) in likeness.items()}
         seeds = {*words.scores, *_best(nearness, self._depth)}
         leads = _best(_blend(seeds, words.scores, nearness), self._leads)
-        seeds.update(others, store.serials(replace(allowed, around=leads)))
-        candidates = _without_restatements(store, allowed, self._as_they_are_now(seeds))
+        seeds.update(others, store.serials(allowed.but(around=leads)))
+        candidates = self._as_they_are_now(seeds)
+        candidates = _without_restatements(store, allowed, candidates, self._candidates)
         likeness |= self._compare(question, {c.memory.serial for c in candidates} - likeness.keys())
         return with_aliases(Pool(question, candidates, words, likeness), aliases)
 
@@ -204,7 +209,7 @@ class Search:
         store = self._retriever.store
         if (now := StoreVersion.of(store)) != self._nominator.version:
             self._candidates = self._retriever.cache.candidates(now)
-            serials = store.serials(replace(self._allowed, serials=serials))
+            serials = store.serials(self._allowed.but(serials=serials))
         return self._candidates.candidates(serials, self._allowed)
 
     def _first_try(self) -> tuple[Question, Nominations]:
@@ -264,7 +269,7 @@ class Search:
         during, afterwards = (period.start, period.end), (period.end, period.end + TOLD_AFTERWARDS)
         for since, until in (during, afterwards):
             since, until = max(since, allowed.since or since), min(until, allowed.until or until)
-            within = replace(allowed, since=since, until=until, order="newest", limit=self._depth)
+            within = allowed.but(since=since, until=until, order="newest", limit=self._depth)
             serials += self._retriever.store.serials(within)
         return serials
 

@@ -21,9 +21,9 @@ def similar(
     retriever: Retriever, text: object, allowed: Query, k: int, vector: Floats | None
 ) -> dict[Memory, float | None]:
     text = checks.repaired(checks.text("text", text, limits.QUERY_CHARACTERS))
-    allowed = replace(allowed, searchable=True)
+    allowed = allowed.but(searchable=True)
     # Listing a few is quicker than asking the indexes.
-    serials = set(retriever.store.serials(replace(allowed, limit=k + 1)))
+    serials = set(retriever.store.serials(allowed.but(limit=k + 1)))
     if not serials:
         return {}
     question = retriever.read(text)
@@ -41,7 +41,7 @@ def similar(
         cosines = {serial: cosine for serial, (cosine, _) in likeness.items()}
         if len(serials) > 3 * k:  # a lagging index nominates all that it has not seen
             serials = {*nlargest(k, cosines, key=cosines.__getitem__), *scores}
-    found = retriever.store.memories(replace(allowed, serials=serials, order="newest"))
+    found = retriever.store.memories(allowed.but(serials=serials, order="newest"))
     return {memory: cosines.get(memory.serial) for memory in found}
 
 

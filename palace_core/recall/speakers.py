@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from palace_core.recall.small_talk import is_small_talk
-from palace_core.recall.terms import terms_of
+from palace_core.recall.terms import plain_terms
 
 _ROLES = frozenset({"user", "assistant", "system", "tool"})
 """These are more often a question's subject than its speaker."""
@@ -13,8 +13,8 @@ _CLAUSE_END = re.compile(r"[,.!?;:]|\s[-–—]")
 
 def named_in(text: str, speakers: Collection[str]) -> list[str]:
     """By their whole names, or else by their first."""
-    asked = set(terms_of(text))
-    people = {name: terms_of(name) or [""] for name in sorted(speakers) if name not in _ROLES}
+    asked = set(plain_terms(text))
+    people = {name: plain_terms(name) or [""] for name in sorted(speakers) if name not in _ROLES}
     in_full = [name for name, terms in people.items() if asked.issuperset(terms)]
     return in_full or [name for name, terms in people.items() if terms[0] in asked]
 
@@ -33,9 +33,9 @@ def in_first_person(text: str, names: Collection[str]) -> str:
 def only_addresses(text: str, term: str) -> bool:
     """Whether it has the name only as "Thanks, Ada!" and "Hey Ada" do, and tells nothing of her."""
     for clause in _CLAUSE_END.split(text):
-        if term in terms_of(clause):
+        if term in plain_terms(clause):
             before, _, last = clause.strip().rpartition(" ")
-            tells = not is_small_talk(before) or {"i", "we"}.intersection(terms_of(before))
-            if tells or terms_of(last) != [term]:
+            tells = not is_small_talk(before) or {"i", "we"}.intersection(plain_terms(before))
+            if tells or plain_terms(last) != [term]:
                 return False
     return True

@@ -4,14 +4,16 @@ import re
 import unicodedata
 from array import array
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import chain, pairwise
 from typing import Generic, TypeVar
 
 import Stemmer
 
+from palace_core.recall import languages
 from palace_core.recall.irregular import PLAIN_FORMS
 
-VERSION = 2
+VERSION = 3
 """Raise it whenever a text would give other terms, so that indexes are built again."""
 
 STOP_WORDS = frozenset(
@@ -33,27 +35,68 @@ _TOKEN = re.compile(rf"([{UNSPACED}]+)|{LETTER}++(?:[-./:@]{LETTER}++)*+(?:\+\+|
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _WONT = re.compile(r"\b[Ww]on['’]t\b")  # which is no form of "win"
-_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
+_ACCENT = re.compile("(?!(?<=[иИ])\u0306)[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")  # not of й
 _PLAIN = str.maketrans(
     {"\\": "/", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "Đ": "D", "ı": "i"}
     | {"æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE"}
 )
 _LONGEST_TERM = 160
 _PATH_ENDINGS = 4
+_BY_SCRIPT = {"CYRILLIC": "russian", "DEVANAGARI": "hindi", "HEBREW": "hebrew"}
+_BY_SCRIPT |= {name.upper(): name for name in ("arabic", "armenian", "greek", "tamil")}
+_ARABIC_ARTICLE = re.compile("^[وف]?(?:[بك]?ال|لل)(?=...)")
+_HEBREW_PREFIX = re.compile("ו?(?:כ?ש)?[בכלמ]?ה?")
+STEM_MARK = "~"
+"""It ends a stem that rests on a guess at the language, so that it meets no English word."""
 
 Result = TypeVar("Result")
 
-_stem = Stemmer.Stemmer("english", 0).stemWord
+
+def language_of(text: str) -> languages.Language | None:
+    """None for English, and for a text that has too few words of any other language."""
+    return languages.guess(text, STOP_WORDS)
 
 
 def terms_of(text: str) -> list[str]:
+    """Its `plain_terms`, and then its stems in its own language, if that is not English."""
+    return plain_terms(text) + _own_stems(text, language_of(text))
+
+
+def plain_terms(text: str) -> list[str]:
     """Stems of its words, its identifiers whole and in parts, and CJK characters and pairs."""
     return list(chain.from_iterable(map(_CHUNKS.__getitem__, text.split())))
 
 
+def _own_stems(text: str, language: languages.Language | None) -> list[str]:
+    """They go beside the plain terms, so that a word finds itself even if the guess is wrong."""
+    if language is None or language.name in _BY_SCRIPT.values():
+        return []
+    tokens = _TOKEN.finditer(unicodedata.normalize("NFC", text))
+    words = (match[0] for match in tokens if not match[1])
+    parts = (part for word in words if not _is_identifier(word) for part in word.split("-"))
+    telling = (word for word in map(str.lower, parts) if word not in language.function_words)
+    return [_marked_stem(language.name, word) for word in telling if word not in STOP_WORDS]
+
+
+def possible_stems(word: str) -> list[str]:
+    """What `terms_of` may have made of it, in a text of any language."""
+    names = (name for name in languages.names() if name not in _BY_SCRIPT.values())
+    return list(dict.fromkeys(_marked_stem(name, word.lower()) for name in names))
+
+
+def _marked_stem(language: str, word: str) -> str:
+    return fold(_stemmer(language)(word[:_LONGEST_TERM])) + STEM_MARK
+
+
+@cache
+def _stemmer(language: str) -> Callable[[str], str]:
+    return str if language == "hebrew" else Stemmer.Stemmer(language, 0).stemWord
+
+
 def coded(text: str) -> bytes:
     """Its terms as `code_of` numbers them, eight bytes each."""
-    return b"".join(map(_CODED.__getitem__, text.split()))
+    own = array("q", map(code_of, _own_stems(text, language_of(text))))
+    return b"".join(map(_CODED.__getitem__, text.split())) + own.tobytes()
 
 
 def code_of(term: str) -> int:
@@ -63,8 +106,21 @@ def code_of(term: str) -> int:
 
 def query_terms(text: str) -> list[str]:
     """Without repeats, and without stop words unless there is nothing else."""
-    telling = chain.from_iterable(map(_TELLING.__getitem__, text.split()))
-    return list(dict.fromkeys(telling)) or list(dict.fromkeys(terms_of(text)))
+    return list(dict.fromkeys(_telling(text) or plain_terms(text)))
+
+
+def _telling(text: str) -> list[str]:
+    terms = list(chain.from_iterable(map(_TELLING.__getitem__, text.split())))
+    if (language := language_of(text)) is None or language.evidence < 1:
+        return terms
+    words = (word for word in _words(text) if word not in STOP_WORDS)
+    idle = _folded(language.function_words)
+    return [term_of(word) for word in words if word not in idle] + _own_stems(text, language)
+
+
+@cache
+def _folded(words: frozenset[str]) -> frozenset[str]:
+    return frozenset(form for word in words for form in _words(word))
 
 
 def exact_terms(text: str) -> set[str]:
@@ -74,7 +130,7 @@ def exact_terms(text: str) -> set[str]:
 
 
 def has_only_stop_words(text: str) -> bool:
-    return not any(map(_TELLING.__getitem__, text.split()))
+    return not _telling(text)
 
 
 def is_character_pair(term: str) -> bool:
@@ -96,7 +152,11 @@ def _words(text: str) -> Iterator[str]:
         if run := match[1]:
             yield from run
             yield from map("".join, pairwise(run))
-        elif (word := match[0]).isalpha() and (word.islower() or word.istitle()):
+        elif "א" <= (word := match[0])[0] <= "ת":
+            # Its first letters may be "and", "in" or "the", or else belong to the word.
+            prefix = _HEBREW_PREFIX.match(word[:-3])
+            yield from (word[cut:] for cut in range(prefix.end() + 1 if prefix else 1))
+        elif word.isalpha() and (word.islower() or word.istitle()):
             yield word.casefold()  # as most are, and much quicker
         else:
             yield from dict.fromkeys(form.casefold() for form in _forms(match[0]) if form)
@@ -118,7 +178,12 @@ def _forms(token: str) -> Iterator[str]:
 
 def term_of(word: str) -> str:
     word = PLAIN_FORMS.get(word) or word[:_LONGEST_TERM]
-    return str(_stem(word)) if word.isascii() and word.isalpha() else word
+    if word.isascii():
+        return _stemmer("english")(word) if word.isalpha() else word
+    language = _BY_SCRIPT.get(unicodedata.name(word[0], "").partition(" ")[0])
+    if language is None or _is_identifier(word):
+        return word
+    return _stemmer(language)(_ARABIC_ARTICLE.sub("", word)) or word
 
 
 class _Memo(dict[str, Result], Generic[Result]):

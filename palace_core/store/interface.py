@@ -1,15 +1,18 @@
 """What a store does. `palace_core.testing.contracts.StoreContract` checks an implementation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 from palace_core.errors import StoreError
-from palace_core.model import START, Cursor, Event, Memory
+from palace_core.model import START, USES, Cursor, Event, Memory
 from palace_core.store.query import Facet, Query
+
+Result = TypeVar("Result")
 
 DISPOSABLE_MARKS = "cache:"
 """Marks under this prefix describe what is stored, and are dropped when some of that is erased."""
@@ -28,6 +31,7 @@ class Store(ABC):
 
     Every method may be called from any thread and any process, and raises only `StoreError`.
     A method that writes joins the calling thread's transaction, or else has one of its own.
+    One that is not abstract follows from the others, and a store may answer it in a quicker way.
     """
 
     location: str
@@ -35,10 +39,23 @@ class Store(ABC):
     format_version: int
     has_many_homes = False
     """Whether palaces in other folders may use it too, each with indexes and copies of its own."""
+    beyond_reach: tuple[str, ...] = ()
+    """Where erased text may remain after `scrub`. Each erasure reports these."""
 
     @abstractmethod
     def transaction(self) -> AbstractContextManager[None]:
         """All or nothing, durable on exit, one writer at a time. An inner one can fail alone."""
+
+    def write_within(
+        self, scopes: Collection[str], identities: Iterable[bytes], work: Callable[[], Result]
+    ) -> Result:
+        """Call `work` in a transaction. It expects to change only these scopes, and none below.
+
+        So a store may let others write to other scopes meanwhile, and look up ahead the
+        `identities` that are to be added. If `work` does more, roll it back and call it again.
+        """
+        with self.transaction():
+            return work()
 
     @abstractmethod
     def close(self) -> None: ...
@@ -48,21 +65,21 @@ class Store(ABC):
     @abstractmethod
     def memories(self, query: Query) -> list[Memory]: ...
 
-    @abstractmethod
-    def serials(self, query: Query) -> list[int]: ...
+    def serials(self, query: Query) -> list[int]:
+        return [memory.serial for memory in self.memories(query)]
 
-    @abstractmethod
-    def count(self, query: Query) -> int: ...
+    def count(self, query: Query) -> int:
+        return len(self.serials(query))
 
-    @abstractmethod
     def tally(self, query: Query, by: Facet) -> dict[str, int]:
-        """How many of the matches have each value of `by`."""
+        """How many of the matches have each value of `by`, the commonest first."""
+        values = (m.tags if by == "tag" else [getattr(m, by)] for m in self.memories(query))
+        counts = Counter(value for each in values for value in each if value is not None)
+        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
     def first(self, query: Query) -> Memory | None:
-        found = self.memories(query if query.limit == 1 else replace(query, limit=1))
+        found = self.memories(query if query.limit == 1 else query.but(limit=1))
         return found[0] if found else None
-
-    # Every write asks these two, so a store may answer them in a quicker way.
 
     def has_identity(self, identity: bytes) -> bool:
         return bool(self.serials(Query(identity=identity, limit=1)))
@@ -73,10 +90,10 @@ class Store(ABC):
 
     def stream(self, query: Query, page: int = 500) -> Iterator[Memory]:
         """Every match in its order or else as written, a page in memory at a time."""
-        query = replace(query, order=query.order or "written", limit=page)
+        query = query.but(order=query.order or "written", limit=page)
         while memories := self.memories(query):
             yield from memories
-            query = replace(query, after=memories[-1], offset=0)
+            query = query.but(after=memories[-1], offset=0)
 
     # The log
 
@@ -94,10 +111,9 @@ class Store(ABC):
     ) -> list[Event]:
         """Events in commit order. None ever appears later behind a cursor already given out."""
 
-    @abstractmethod
-    def events_of(self, serial: int) -> list[Event]: ...
+    def events_of(self, serial: int) -> list[Event]:
+        return [event for event in self.events() if event.serial == serial]
 
-    @abstractmethod
     def latest_events(
         self,
         subjects: Query,
@@ -107,18 +123,22 @@ class Store(ABC):
         offset: int,
     ) -> list[Event]:
         """Those of the matches, bar `USES`, with `since <= event.at < until`, the last first."""
+        serials = set(self.serials(subjects))
+        found = [e for e in self.events() if e.serial in serials and e.type not in USES]
+        found = [e for e in found if (since or e.at) <= e.at and not (until and e.at >= until)]
+        return found[::-1][offset : offset + limit]
 
     @abstractmethod
     def head(self) -> Cursor:
         """The place after the last event."""
 
-    @abstractmethod
     def backlog(self, after: Cursor) -> int:
         """About how many events, bar `USES`, follow `after`. It is 0 only when none does."""
+        return sum(event.type not in USES for event in self.events(after))
 
-    @abstractmethod
     def changed_since(self, cursor: Cursor) -> set[int]:
         """The serials of the subjects of the events, bar `USES`, that follow `cursor`."""
+        return {event.serial for event in self.events(cursor) if event.type not in USES}
 
     @abstractmethod
     def replay(self) -> None:
@@ -138,14 +158,19 @@ class Store(ABC):
     def scrub(self) -> None:
         """Clear deleted bytes from the store's files, or raise to say what remains."""
 
+    def scrub_of(self, erased: Sequence[Memory], scope: str = "") -> None:
+        """As `scrub`, for these and that name alone. It may do less, if nothing of them remains."""
+        self.scrub()
+
     # Vectors
 
     @abstractmethod
     def vectors(self, model: str, serials: Collection[int]) -> dict[int, bytes]: ...
 
-    @abstractmethod
     def first_vectors(self, model: str, limit: int, offset: int = 0) -> list[bytes]:
         """Those of the lowest serials."""
+        first = sorted(self.embedded().get(model, ()))[offset : offset + limit]
+        return [passages for _, passages in sorted(self.vectors(model, first).items())]
 
     @abstractmethod
     def put_vectors(self, model: str, vectors: Mapping[int, bytes]) -> None:
@@ -178,8 +203,9 @@ class Store(ABC):
 
     # Marks: short named strings that are not memories, such as cursors, leases and fingerprints
 
-    @abstractmethod
-    def marks(self, names: Collection[str]) -> dict[str, str]: ...
+    def marks(self, names: Collection[str]) -> dict[str, str]:
+        found = ((name, self.marks_under(name).get(name)) for name in names)
+        return {name: value for name, value in found if value is not None}
 
     @abstractmethod
     def marks_under(self, prefix: str) -> dict[str, str]: ...

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from palace_core.model import Memory, Standing, State, Tier
+from palace_core.model import Memory, MemoryState, Standing, Tier, assemble
 from palace_core.scopes import EVERYWHERE, Area
 
 Operator = Literal["$eq", "$ne", "$gt", "$gte", "$lt", "$lte"]
@@ -65,7 +65,6 @@ class Query:
     id_prefix: str | None = None
     serials: Collection[int] | None = None
     without_serials: Collection[int] = ()
-    after_serial: int | None = None
     around: Collection[int] | None = None
     """These serials, and their neighbours in the same scope and session."""
     identity: bytes | None = None
@@ -90,8 +89,9 @@ class Query:
     important: bool = False
     """Its importance is above 0.5."""
 
-    states: Collection[State] | None = None
+    states: Collection[MemoryState] | None = None
     standings: Collection[Standing] | None = None
+    superseded_by: Collection[str] | None = None
     conflicting: bool | None = None
 
     since: datetime | None = None
@@ -110,3 +110,7 @@ class Query:
     """Those that follow it in the `order`, which cannot be by revision or position."""
     limit: int | None = None
     offset: int = 0
+
+    def but(self, **changes: Any) -> "Query":
+        """As `dataclasses.replace`, which takes twenty times as long with so many fields."""
+        return assemble(Query, vars(self) | changes)

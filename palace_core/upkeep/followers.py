@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,6 +15,7 @@ from palace_core.errors import UnavailableError
 from palace_core.interfaces import Index, OutOfTime, System, Work
 from palace_core.model import APPLICATION_STATE, START, Cursor
 from palace_core.plugins import boundary
+from palace_core.state import State
 from palace_core.store import StaleCursorError
 from palace_core.store.batches import Batch
 from palace_core.upkeep.locks import Lease, LeaseLostError, machine_lock, store_lease
@@ -137,11 +137,15 @@ class IndexFollower(Follower):
     def rewind(self) -> None:
         self.index.reset()
 
-    def reset(self, deadline: Deadline) -> bool:
-        """Wait for a turn, and empty the index. False if no turn came."""
+    def reset(self, deadline: Deadline, only: Collection[int] | None = None) -> bool:
+        """Wait for a turn, and empty the index, or drop `only` those. False if no turn came."""
         while True:
             with self.turn() as consume:
                 if consume:
+                    with boundary():
+                        if only is not None:
+                            self.index.drop(only)
+                            return True
                     self.rewind()
                     return True
             if not deadline.pause():
@@ -188,6 +192,14 @@ class SystemFollower(Follower):
     def cursor(self) -> Cursor:
         return Cursor(self.backend.store.mark(self._mark) or START)
 
+    def _reach(self, goal: Cursor, deadline: Deadline, wait: bool) -> bool:
+        reached = super()._reach(goal, deadline, wait)
+        if reached and self.system.has_work(View(self.backend, actor="system").palace):
+            with self.turn() as consume:
+                if consume:
+                    consume(Batch([], []), deadline)
+        return reached
+
     def skip_the_past(self) -> None:
         """If it is new to this store, it begins at the present."""
         store = self.backend.store
@@ -211,10 +223,10 @@ class SystemFollower(Follower):
 
     @property
     def _plan(self) -> dict[str, Any]:
-        return dict(json.loads(self.backend.store.mark(f"plan:{self.name}") or "{}"))
+        return dict(State(self.backend.store, "plan").get(self.name, {}))
 
     def save_plan(self, **changes: object) -> None:
-        self.backend.store.put_marks({f"plan:{self.name}": json.dumps(self._plan | changes)})
+        State(self.backend.store, "plan")[self.name] = self._plan | changes
 
     @property
     def enabled(self) -> bool:

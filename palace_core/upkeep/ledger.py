@@ -4,12 +4,14 @@ The store cannot keep a debt for each home, as it does not know them all, and so
 """
 
 import json
-from collections.abc import Collection, Sequence
+import os
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from palace_core.files import explained, write_atomically
 from palace_core.model import new_id
+from palace_core.state import State
 from palace_core.store import Store
 
 _ENTRIES = "erasure:"
@@ -21,6 +23,8 @@ class PendingErasures:
     """The erasures that this home has yet to follow."""
 
     ids: list[str]
+    serials: list[int] | None
+    """What indexes must drop. None if they must be built again."""
     done: set[str]
     """The places that have been cleared of them."""
     since: str
@@ -32,15 +36,17 @@ class Ledger:
 
     def __init__(self, store: Store, home: Path) -> None:
         self._store = store
+        self._serials = State(store, "erased-serials")
         self._path = home / "erasures.json"
 
-    def enter(self, ids: Sequence[str]) -> None:
+    def enter(self, ids: Sequence[str], serials: Sequence[int] | None) -> None:
         """Call it in the transaction that deletes them."""
         if self._store.has_many_homes:
             latest = self._store.mark(_LATEST)
             number = int(latest.split(":")[1]) + 1 if latest else 1
             name = f"{_ENTRIES}{number:012}:{new_id()}"
             self._store.put_marks({name: json.dumps(ids), _LATEST: name})
+            self._serials[name] = serials
 
     def pending(self) -> PendingErasures | None:
         if not (self._store.has_many_homes and (latest := self._store.mark(_LATEST))):
@@ -48,13 +54,15 @@ class Ledger:
         since, through, done = self._read()
         if since == latest:
             return None
-        entries = self._store.marks_under(_ENTRIES)
-        since = since if since in entries else ""
-        ids = [
-            each for name in sorted(entries) if name > since for each in json.loads(entries[name])
-        ]
-        latest = max(entries)
-        return PendingErasures(ids, done if through == latest else set(), since, latest)
+        # They are numbered, so these are the new ones and few more, however many users have gone.
+        alike = os.path.commonprefix([since, latest])  # noqa: RUF071
+        entries = self._store.marks_under(alike) if alike.startswith(_ENTRIES) else {}
+        if since not in entries:
+            since, entries = "", self._store.marks_under(_ENTRIES)
+        new = [name for name in sorted(entries) if name > since]
+        ids = [each for name in new for each in json.loads(entries[name])]
+        serials, latest = joined(map(self._serials.get, new)), max(entries)
+        return PendingErasures(ids, serials, done if through == latest else set(), since, latest)
 
     def record(self, pending: PendingErasures, done: Collection[str], *, is_settled: bool) -> None:
         since = pending.through if is_settled else pending.since
@@ -67,3 +75,13 @@ class Ledger:
             return str(since), str(through), set(done)
         except (OSError, TypeError, ValueError):
             return "", "", set()
+
+
+def joined(erasures: Iterable[list[int] | None]) -> list[int] | None:
+    """The serials of them all, if each has named its own."""
+    serials: list[int] = []
+    for each in erasures:
+        if each is None:
+            return None
+        serials += each
+    return serials

@@ -1,7 +1,6 @@
 """One worker at a time: by a file lock on this machine, and by a lease across the store."""
 
 import hashlib
-import json
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +13,7 @@ from palace_core.clock import Clock, Deadline
 from palace_core.errors import ConflictError, StoreError, UnavailableError
 from palace_core.files import explained, make_private_folder
 from palace_core.model import new_id
+from palace_core.state import State
 from palace_core.store import Store
 
 LEASE = timedelta(seconds=60)
@@ -70,8 +70,8 @@ class Lease:
             self._write()
 
     def _holder(self) -> tuple[str, str, datetime] | None:
-        if mark := self.store.mark(f"lease:{self.name}"):
-            token, node, renewed = json.loads(mark)
+        if saved := _leases(self.store).get(self.name):
+            token, node, renewed = saved
             return token, node, datetime.fromisoformat(renewed)
         return None
 
@@ -88,8 +88,7 @@ class Lease:
         return has_crashed or abs(self.clock() - renewed) >= LEASE
 
     def _write(self) -> None:
-        holder = [self.token, self.node, self.clock().isoformat()]
-        self.store.put_marks({f"lease:{self.name}": json.dumps(holder)})
+        _leases(self.store)[self.name] = [self.token, self.node, self.clock().isoformat()]
 
     def take(self, alone_on_node: bool) -> bool:
         if not self._is_free(alone_on_node):  # spares those who wait a write lock
@@ -102,16 +101,17 @@ class Lease:
     def release(self) -> None:
         with suppress(StoreError), self.store.transaction():
             if self._is_held():
-                self.store.put_marks({f"lease:{self.name}": None})
+                del _leases(self.store)[self.name]
+
+
+def _leases(store: Store) -> State:
+    return State(store, "lease")
 
 
 def expired_leases(store: Store, clock: Clock) -> list[str]:
     """The names of those that were neither renewed nor released."""
-    return [
-        name.removeprefix("lease:")
-        for name, mark in store.marks_under("lease:").items()
-        if abs(clock() - datetime.fromisoformat(json.loads(mark)[2])) >= LEASE
-    ]
+    held = _leases(store).read().items()
+    return [name for name, (*_, at) in held if abs(clock() - datetime.fromisoformat(at)) >= LEASE]
 
 
 @contextmanager

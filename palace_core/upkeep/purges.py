@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-import json
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from palace_core.clock import Deadline
 from palace_core.errors import UnavailableError
 from palace_core.files import remove_folder
-from palace_core.model import new_id
+from palace_core.model import Memory, new_id
 from palace_core.plugins import boundary, log
-from palace_core.timeouts import Worker
-from palace_core.upkeep import backups, scratch
-from palace_core.upkeep.followers import Follower, IndexFollower
-from palace_core.upkeep.ledger import Ledger
+from palace_core.services.links import Links
+from palace_core.state import State
+from palace_core.upkeep import scratch
+from palace_core.upkeep.followers import IndexFollower
+from palace_core.upkeep.ledger import Ledger, joined
 from palace_core.view import View
+from palace_core.workers import Worker
 from palace_core.write import spool
 
 if TYPE_CHECKING:
     from palace_core.backend import Backend
 
-_OWED = "purge:"
 _TIMEOUT, _RETRY_TIMEOUT = 10, 60
 """Seconds for a plugin's `purge`."""
 
@@ -33,66 +34,60 @@ _Step = tuple[str, Callable[[], None]]
 _Listener = Callable[[str], None]
 
 
-class RemoteCopies(Protocol):
-    """Other stores that are sent copies of memories."""
-
-    def followers(self) -> Sequence[Follower]: ...
-
-    def purges(self, ids: Collection[str]) -> Iterable[_Step]: ...
-
-    def empty_replicas(self) -> None: ...
-
-
 class Purges:
     """Clears the copies of erased memories, and remembers which are left to clear."""
 
     def __init__(
-        self, backend: Backend, indexes: Sequence[IndexFollower], folder: Path, links: RemoteCopies
+        self, backend: Backend, indexes: Sequence[IndexFollower], folder: Path, links: Links
     ) -> None:
         self._folder = folder
         self._lock = threading.Lock()
         self._links = links
         self._backend = backend
         self._indexes = indexes
+        self._debts = State(backend.store, "purge")
         self._ledger = Ledger(backend.store, backend.home)
         self._workers: dict[str, Worker] = defaultdict(Worker)
+        self._erased: dict[int, Sequence[Memory]] = {}
+        """By thread, what it has just erased. Whichever has the lock pays for them all."""
 
-    def owe(self, ids: Sequence[str]) -> None:
-        """Call it in the transaction that deletes them, so that a crash cannot lose the debt."""
-        self._backend.store.put_marks({_OWED + new_id(): json.dumps({"ids": ids, "done": []})})
-        self._ledger.enter(ids)
+    def owe(self, ids: Sequence[str], serials: Sequence[int] | None) -> None:
+        """Call it in the transaction that deletes them, so that a crash cannot lose the debt.
+
+        With `serials`, indexes drop just those. Without, each is built again from what is left.
+        """
+        self._debts[new_id()] = {"ids": ids, "serials": serials, "done": []}
+        self._ledger.enter(ids, serials)
 
     @property
     def are_owed(self) -> bool:
-        return bool(self._backend.store.marks_under(_OWED) or self._ledger.pending())
+        return bool(self._debts or self._ledger.pending())
 
-    def settle(self, timeout: float, tell: _Listener = log.info) -> list[str]:
+    def settle(
+        self, timeout: float, tell: _Listener = log.info, erased: Sequence[Memory] = ()
+    ) -> list[str]:
         """Do whatever is owed, and say what could not be done. `tell` hears what never can be."""
-        if not self._lock.acquire(timeout=min(timeout, 60)):
-            return ["another thread is still clearing the copies"]
-        try:
+        with ExitStack() as undo:
+            self._erased[thread := threading.get_ident()] = erased
+            undo.callback(self._erased.pop, thread, None)
+            if not self._lock.acquire(timeout=min(timeout, 60)):
+                return ["another thread is still clearing the copies"]
+            undo.callback(self._lock.release)
             return self._settle(Deadline(timeout), tell)
-        finally:
-            self._lock.release()
 
     def _settle(self, deadline: Deadline, tell: _Listener) -> list[str]:
-        backend = self._backend
-        debts = {name: json.loads(debt) for name, debt in backend.store.marks_under(_OWED).items()}
-        pending = self._ledger.pending()
+        backend, debts, pending = self._backend, self._debts.read(), self._ledger.pending()
         if not (debts or pending):
             return []
         unreached: list[str] = []
         if pending:
             done = set(pending.done)
-            unreached += self._clear_home(pending.ids, done, deadline, tell)
+            unreached += self._clear_home(pending.ids, pending.serials, done, deadline, tell)
             record = partial(self._ledger.record, pending, done, is_settled=not unreached)
             unreached += _take([("this machine's record of erasures", record)], set())
         if debts:
             unreached += self._pay(debts, deadline, tell)
-        if unreached:
-            backend.failures.record("erasure", "; ".join(unreached))
-        else:
-            backend.failures.clear("erasure")
+        backend.failures.note("erasure", "; ".join(unreached))
         return unreached
 
     def _pay(self, debts: dict[str, Any], deadline: Deadline, tell: _Listener) -> list[str]:
@@ -100,20 +95,28 @@ class Purges:
         backend = self._backend
         ids = [each for debt in debts.values() for each in debt["ids"]]
         done = set.intersection(*(set(debt["done"]) for debt in debts.values()))
-        unreached = _take([("the store", backend.store.scrub)], done)
+        serials = joined(debt.get("serials") for debt in debts.values())
+        erased = [memory for each in self._erased.copy().values() for memory in each]
+        are_at_hand = serials is not None and {memory.id for memory in erased}.issuperset(ids)
+        scrub = partial(backend.store.scrub_of, erased) if are_at_hand else backend.store.scrub
+        unreached = _take([("the store", scrub)], done)
         if not backend.store.has_many_homes:
-            unreached += self._clear_home(ids, done, deadline, tell)
+            unreached += self._clear_home(ids, serials, done, deadline, tell)
         unreached += _take(self._links.purges(ids), done)
-        backend.store.put_marks(
-            {
-                name: json.dumps(debt | {"done": sorted(done)}) if unreached else None
-                for name, debt in debts.items()
-            }
-        )
+        for name, debt in debts.items():
+            if unreached:
+                self._debts[name] = debt | {"done": sorted(done)}
+            else:
+                del self._debts[name]
         return unreached
 
     def _clear_home(
-        self, ids: list[str], done: set[str], deadline: Deadline, tell: _Listener
+        self,
+        ids: list[str],
+        serials: list[int] | None,
+        done: set[str],
+        deadline: Deadline,
+        tell: _Listener,
     ) -> list[str]:
         plugins = self._backend.plugins
         unasked = [
@@ -121,20 +124,16 @@ class Purges:
             for name in plugins.failed
             if name not in plugins.loaded and f"plugin {name}" not in done
         ]
-        return unasked + _take(self._steps_at_home(ids, deadline, tell), done)
+        return unasked + _take(self._steps_at_home(ids, serials, deadline, tell), done)
 
     def _steps_at_home(
-        self, ids: list[str], deadline: Deadline, tell: _Listener
+        self, ids: list[str], serials: list[int] | None, deadline: Deadline, tell: _Listener
     ) -> Iterator[_Step]:
         backend = self._backend
-        # An index may only mark a deletion, so each is built again from what is left.
         for follower in self._indexes:
-            yield f"index {follower.index.name}", partial(_empty, follower, deadline)
+            yield f"index {follower.index.name}", partial(_empty, follower, serials, deadline)
         yield "indexes not in use", self._remove_unused_indexes
-        if backend.store.has_many_homes:  # the home that visits a link empties only its own
-            yield "replicas of linked palaces", self._links.empty_replicas
         yield "temporary files", partial(scratch.remove_abandoned, backend.home)
-        yield "backups", partial(backups.destroy, backend)
         yield "the spool", partial(spool.remove_unreadable, backend)
         # Last, and each with a timeout, so that one which hangs keeps no other place uncleared.
         palace = View(backend, actor="system").palace
@@ -169,6 +168,6 @@ def _purge(hook: Callable[[], object], tell: _Listener) -> None:
             tell(str(place))
 
 
-def _empty(follower: IndexFollower, deadline: Deadline) -> None:
-    if not follower.reset(deadline):
+def _empty(follower: IndexFollower, serials: list[int] | None, deadline: Deadline) -> None:
+    if not follower.reset(deadline, serials):
         raise UnavailableError("another process is writing to it")

@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from palace_core.clock import hurried
+from palace_core.clock import Deadline, hurried
 from palace_core.embedding.downloads import retry_downloads
 from palace_core.errors import StoreError
 from palace_core.interfaces import Index, Site, System, Work
 from palace_core.model import USES
 from palace_core.plugins import boundary
+from palace_core.services.links import Links
 from palace_core.upkeep import scratch
 from palace_core.upkeep.followers import Follower, IndexFollower, SystemFollower
-from palace_core.upkeep.purges import Purges, RemoteCopies
+from palace_core.upkeep.purges import Purges
 from palace_core.upkeep.scheduler import run_unasked
 from palace_core.view import View
 from palace_core.write import spool
 
 if TYPE_CHECKING:
     from palace_core.backend import Backend
+    from palace_core.embedding.vectors import Vectors
     from palace_core.palace import Palace
 
 RETRY_AFTER = timedelta(seconds=30)
@@ -58,7 +61,7 @@ class Upkeep:
     """Keeps indexes, vectors, systems and linked palaces in sync with the log."""
 
     def __init__(
-        self, backend: Backend, site: Site, indexes: Mapping[str, Index], links: RemoteCopies
+        self, backend: Backend, site: Site, indexes: Mapping[str, Index], links: Links
     ) -> None:
         self._backend = backend
         self._links = links
@@ -89,6 +92,20 @@ class Upkeep:
                 target=_glance, args=arguments, name="palace-clock", daemon=True
             ).start()
 
+    def use(self, vectors: Vectors, indexes: Collection[Index]) -> None:
+        """Another model, with its indexes. Those of words stay as they are."""
+        self._vectors = vectors
+        self.embedding = SystemFollower(self._backend, vectors, vectors.name, True)
+        unused = [each.index for each in self.indexes if each.index.reads == "vectors"]
+        self.indexes[:] = [each for each in self.indexes if each.index.reads == "words"] + [
+            IndexFollower(self._backend, index, self.embedding)
+            for index in indexes
+            if index.reads == "vectors"
+        ]
+        for index in (*unused, *(each for each in indexes if each.reads == "words")):
+            with boundary():
+                index.close()
+
     def followers(self, *, embed: bool = True) -> list[Follower]:
         """In the order in which they feed one another, with the slow model late."""
         words = [each for each in self.indexes if each.index.reads == "words"]
@@ -96,7 +113,19 @@ class Upkeep:
         embedding = [self.embedding] if self.embedding and embed else []
         links = self._links.followers()
         systems = [each for each in self.systems if each.enabled and each.every is None]
+        systems = [s for s in systems if embed or not (s.system.embeds and self.embedding)]
+        systems.sort(key=lambda each: each.system.order)
         return [*self.hooks, *systems, *words, *links, *embedding, *vectors]
+
+    def _in_turn(self, download: Deadline | None, *, embed: bool = True) -> Iterator[Follower]:
+        """The followers. A system may name another model, and then all of them begin again."""
+        embedding = self.embedding
+        for follower in self.followers(embed=embed):
+            self._backend.callbacks.follow_model(download)
+            if self.embedding is not embedding:
+                yield from self._in_turn(download, embed=embed)
+                return
+            yield follower
 
     def catch_up(self, timeout: float | None, *, embed: bool = True) -> bool:
         """Wait for other workers, and try again whatever failed."""
@@ -107,9 +136,15 @@ class Upkeep:
         with suppress(StoreError):
             scratch.remove_abandoned(self._backend.home)
         self.purges.settle(timeout=timeout or 60)
-        followers = self.followers(embed=embed)
+        download, embedding = deadline if embed else None, self.embedding
         with self._backend.batches.shared():
-            return all([each.catch_up(deadline, wait=True) for each in followers])  # noqa: C419
+            reached = [
+                f.catch_up(deadline, wait=True) for f in self._in_turn(download, embed=embed)
+            ]
+        is_settled = self._backend.callbacks.follow_model(download)
+        if self.embedding is not embedding:  # what the earlier model left undone does not count
+            return self.catch_up(timeout and deadline.left, embed=embed)
+        return is_settled and all(reached)
 
     def reset_indexes(self) -> None:
         self._backend.require_no_transaction("reindex")
@@ -140,6 +175,7 @@ class Upkeep:
 
     def prepare_context(self) -> None:
         """Have what was just said count in the next context, even with no background thread."""
+        self._backend.callbacks.follow_model()
         for follower in self.systems:
             if follower.system.feeds_context and follower.every is None and follower.enabled:
                 with suppress(StoreError):
@@ -167,6 +203,8 @@ class Upkeep:
                 return
             self._wanted = True
             if self._worker is None or not self._worker.is_alive():
+                # Its import adds fork handlers, so the worker must not be midway when a host forks.
+                import_module("filelock")
                 self._worker = threading.Thread(
                     target=self._work, name="palace-upkeep", daemon=True
                 )
@@ -185,7 +223,7 @@ class Upkeep:
                 if not self._backend.failures.within("erasure", RETRY_AFTER):
                     self.purges.settle(timeout=0)
                 # In rounds, so that a long backlog of vectors does not hold up the keywords.
-                for follower in self.followers():
+                for follower in self._in_turn(download=self._backend.deadline(0)):
                     if self._is_resting(follower):
                         continue
                     # Out of time, or another worker has the turn and may stop short of our writes.

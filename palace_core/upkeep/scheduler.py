@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,6 +16,7 @@ from palace_core.interfaces import OutOfTime
 from palace_core.model import Event, Memory
 from palace_core.plugins import boundary
 from palace_core.scopes import EVERYWHERE
+from palace_core.state import State
 from palace_core.store import Query, StaleCursorError
 from palace_core.store.interface import DISPOSABLE_MARKS
 from palace_core.upkeep.followers import SystemFollower
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from palace_core.view import View
 
 _KEPT_RUNS = 20
+_KEPT_LINES = 2000
 _PREVIEWED = 50
 _RETRY_FAILED = timedelta(hours=1)
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -68,10 +69,6 @@ class Schedule:
         }
 
 
-class _RolledBack(Exception):  # noqa: N818 - a signal, not a fault
-    pass
-
-
 class Systems:
     """A system sees the whole store, so a view of part of it can do nothing here."""
 
@@ -80,6 +77,8 @@ class Systems:
             raise NotAllowedError("Systems work on the whole store, which this view cannot reach.")
         self._view = view
         self._backend = view.backend
+        # A report may quote a memory, so an erasure takes the history with it.
+        self._runs = State(view.backend.store, f"{DISPOSABLE_MARKS}runs")
         self._followers = {each.system.name: each for each in systems}
 
     def all(self) -> list[Schedule]:
@@ -102,7 +101,7 @@ class Systems:
 
     def history(self, name: str) -> list[Run]:
         """Its last runs, newest first."""
-        runs = json.loads(self._backend.store.mark(self._runs_mark(self._find(name))) or "[]")
+        runs = self._runs.get(self._find(name).name, [])
         return [Run(name, datetime.fromisoformat(at), how, tuple(said)) for at, how, said in runs]
 
     def run(self, name: str, *, dry_run: bool = False, timeout: float | None = None) -> Run:
@@ -168,12 +167,11 @@ class Systems:
                 follower.run_through(lease, deadline, said.append, dry_run=False)
                 run = replace(run, outcome="done")
             else:
-                with suppress(_RolledBack), backend.transaction():
+                with backend.dry_run():
                     before = backend.store.head()
                     follower.run_through(lease, deadline, said.append, dry_run=True)
                     changes = backend.store.events(before, limit=_PREVIEWED)
                     run = replace(run, outcome="done", preview=tuple(map(self._describe, changes)))
-                    raise _RolledBack
         if fault:
             run, said = replace(run, outcome="failed"), [*said, str(fault)]
         run = replace(run, report=tuple(checks.repaired(line) for line in dict.fromkeys(said)))
@@ -186,19 +184,14 @@ class Systems:
         return f"{event.type} {memory.kind}: {memory.text[:120]}" if memory else event.type
 
     def _record(self, follower: SystemFollower, run: Run) -> None:
-        backend, mark = self._backend, self._runs_mark(follower)
+        backend = self._backend
         if run.outcome == "failed":
             backend.failures.record(follower.name, run.report[-1])
         elif run.outcome == "done":
             backend.failures.clear(follower.name)
         with suppress(StoreError), backend.store.transaction():
-            runs = [[run.at.isoformat(), run.outcome, run.report[-_PREVIEWED:]]]
-            runs += json.loads(backend.store.mark(mark) or "[]")
-            backend.store.put_marks({mark: json.dumps(runs[:_KEPT_RUNS])})
-
-    def _runs_mark(self, follower: SystemFollower) -> str:
-        """A report may quote a memory, so an erasure takes the history with it."""
-        return f"{DISPOSABLE_MARKS}runs:{follower.name}"
+            runs = [[run.at.isoformat(), run.outcome, run.report[-_KEPT_LINES:]]]
+            self._runs[follower.name] = [*runs, *self._runs.get(follower.name, [])][:_KEPT_RUNS]
 
 
 def run_unasked(view: View, systems: Sequence[SystemFollower], deadline: Deadline) -> list[Run]:

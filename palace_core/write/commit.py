@@ -1,10 +1,10 @@
 """The one write path: guards, then a commit that settles duplicates, revisions and conflicts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import MISSING, fields, replace
 from itertools import islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from palace_core.errors import ConflictError, InvalidInputError, PalaceError, StoreError
 from palace_core.model import (
@@ -14,7 +14,7 @@ from palace_core.model import (
     REMOTE_SOURCE,
     REPEAT,
     Memory,
-    State,
+    MemoryState,
     assemble,
     new_id,
     outranks,
@@ -25,10 +25,17 @@ from palace_core.write.draft import Draft, make_draft
 from palace_core.write.guards import screen
 from palace_core.write.receipts import Finding, Receipt, rejection
 
+_Item = TypeVar("_Item", bound=Draft | Receipt)
+
 _BATCH = 500
 """Writes per transaction: enough to be fast, few enough that other writers get their turn."""
 
 _REPEAT = Finding(REPEAT, "It was said before, and now counts from today.", "label")
+
+COPIED_DETAILS = (
+    *("scope", "kind", "key", "tags", "tier", "importance", "data", "speaker", "session"),
+    *("source", "lines", "headings", "external_id", "searchable"),
+)
 
 _BLANK = {each.name: None if each.default is MISSING else each.default for each in fields(Memory)}
 _COPIED = [each.name for each in fields(Draft) if each.name in _BLANK]
@@ -39,10 +46,16 @@ def prepare(view: View, text: object, details: Mapping[str, Any]) -> Draft:
     return screen(view, make_draft(view, text, details))
 
 
+def prepare_copy(view: View, memory: Memory) -> Draft:
+    """Another store's memory, checked and guarded as a write in this view would be."""
+    details = {name: getattr(memory, name) for name in COPIED_DETAILS} | {"validate": False}
+    # A time that its writer did not give is no part of what makes a later write a duplicate.
+    details["at"] = None if memory.at == memory.recorded_at else memory.at
+    return prepare(view, memory.text, details)
+
+
 def remember(view: View, text: object, details: Mapping[str, Any]) -> Receipt:
-    draft = prepare(view, text, details)
-    with view.transaction():
-        return commit(view, draft)
+    return commit_all(view, [prepare(view, text, details)], commit)[0]
 
 
 def remember_many(view: View, items: Iterable[Mapping[str, Any]]) -> list[Receipt]:
@@ -51,8 +64,7 @@ def remember_many(view: View, items: Iterable[Mapping[str, Any]]) -> list[Receip
     receipts: list[Receipt] = []
     remaining = iter(items)
     while batch := [prepare_item(view, item) for item in islice(remaining, _BATCH)]:
-        with view.transaction():
-            receipts += [commit_item(view, item) for item in batch]
+        receipts += commit_all(view, batch, commit_item)
     return receipts
 
 
@@ -70,6 +82,15 @@ def prepare_item(view: View, item: object) -> Draft | Receipt:
         raise
     except PalaceError as error:
         return rejection("invalid", error)
+
+
+def commit_all(
+    view: View, items: Sequence[_Item], each: Callable[[View, _Item], Receipt]
+) -> list[Receipt]:
+    """In one transaction. `each` is `commit`, or `commit_item` if one may fail alone."""
+    drafts = [item for item in items if isinstance(item, Draft)]
+    scopes, identities = {draft.scope for draft in drafts}, map(duplicates.identity_of, drafts)
+    return view.backend.write_within(scopes, identities, lambda: [each(view, i) for i in items])
 
 
 def commit_item(view: View, item: Draft | Receipt) -> Receipt:
@@ -237,7 +258,9 @@ def _store(
     return Receipt("stored", memory, draft.findings)
 
 
-def _add(view: View, draft: Draft, identity: bytes, state: State = "active", **more: Any) -> Memory:
+def _add(
+    view: View, draft: Draft, identity: bytes, state: MemoryState = "active", **more: Any
+) -> Memory:
     now = view.now()
     flags = [finding.kind for finding in draft.findings if finding.action != "note"]
     if view.is_remote and draft.source:

@@ -6,10 +6,10 @@ from typing import Any
 
 from palace_core import scopes
 from palace_core.model import STATEMENT, Memory
+from palace_core.state import drop_within
 from palace_core.store import Query
 from palace_core.store.interface import DISPOSABLE_MARKS, SCOPE_MARKS
 from palace_core.text import normalise, sentences
-from palace_core.tokens import revoke_within
 from palace_core.view import View
 from palace_core.write import fingerprints, spool, states, versions
 from palace_core.write.corrections import wordings
@@ -92,10 +92,18 @@ def erase_scope(view: View, relative: object, *, dry_run: bool = False) -> Erasu
         marks = view.store.marks_under(SCOPE_MARKS + scope)
         owned = (m for m in marks if scopes.contains(scope, m.removeprefix(SCOPE_MARKS)))
         view.store.put_marks(dict.fromkeys(owned))
-        revoke_within(view.store, scope)
+        drop_within(view.store, scope)
+        if view.store.has_many_homes:
+            fingerprints.leave_scope(view.store, scope)
+        left: list[str] = []
+        for drop in view.backend.plugins.implementations("erase_scope").values():
+            left += drop(palace=View(view.backend).palace, scope=scope) or ()
         targets = _with_derived(view, view.store.memories(inside))
         predecessors = _delete(view, targets, scope, public=set())
-    return _finish(view, targets, [], predecessors)
+    if not targets:  # so no purge is owed, but its settings and its tokens had its name
+        view.store.scrub_of([], scope)
+    done = _finish(view, targets, [], predecessors)
+    return replace(done, beyond_reach=(*left, *done.beyond_reach))
 
 
 def records_at_stake(view: View, memory: Memory) -> list[Memory]:
@@ -123,7 +131,10 @@ def _narrowed(scope: str, memory: Memory) -> str:
 
 def _neighbours(view: View, owners: Collection[str]) -> Iterator[Memory]:
     """Everything in the view, except what is another user's."""
-    memories = view.store.stream(view.query())
+    theirs = scopes.overlap(view.areas, tuple(map(scopes.Area, owners)))
+    guests = scopes.Area(without=(scopes.USERS, scopes.CHATS))
+    areas = (*theirs, *scopes.overlap(view.areas, (guests,)))
+    memories = view.store.stream(view.query() if scopes.ROOT in owners else Query(areas=areas))
     return (
         m
         for m in memories
@@ -224,17 +235,19 @@ def _delete(view: View, targets: list[Memory], scope: str | None, public: set[st
         for memory in _originals(targets):
             fingerprints.leave(view, _narrowed(scope, memory), memory, public)
     view.store.delete([memory.serial for memory in targets])
-    _drop_headings(view, targets, public)
+    serials = [memory.serial for memory in targets] + _drop_headings(view, targets, public)
     edits = [versions.BECAME + memory.id for memory in targets]
     view.store.put_marks(dict.fromkeys([*edits, *view.store.marks_under(DISPOSABLE_MARKS)]))
     view.backend.failures.erase()
-    view.backend.callbacks.owe_purge([memory.id for memory in targets])
+    view.backend.callbacks.owe_purge(
+        [m.id for m in targets], serials if _are_guests(targets) else None
+    )
     return _unlink_predecessors(view, targets)
 
 
-def _drop_headings(view: View, targets: list[Memory], public: set[str]) -> None:
-    """An erased heading is also in the heading path of the pieces that stood under it."""
-    store = view.store
+def _drop_headings(view: View, targets: list[Memory], public: set[str]) -> list[int]:
+    """An erased heading is also in the path of the pieces under it. Returns their serials."""
+    store, trimmed = view.store, []
     erased: dict[tuple[str, str], set[str]] = {}
     for memory in targets:
         if memory.source and (headings := fingerprints.headings_in(memory) - public):
@@ -245,12 +258,20 @@ def _drop_headings(view: View, targets: list[Memory], public: set[str]) -> None:
             if kept != piece.headings:
                 store.cut_headings(piece.serial, kept)
                 store.append(view.event("trimmed", piece))
+                trimmed.append(piece.serial)
+    return trimmed
+
+
+def _are_guests(targets: list[Memory]) -> bool:
+    """A user's or a chat's erasure is routine in a service, and must not hold up everyone else."""
+    return all(scopes.owner_of(memory.scope) for memory in targets)
 
 
 def _predecessors(view: View, targets: list[Memory]) -> list[Memory]:
     ids = {memory.id for memory in targets}
-    past = view.store.stream(Query(states=["superseded", "forgotten", "quarantined"]))
-    return [memory for memory in past if memory.superseded_by in ids and memory.id not in ids]
+    past = Query(states=["superseded", "forgotten", "quarantined"], superseded_by=ids)
+    found = view.store.memories(past)
+    return sorted((m for m in found if m.id not in ids), key=lambda each: each.serial)
 
 
 def _unlink_predecessors(view: View, targets: list[Memory]) -> list[Memory]:
@@ -269,8 +290,8 @@ def _unlink_predecessors(view: View, targets: list[Memory]) -> list[Memory]:
 def _finish(
     view: View, targets: list[Memory], others: list[Memory], predecessors: list[Memory]
 ) -> Erasure:
-    beyond_reach: list[str] = []
-    unreached = view.backend.callbacks.purge(beyond_reach.append)
+    beyond_reach = list(view.store.beyond_reach if targets else ())
+    unreached = view.backend.callbacks.purge(targets, beyond_reach.append)
     view.backend.callbacks.after_commit()
     report = _report(view, targets, others, predecessors)
     return replace(

@@ -8,6 +8,7 @@ or runs of words, from which a text could be pieced together.
 import hashlib
 import re
 import secrets
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +24,8 @@ from palace_core.write.receipts import Finding
 
 _SALT = "salt"
 _MARKED_HEADING = re.compile(r"#{1,6} ")
-_HEADING, _FILE = "heading\0", "file\0"
+_TABLE_HEADER = re.compile(r"^(?=.*\|).*+\n(?=.*\|)(?=.*-)[-|: ]++$", re.MULTILINE)
+_HEADING, _FILE, _SCOPE = "heading\0", "file\0", "scope\0"
 _UNTIED = ""
 """The value of a fingerprint from 0.1.0, which says nothing of where its text came from."""
 _STOCK_PHRASE = 25
@@ -59,10 +61,24 @@ def leave(view: View, scope: str, memory: Memory, public: set[str]) -> None:
         store.put_marks(marks | store.marks(marks))
 
 
+def leave_scope(store: Store, scope: str) -> None:
+    """Note when it was erased, as turns for it may be waiting in another home's spool."""
+    salt = store.mark(_SALT) or secrets.token_hex(16)
+    store.put_marks({_SALT: salt, _mark(salt, scope, _SCOPE): str(time.time_ns())})
+
+
+def scope_erased_at(store: Store, scope: str) -> int:
+    """When it, or a scope above it, was last erased, in nanoseconds. Zero if never."""
+    noted = store.marks(_names(store, scopes.lineage(scope), [_SCOPE]))
+    return max(map(int, noted.values()), default=0)
+
+
 def _occasions(memory: Memory | Draft) -> Iterator[str]:
     """What only a second delivery of this very write would have in common with it."""
     if memory.external_id:
         yield _id(memory)
+    if delivery := delivery_of(memory):
+        yield delivery
     if memory.at:
         yield f"at\0{memory.at.timestamp()}\0{normalise(memory.text)}"
         if memory.key and memory.actor == "system":  # a record that is kept up from a log
@@ -71,6 +87,13 @@ def _occasions(memory: Memory | Draft) -> Iterator[str]:
 
 def _id(memory: Memory | Draft) -> str:
     return f"id\0{memory.session or memory.scope}\0{memory.external_id}"
+
+
+def delivery_of(turn: Memory | Draft) -> str | None:
+    """What tells this message from any other, if its host has given it an id."""
+    if turn.kind != "turn" or "message" not in turn.data:
+        return None
+    return f"message\0{turn.session}\0{turn.data['message']!a}\0{normalise(turn.text)}"
 
 
 def _origin(memory: Memory | Draft) -> str:
@@ -154,8 +177,10 @@ def may_be_erased(view: View, turn: Draft) -> bool:
 
 
 def body(passage: Memory | Draft) -> str:
-    """Its text without the lines that are headings."""
-    return "\n".join(line for line in passage.text.split("\n") if not _heading(passage, line))
+    """Its text without headings, and without the header that every piece of a table repeats."""
+    is_cut = passage.source and not passage.session
+    text = _TABLE_HEADER.sub("", passage.text) if is_cut else passage.text
+    return "\n".join(line for line in text.split("\n") if not _heading(passage, line))
 
 
 def headings_in(passage: Memory | Draft) -> set[str]:

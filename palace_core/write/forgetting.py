@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from palace_core.errors import InvalidInputError
-from palace_core.model import CURRENT, RECORDS, Memory, State, outranks, restates
+from palace_core.model import CURRENT, RECORDS, Memory, MemoryState, outranks, restates
 from palace_core.store import Query
 from palace_core.text import sentences, without
 from palace_core.view import View
@@ -116,7 +116,7 @@ def reject(view: View, memory: Memory) -> Memory:
 
 def _reinstate_predecessor(view: View, memory: Memory) -> None:
     past = view.query(scope=memory.scope, kinds=[memory.kind], states=["superseded"])
-    for old in [m for m in view.store.stream(past) if m.superseded_by == memory.id]:
+    for old in view.store.memories(replace(past, superseded_by=[memory.id])):
         if not old.key and (old.id == memory.supersedes or old.actor == "system"):
             states.reinstate(view, old)
 
@@ -153,7 +153,9 @@ def bring_back(view: View, memory: Memory) -> Memory:
     """Give a forgotten memory the state that it had, so that this is no way out of quarantine."""
     store, system = view.store, replace(view, actor="system")
     past = [event.changes.get("state") for event in store.events_of(memory.serial)]
-    before: State = next(state for state in reversed(past) if state not in (None, "forgotten"))
+    before: MemoryState = next(
+        state for state in reversed(past) if state not in (None, "forgotten")
+    )
     state = "superseded" if memory.superseded_at and before in CURRENT else before
     memory = view.change("restored", memory, state=state)
     for derived in store.memories(Query(derived_from=[memory.id])):

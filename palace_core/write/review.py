@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from palace_core.errors import ConflictError, InvalidInputError
-from palace_core.model import CURRENT, SKILL, Memory
+from palace_core.model import CURRENT, Memory
 from palace_core.store import Query
 from palace_core.view import View
 from palace_core.write import states
@@ -17,12 +17,12 @@ def queries(view: View) -> list[Query]:
         view.query(states=["quarantined"], order="written"),
         view.query(states=CURRENT, conflicting=True, order="written"),
         view.query(states=CURRENT, conflicting=False, standings=["candidate"], order="written"),
-        # What a system or an import writes is advisory, but a skill is used only once approved.
+        # What a system or an import writes is advisory, but these are used only once approved.
         view.query(
             states=CURRENT,
             conflicting=False,
             standings=["advisory"],
-            kinds=[SKILL],
+            kinds=view.backend.kinds_to_approve,
             order="written",
         ),
     ]
@@ -32,7 +32,7 @@ def require_undecided(view: View, memory: Memory) -> None:
     """A second verdict is a double click, or was given without knowing of the first."""
     if memory.state in ("forgotten", "superseded"):
         raise InvalidInputError(f"{memory.id} is {memory.state}. Restore it first.")
-    is_proposed = memory.standing == "candidate" or memory.is_unapproved_skill
+    is_proposed = memory.standing == "candidate" or view.needs_approval(memory)
     if memory.state == "quarantined" or memory.conflicts_with or is_proposed:
         return
     if any(event.type in _APPROVALS for event in view.store.events_of(memory.serial)):

@@ -1,7 +1,6 @@
 """Chooses what to forget or erase in bulk."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 
 from palace_core.errors import InvalidInputError
@@ -39,20 +38,14 @@ def chosen(view: View, ids: Ids, filters: Filters) -> list[Memory]:
     return [memory for memory in found if view.can_write(memory.scope)]
 
 
-class _DryRunError(Exception):
-    """Rolls back the transaction."""
-
-
 def forget_all(view: View, ids: Ids, filters: Filters, dry_run: bool) -> list[Memory]:
-    """All that went. A dry run does the same and rolls it back, so its list is exact."""
-    store, gone = view.store, []
-    with suppress(_DryRunError), view.transaction():
+    """All that went, or would go."""
+    store = view.store
+    with view.backend.dry_run() if dry_run else view.transaction():
         start = store.head()
         for memory in chosen(view, ids, filters):
             forgetting.forget(view, view.require(memory.id))
         serials = store.changed_since(start)
         hidden: Query = view.query(serials=serials, states=["forgotten"], order="written")
         gone = store.memories(hidden)
-        if dry_run:
-            raise _DryRunError
     return store.memories(view.query(ids=[memory.id for memory in gone], order="written"))

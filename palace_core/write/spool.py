@@ -15,13 +15,13 @@ from palace_core.errors import StoreError
 from palace_core.files import explained, make_private_folder, write_atomically
 from palace_core.model import new_id
 from palace_core.view import View
-from palace_core.write import commit
+from palace_core.write import commit, fingerprints
 from palace_core.write.draft import Draft
 
 if TYPE_CHECKING:
     from palace_core.backend import Backend
 
-_KEPT = ("text", "scope", "kind", "speaker", "session", "external_id", "standing")
+_KEPT = ("text", "scope", "kind", "speaker", "session", "external_id", "standing", "data")
 _UNSORTED = ".unsorted.json"
 """Ends the name of a file of turns that could not be compared with the store."""
 _SECONDS = 0.8
@@ -122,10 +122,18 @@ def drain(backend: Backend) -> None:
                 if path.exists():  # else another process stored these, and perhaps newer ones
                     backend.store.put_marks(batch)
         else:
-            commit.remember_many(View(backend, actor="agent"), batch)
+            commit.remember_many(View(backend, actor="agent"), _not_erased(backend, path, batch))
         with explained("remove", path):
             path.with_name(path.stem + _UNSORTED).unlink(missing_ok=True)  # left by a crash
             path.unlink(missing_ok=True)
+
+
+def _not_erased(backend: Backend, path: Path, turns: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Another node may have erased their user while they waited."""
+    spooled_at = int(path.name[:20]) if path.name[:20].isdecimal() else 0
+    places = {turn.get("scope", "") for turn in turns}
+    erased = {p for p in places if fingerprints.scope_erased_at(backend.store, p) > spooled_at}
+    return [turn for turn in turns if turn.get("scope", "") not in erased]
 
 
 def _write(backend: Backend, batch: object, ending: str = ".json") -> None:

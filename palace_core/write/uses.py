@@ -7,6 +7,7 @@ from palace_core import checks
 from palace_core.clock import hurried
 from palace_core.errors import StoreError
 from palace_core.model import RECALLABLE, USES, Memory
+from palace_core.store import Query
 from palace_core.view import View
 
 
@@ -28,13 +29,16 @@ def _append(view: View, happened: str, memories: list[Memory]) -> list[str]:
     def unrecorded(among: list[Memory]) -> list[Memory]:
         return [memory for memory in among if not _is_repeat(view, happened, memory)]
 
-    if memories := unrecorded(memories):
-        # The store's own transaction, as nothing has changed for hooks and indexes to follow.
-        with view.store.transaction():
-            memories = unrecorded(memories)
-            for memory in memories:
-                view.store.append(view.event(happened, memory))
-    return [memory.id for memory in memories]
+    def append() -> list[str]:
+        # The event of one that has just been erased would bring back the name of its scope.
+        left = view.store.serials(Query(serials=[memory.serial for memory in memories]))
+        for memory in (new := unrecorded([each for each in memories if each.serial in left])):
+            view.store.append(view.event(happened, memory))
+        return [memory.id for memory in new]
+
+    memories = unrecorded(memories)
+    # The store's own transaction, as nothing has changed for hooks and indexes to follow.
+    return view.store.write_within({m.scope for m in memories}, (), append) if memories else []
 
 
 def _is_repeat(view: View, happened: str, memory: Memory) -> bool:

@@ -140,3 +140,46 @@ def test_a_block_cut_short_is_dropped_and_the_words_after_it_are_kept(palace):
         without_fences(f"Why this? {cut}My flight is on 3 May.")
         == "Why this? \nMy flight is on 3 May."
     )
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Section("Odd", [7]),
+        lambda: Section("Odd", "one string"),
+        lambda: Section("Odd", (1 / 0 for _ in "x")),
+        lambda: "no section",
+    ],
+)
+def test_a_malformed_section_fails_only_its_plugin(open_palace, make):
+    class Odd:
+        @hookimpl
+        def context_sections(self):
+            yield make()
+
+    palace = open_palace(plugins=[Odd()])
+    palace.remember("Answer in Dutch.", kind="preference")
+    assert "Dutch" in palace.wake_up().text
+    assert any(each.name.startswith("section:") for each in palace.status().failures)
+
+
+def test_a_kept_id_shows_nothing_that_is_forgotten_or_in_quarantine(open_palace):
+    plugin = Sections()
+    palace = open_palace(plugins=[plugin])
+    kept, forgotten = (
+        palace.remember(text, kind="other").memory for text in ("Oolong.", "Sencha.")
+    )
+    held = palace.remember("Matcha.", kind="other", quarantine=True).memory
+    palace.forget(forgotten.id)
+    plugin.sections = [Section("Kept", [palace.get(each.id) for each in (forgotten, held, kept)])]
+    assert palace.wake_up().ids == (kept.id,)
+
+
+def test_a_plugin_s_state_is_apart_from_the_core_s_marks(palace):
+    palace.remember("Buy oolong")
+    palace.catch_up()
+    cursors = palace.view.store.marks_under("cursor:")
+    assert cursors
+    assert dict(palace.state("cursor")) == {}
+    palace.state("cursor").clear()
+    assert palace.view.store.marks_under("cursor:") == cursors

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from palace_core import APPLICATION_STATE, Caller, Message, hookimpl
+from palace_core import APPLICATION_STATE, Caller, Finding, Message, hookimpl
 from palace_core.context.quoting import CLOSING, OPENING
 from palace_core.plugin import System
 from palace_core.testing import FakeEmbedder
@@ -246,3 +246,16 @@ def test_the_manual_names_every_public_member(palace):
     page = (Path(__file__).parents[2] / "docs" / "memories.md").read_text(encoding="utf-8")
     names = {name for each in (talk(palace), Caller()) for name in dir(each) if name[0] != "_"}
     assert {name for name in names if not re.search(rf"`{name}[`(]", page)} == set()
+
+
+def test_a_turn_that_a_guard_refuses_is_not_dropped_in_silence(open_palace):
+    class Guard:
+        @hookimpl
+        def check_write(self, draft):
+            if "tabs" in draft.text:
+                yield Finding("tabs", "No tabs here.", "reject")
+
+    conversation = talk(open_palace(plugins=[Guard()]), session="s")
+    conversation.capture([user("I like tabs."), user("And tea.")])
+    assert [message.text for message in conversation.history()] == ["And tea."]
+    assert conversation.failed == {"capture": "A turn was left out. No tabs here."}

@@ -7,7 +7,7 @@ import pytest
 
 from palace_core import Caller, Message
 from palace_core.clock import time_left
-from palace_core.store.sqlite import connections
+from palace_providers.stores.sqlite import connections
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from palace_cli import progress
 from palace_cli.group import COMMANDS
 from palace_core import hookimpl
-from palace_core.plugin import SqlStore
 from palace_core.testing import FakeEmbedder
+from palace_providers.stores.sql import SqlStore
 
 NAMES = [name for section in COMMANDS.values() for name in section]
 

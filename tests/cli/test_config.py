@@ -10,8 +10,8 @@ from pydantic import BaseModel, SecretStr
 from pydantic_settings import BaseSettings
 
 from palace_core import Caller, NotAllowedError, hookimpl
-from palace_core.configuring.catalogue import Catalogue
 from palace_core.plugin import Tunable
+from palace_providers.configuring.catalogue import Catalogue
 
 PROJECT = Path(__file__).resolve().parents[2]
 OWN = '# Mine\ntimezone = "Asia/Tokyo"  # où\n\n# About decay\n[forgetting]\npolicy = "fsrs"\n'

@@ -11,7 +11,7 @@ from make_store import fill
 
 from palace_core import Palace
 from palace_core.testing import FakeClock
-from palace_core.transfer.records import VERSION
+from palace_providers.transfer.records import VERSION
 
 if __name__ == "__main__":
     archive = Path(__file__).with_name(f"export-{VERSION}.tar.gz")

@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from palace_core.store import Query
-from palace_core.store.sqlite import SqliteStore, migrations
-from palace_core.transfer import records
+from palace_providers.stores.sqlite import migrations
+from palace_providers.stores.sqlite.store import SqliteStore
+from palace_providers.transfer import records
 
 HERE = Path(__file__).parent
 FORMATS = range(1, len(migrations.MIGRATIONS) + 1)

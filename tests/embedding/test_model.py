@@ -222,7 +222,7 @@ def test_a_damaged_model_makes_no_vector_and_is_fetched_again(
     palace.remember("I walked the dog")
     assert not palace.catch_up()
     assert "is damaged" in palace.recall("dog").notes[0]
-    assert palace._view.backend.store.embedded() == {}
+    assert palace.view.backend.store.embedded() == {}
     assert [each.name for each in palace.repairs.symptoms() if each.is_problem] == ["damaged model"]
 
     mended = run(stocked_hub.server_port)

@@ -31,7 +31,7 @@ def test_a_clock_that_jumps(open_palace, fake_model, url, clock, chance, scale):
 
 
 def test_the_spool_keeps_its_order(palace, monkeypatch):
-    engine = palace._view.backend
+    engine = palace.view.backend
     for value, now in (("older", 2 * 10**18), ("newer", 10**18)):
         monkeypatch.setattr(time, "time_ns", lambda now=now: now)
         spool._write(engine, {"mark": value})

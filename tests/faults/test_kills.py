@@ -43,7 +43,7 @@ def those(reports, kind):
 
 
 def assert_kept_once(palace, reports):
-    memories = palace._view.backend.store.memories(Query())
+    memories = palace.view.backend.store.memories(Query())
     by_word = {report["word"]: [] for report in those(reports, "began")}
     for memory in memories:
         if memory.kind not in ("tally", "statement"):
@@ -72,7 +72,7 @@ def assert_kept_once(palace, reports):
 
 
 def assert_converged(palace):
-    engine = palace._view.backend
+    engine = palace.view.backend
     wanted = {m.serial for m in engine.store.memories(Query()) if m.belongs_in_indexes}
     indexes = {each.index.name: each.index for each in palace._engine.upkeep.indexes}
     for name in ("bm25", "vectors"):

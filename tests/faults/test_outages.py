@@ -78,7 +78,7 @@ def test_repeats_are_numbered_once_whoever_drains_them(palace, open_palace, data
     with outage():
         for _ in range(4):
             say(palace, "Yes.", just_said=True)
-    first = spool.waiting(engine := palace._view.backend)[0]
+    first = spool.waiting(engine := palace.view.backend)[0]
     content = first.read_bytes()
     spool.sort_out(engine)
     first.write_bytes(content)  # as if it had been killed before it removed this

@@ -19,15 +19,15 @@ import pytest
 from hypothesis import strategies as st
 
 from palace_core import InvalidInputError, checks, scopes
+from palace_core.archives import unpacked
+from palace_core.blobs import without_blobs
 from palace_core.context.quoting import without_fences
 from palace_core.decoding import decode
 from palace_core.embedding.passages import passages
-from palace_core.ingest.gitignore import IgnoreRules
 from palace_core.recall.question import read_question
 from palace_core.recall.terms import terms_of
 from palace_core.recall.time_words import mentions_time
 from palace_core.settings import Config
-from palace_core.transfer.archives import unpacked
 from palace_hermes import config as hermes_yaml
 from palace_hosts.configs import jsonc, toml
 from palace_hosts.hooks_adapters import ADAPTERS
@@ -35,6 +35,7 @@ from palace_hosts.hooks_bookmarks import Bookmark
 from palace_providers.evaluation.scoring import read_histories
 from palace_providers.guards.injection_patterns import find_injection
 from palace_providers.guards.secret_patterns import find_secrets
+from palace_providers.ingest.gitignore import IgnoreRules
 from palace_providers.json_fields import parsed
 from palace_providers.queries.periods import find_period
 from palace_providers.sources.document_dates import date_in_file_name
@@ -62,7 +63,7 @@ def splitting(name):
     def split(text):
         for piece in split_document(name, text).chunks:
             first, last = piece.lines
-            assert piece.text in "\n".join(text.split("\n")[first - 1 : last])
+            assert piece.text in "\n".join(without_blobs(text).split("\n")[first - 1 : last])
 
     return split
 

@@ -20,8 +20,8 @@ from palace_core import (
     NotFoundError,
     StoreError,
 )
-from palace_core.linked import link
 from palace_providers.evaluation.scoring import History, stored
+from palace_providers.linked import link
 
 BILLING = "projects/billing"
 FACT = "Invoices are kept in SQLite"
@@ -357,7 +357,7 @@ class TestSharedPalace:
         monkeypatch.setattr(
             link.LinkedPalace, "check", lambda *given: answers.wait(60) and check(*given)
         )
-        monkeypatch.setattr("palace_core.linked.search._SECONDS", 0.5)
+        monkeypatch.setattr("palace_core.recall.merging._SECONDS", 0.5)
         for _ in range(2):
             assert "skipped" in bob.call("palace_recall", query="invoices").text
         answers.set()

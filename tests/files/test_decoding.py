@@ -60,6 +60,10 @@ def test_normalises_line_ends_and_accents() -> None:
     assert decode("a\r\nb\rcafe\u0301\n".encode()) == "a\nb\ncafé\n"
 
 
+def test_a_stray_nul_costs_one_character_and_padding_none() -> None:
+    assert decode(b"Shop\0 opens at six\n" + bytes(500)) == "Shop\ufffd opens at six\n"
+
+
 def test_a_file_that_is_cut_short_is_read() -> None:
     assert decode("来週の東京".encode()[:-1]) == "来週の東\ufffd"
 
@@ -75,7 +79,7 @@ def test_keeps_what_only_looks_binary(text: str) -> None:
         (b"%PDF-1.7\nplain so far", "pdf"),
         (b"\x89PNG\r\n\x1a\n", "png"),
         (bytes(64), "NUL"),
-        (b"some ordinary words\x00and then some more of them", "NUL"),
+        (b"some\x00ordinary words\x00and then\x00some more of them", "NUL"),
         (random.Random(1).randbytes(4_000), "NUL"),
         (random.Random(1).randbytes(4_000).replace(b"\x00", b""), "octet-stream"),
     ],

@@ -10,7 +10,7 @@ import pytest
 
 from palace_core import InvalidInputError, StoreError, hookimpl, limits
 from palace_core.plugin import Reading, Source
-from palace_core.store.sqlite import SqliteStore
+from palace_providers.stores.sqlite.store import SqliteStore
 
 LONG_AGO = datetime(2020, 2, 3, tzinfo=UTC)
 GUIDE = "# Garden\n\n## Roses\n\nPrune in March.\n\n## Lawn\n\nMow weekly.\n"

@@ -101,7 +101,7 @@ def test_front_matter_gives_fields_and_keeps_the_rest() -> None:
     assert (document.date, document.warnings) == (date(2024, 3, 5), ())
     assert [(piece.text.strip(), piece.lines) for piece in document.chunks] == [
         ("owner: Ana", (3, 3)),
-        ("# why", (7, 7)),
+        ("date: 2024-03-05 # why", (7, 7)),
         ("Body", (9, 9)),
     ]
 
@@ -113,7 +113,7 @@ def test_front_matter_gives_fields_and_keeps_the_rest() -> None:
         ("date: 2024-03-05 10:30:00 +0100", datetime(2024, 3, 5, 9, 30, tzinfo=UTC)),
         ("date: '2024-03-05T09:30:00Z'", datetime(2024, 3, 5, 9, 30, tzinfo=UTC)),
         ("Date: March 5th, 2024", date(2024, 3, 5)),
-        ("first: &day 2024-03-05\ndate: *day", date(2024, 3, 5)),
+        ("created: [[2024-03-05]]", date(2024, 3, 5)),
         ("date:", None),
     ],
 )
@@ -127,15 +127,30 @@ ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
 
 @pytest.mark.parametrize(
     "fields",
-    ["title: [open\n", "a: " + "[" * 5_000 + "\n", ALIAS_BOMB, 'a: "\\UFFFFFFFF"\n'],
-    ids=["syntax", "nesting", "aliases", "escape"],
+    ["a: [open\n", "a: " + "[" * 5_000 + "\n", ALIAS_BOMB, 'a: "\\UFFFFFFFF"\n', "a: \x07\n"],
+    ids=["syntax", "nesting", "aliases", "escape", "control"],
 )
-def test_broken_front_matter_is_kept_as_text(fields: str) -> None:
-    text = f"---\n{fields}---\nBody"
-    document = split_document("a.md", text)
-    assert len(document.warnings) == 1
-    assert document.chunks[-1].headings == ()
-    assert_faithful("a.md", text)
+def test_a_broken_field_is_kept_as_text_and_costs_no_other(fields: str) -> None:
+    document = split_document("a.md", f"---\n{fields}date: 2024-03-05\n---\nBody")
+    assert (document.date, document.warnings) == (date(2024, 3, 5), ())
+    kept = "".join(piece.text for piece in document.chunks)
+    assert "".join(kept.split()) == "".join(f"{fields}Body".split())
+
+
+@pytest.mark.parametrize(
+    ("fields", "title", "tags"),
+    [
+        ("title: Plan: the move\ntags: #house #to-do", "Plan: the move", ("house", "to-do")),
+        ("title: Bug #5\ntags:\n\t- #a\n\t- b/c", "Bug #5", ("a", "b/c")),
+        ("title: 'It''s on'\ntags: [#a, b]", "It's on", ("a", "b")),
+        ("title: >-\n  Two\n  lines\ntags:\n- a\n\n- b", "Two lines", ("a", "b")),
+        ("title: [WIP] {{name}}\ntags: [a, b", "[WIP] {{name}}", ("a", "b")),
+    ],
+)
+def test_front_matter_as_people_type_it(fields: str, title: str, tags: tuple[str, ...]) -> None:
+    document = split_document("a.md", f"---\n{fields}\n---\nBody")
+    assert (document.title, document.tags, document.warnings) == (title, tags, ())
+    assert [piece.text for piece in document.chunks] == ["Body"]
 
 
 def test_an_invalid_date_falls_back_to_the_file_name() -> None:

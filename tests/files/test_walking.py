@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from palace_core.ingest.walking import Skipped, walk
+from palace_providers.ingest.walking import Skipped, walk
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
 

@@ -7,8 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from palace_cli import main
-from palace_cli.commands import hook as command
-from palace_hosts import hooks_detached, stdio
+from palace_hosts import hooks_client, hooks_detached, stdio
 from palace_hosts.hooks_adapters import ADAPTERS
 
 FACT = "The staging database is called heron."
@@ -20,8 +19,8 @@ def hook(tmp_path, monkeypatch):
     monkeypatch.setenv("PALACE_EMBEDDING_MODEL", "none")
     monkeypatch.setenv("COPILOT_HOME", str(tmp_path / "copilot"))
     monkeypatch.setattr(hooks_detached, "detach", lambda *_: None)
-    monkeypatch.setattr(command, "_give_up", lambda: None)
-    monkeypatch.setattr(command, "_LAST_RESORT_SECONDS", 0)  # so that no timer outlives the test
+    monkeypatch.setattr(hooks_client, "_give_up", lambda: None)
+    monkeypatch.setattr(hooks_client, "_LAST_RESORT_SECONDS", 0)  # or a timer outlives the test
 
     def hook(host, name, before=b"", **fields):
         folder = str(tmp_path / "orchard")
@@ -141,3 +140,26 @@ def test_a_field_may_hold_anything(host, value):
     for name in [*ADAPTERS[host].events, "PostToolUse"]:
         event = ADAPTERS[host].event(dict.fromkeys(fields, value) | {"hook_event_name": name})
         assert event is None or isinstance(event.session_id, str)
+
+
+@pytest.mark.parametrize("logged", range(1, 7))
+def test_a_log_that_lags_behind_a_stop_loses_nothing(hook, palace, tmp_path, logged):
+    def call(id, code):
+        began = {"toolCallId": id, "toolName": "bash", "arguments": {"command": "sh build.sh"}}
+        result = {"content": f"<shellId: 0 completed with exit code {code}>"}
+        yield "tool.execution_start", began
+        yield "tool.execution_complete", {"toolCallId": id, "result": result}
+
+    events = [("user.message", {"content": FACT}), *call("a", 3), *call("b", 0)]
+    events.append(("assistant.message", {"content": "The build passes now."}))
+    lines = [
+        json.dumps({"type": kind, "data": data, "timestamp": f"2026-03-30T10:28:0{n}Z"}) + "\n"
+        for n, (kind, data) in enumerate(events)
+    ]
+    log = tmp_path / "events.jsonl"
+    for written in (lines[:logged], lines):
+        log.write_text("".join(written), encoding="utf-8")
+        hook("copilot", "agentStop", transcriptPath=str(log))
+    assert turns(palace) == ["The build passes now.", FACT]
+    (command,) = palace.list(kind="command")
+    assert "ran 2 times, failed 1" in command.text

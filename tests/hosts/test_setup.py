@@ -333,7 +333,7 @@ def test_doctor_checks_the_store_without_creating_it(user, monkeypatch):
 
 def test_doctor_reports_what_status_does(user):
     with Palace.open(background=False) as palace:
-        palace._view.backend.failures.record("capture", "The disk was full.")
+        palace.view.backend.failures.record("capture", "The disk was full.")
     assert "capture: The disk was full." in problems()
 
 

@@ -151,7 +151,7 @@ def test_the_users_system_message_is_kept(palace, model):
 
 def test_it_recalls_once_a_turn_and_stores_no_tool_output(palace, model, mode, monkeypatch):
     palace.remember(FACT)
-    prompts, context = [], Conversation.context
+    prompts, context = [], Conversation.briefing
 
     def counted(self, prompt, **options):
         prompts.append(prompt)
@@ -161,7 +161,7 @@ def test_it_recalls_once_a_turn_and_stores_no_tool_output(palace, model, mode, m
         """Today's weather."""
         return "Drizzle."
 
-    monkeypatch.setattr(Conversation, "context", counted)
+    monkeypatch.setattr(Conversation, "briefing", counted)
     agent = create_agent(
         model, [weather], middleware=[PalaceMiddleware(palace)], checkpointer=InMemorySaver()
     )

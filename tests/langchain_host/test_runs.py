@@ -87,3 +87,17 @@ def test_a_resent_history_adds_nothing_and_is_not_shown_again(palace, model, kee
         history = history if keeps_ids else [(each.type, each.text) for each in history]
     assert palace.count(kind="turn") == 8
     assert [model.system.count(w) for w in ("<palace-memory>", "in tea", "Kent")] == [1, 1, 0]
+
+
+@pytest.mark.asyncio
+async def test_recall_and_capture_are_events_of_the_run_with_no_text(palace, model):
+    palace.remember(PAY)
+    agent = create_agent(model, middleware=[PalaceMiddleware(palace)])
+    run = agent.astream_events({"messages": [("user", "What is the salary?")]})
+    events = [(e["name"], e["data"]) async for e in run if e["event"] == "on_custom_event"]
+    assert [(name, data.get("memories", data.get("stored"))) for name, data in events] == [
+        ("palace.recall", 1),
+        ("palace.capture", 1),
+        ("palace.capture", 1),
+    ]
+    assert all(isinstance(value, int | float) for _, data in events for value in data.values())

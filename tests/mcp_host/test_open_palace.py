@@ -112,7 +112,7 @@ def test_a_write_and_a_wake_up_load_none_of_it():
         "import sys; from palace_core import Palace\n"
         "p = Palace.open(embedding_model='none', background=False)\n"
         "p.remember('Tea'); p.conversation().start()\n"
-        "print([m for m in sys.modules if 'compat.open_palace.' in m or 'configuring' in m])"
+        "print([m for m in sys.modules if 'compat.open_palace.' in m or 'configuring.' in m])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], encoding="utf-8").strip() == "[]"
 

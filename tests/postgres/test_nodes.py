@@ -15,7 +15,8 @@ from palace_core.model import START, new_id
 from palace_core.plugin import System
 from palace_core.testing import FakeEmbedder
 from palace_core.upkeep.locks import LEASE
-from palace_providers.stores.postgres import connections, open_store
+from palace_core.write import spool
+from palace_providers.stores.postgres import locks, open_store
 
 pytestmark = pytest.mark.postgres
 
@@ -42,7 +43,8 @@ def test_a_slow_commit_is_not_skipped(node, database_url, monkeypatch, is_locked
     """The first to be numbered is the last to want to commit. Without the lock, it is missed."""
     node("a").remember("one")
     if not is_locked:
-        monkeypatch.setattr(connections, "WRITERS_LOCK", "SELECT 1")
+        for lock in ("WRITERS", "ALL_SCOPES"):
+            monkeypatch.setattr(locks, lock, "SELECT 1")
     with (
         closing(open_store(database_url)) as slow,
         closing(open_store(database_url)) as quick,
@@ -208,6 +210,25 @@ def test_each_node_purges_each_erasure_once_and_retries_alone(node):
     assert b.status().failures == []
 
 
+def test_an_erasure_reads_only_the_latest_entries_and_names_the_backups(node, monkeypatch):
+    there = Copies()
+    a, b = node("a"), node("b", plugins=[there])
+    ids = [a.remember(f"Note {n}", scope=f"users/{n}").memory.id for n in range(12)]
+    for n in range(11):
+        a.erase_scope(f"users/{n}")
+        if n == 7:
+            b.catch_up()
+    b.catch_up()
+    read, store = set(), a.view.store
+    under = store.marks_under
+    monkeypatch.setattr(store, "marks_under", lambda p: read.update(found := under(p)) or found)
+    (place,) = a.erase_scope("users/11").beyond_reach
+    assert "backups" in place
+    assert sum(name.startswith("erasure:") for name in read) == 3
+    b.catch_up()
+    assert there.purged == ids
+
+
 def test_vacuum_full_takes_erased_bytes_out_of_the_servers_tables(node, postgres_server):
     def holders():
         postgres_server.sql("CHECKPOINT")
@@ -225,3 +246,18 @@ def test_vacuum_full_takes_erased_bytes_out_of_the_servers_tables(node, postgres
     palace.erase(memory.id)
     postgres_server.sql("VACUUM FULL", name)
     assert holders() == []
+
+
+def test_turns_in_another_node_s_spool_do_not_bring_an_erased_user_back(node):
+    a, b = node("a"), node("b")
+
+    def spooled(scope, text):
+        turn = {"text": text, "scope": scope, "kind": "turn", "session": "s", "external_id": text}
+        spool._write(b.view.backend, [turn])
+
+    spooled("users/ada/projects/x", PRIVATE)
+    spooled("users/adam", "Adam stays.")
+    a.erase_scope("users/ada")
+    spooled("users/ada", "Ada is back.")
+    spool.drain(b.view.backend)
+    assert {turn.text for turn in a.list(kind="turn")} == {"Adam stays.", "Ada is back."}

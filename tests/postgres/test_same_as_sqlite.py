@@ -11,9 +11,9 @@ import pytest
 
 from palace_core import Area, Event, Memory, hookimpl, limits
 from palace_core.plugin import Condition, Embedder, Query
-from palace_core.store.sqlite import SqliteStore
 from palace_providers.evaluation.scoring import evaluate, read_histories
 from palace_providers.stores.postgres import open_store
+from palace_providers.stores.sqlite.store import SqliteStore
 
 pytestmark = pytest.mark.postgres
 
@@ -154,6 +154,7 @@ class EmbeddedOnce(Embedder):
 
 
 @pytest.mark.quality
+@pytest.mark.long
 def test_recall_on_locomo_agrees(shared, real_model, postgres_server):
     from palace_providers.models.onnx import OnnxEmbedder
 

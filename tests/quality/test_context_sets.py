@@ -37,11 +37,22 @@ def test_lists_drafts_tastes_and_totals(score):
     assert figures["misleading"] <= 0.06
 
 
-def test_everyday_words(score):
-    figures = score("everyday")["English"]
-    assert figures["delivered"] >= 0.80
-    assert figures["misleading"] <= 0.07
-    assert figures["unforgotten"] == 0
+def test_everyday_words(score, multilingual_model):
+    figures = score("everyday")
+    for kind, delivered, misleading in (("English", 0.80, 0.07), ("other languages", 0.75, 0.10)):
+        assert figures[kind]["delivered"] >= delivered
+        assert figures[kind]["misleading"] <= misleading
+        assert figures[kind]["unforgotten"] == 0
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["languages-1", "languages-2", "languages-3"])
+def test_people_in_other_languages(score, multilingual_model, name):
+    figures = score(name, PEOPLE)
+    assert figures["all"]["delivered"] >= 0.78
+    assert figures["all"]["misleading"] <= 0.10
+    assert figures["all"]["unforgotten"] <= 0.15
+    assert figures["quiet"]["silent"] >= 0.85
 
 
 def test_decisions_in_chats_and_commits(score):

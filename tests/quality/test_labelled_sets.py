@@ -66,7 +66,11 @@ def test_evidence_in_the_top_ten(name, least, histories, real_model, after_syste
 
 @pytest.mark.parametrize(
     ("name", "least"),
-    [("locomo", 0.77), pytest.param("beam", 0.48, marks=pytest.mark.long), ("docs", 0.80)],
+    [
+        pytest.param("locomo", 0.77, marks=pytest.mark.long),
+        pytest.param("beam", 0.48, marks=pytest.mark.long),
+        ("docs", 0.80),
+    ],
 )
 def test_evidence_in_the_top_ten_with_no_model(name, least, histories, after_systems):
     result = evaluate(histories(name), **NO_MODEL)

@@ -68,7 +68,7 @@ def test_other_files_keep_their_paragraphs(palace, tmp_path):
 
 
 def test_what_0_1_erased_stays_out_of_imports_and_histories_only(palace):
-    store, salt = palace._view.backend.store, "0" * 32
+    store, salt = palace.view.backend.store, "0" * 32
     parts = ["quick question", "my diagnosis is quokkazine syndrome", SECRET.lower()[:-1]]
     store.put_marks({"salt": salt} | {fingerprints._mark(salt, "", part): "" for part in parts})
     importer = palace.acting_as("import")
@@ -146,7 +146,7 @@ def test_no_filter_is_not_everything(palace, method, filters):
 def test_a_batch_costs_one_rewrite(palace, monkeypatch):
     receipts = palace.remember_many({"text": f"Note {n}"} for n in range(20))
     scrubs = []
-    monkeypatch.setattr(palace._view.backend.store, "scrub", lambda: scrubs.append(1))
+    monkeypatch.setattr(palace.view.backend.store, "scrub", lambda: scrubs.append(1))
     assert len(palace.erase([receipt.memory.id for receipt in receipts]).ids) == 20
     assert scrubs == [1]
 

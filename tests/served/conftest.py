@@ -1,4 +1,4 @@
-"""A served palace in this process, behind the same gate as `palace mcp --http`."""
+"""A served palace in this process, behind the same gate as `palace serve`."""
 
 from contextlib import ExitStack
 
@@ -7,8 +7,9 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 
 from palace_core import Caller
-from palace_mcp.http_app import HttpApp
-from palace_mcp.limits import Limits
+from palace_server.app import build_app
+from palace_server.limits import Limits
+from palace_server.metrics import Metrics
 
 
 class Node:
@@ -39,11 +40,12 @@ class Node:
 
 @pytest.fixture
 def serve():
-    def serve(palace, **limits):
-        gate = HttpApp(palace, Caller(host="mcp"), ["all"], Limits(**{"rate": 10**6} | limits))
-        stack.enter_context(portal.wrap_async_context_manager(gate.running()))
+    def serve(palace, metrics=None, **limits):
+        limits = Limits(**{"rate": 10**6} | limits)
+        app = build_app(palace, Caller(host="mcp"), ["all"], limits, metrics or Metrics())
+        stack.enter_context(portal.wrap_async_context_manager(app.router.lifespan_context(app)))
         client = httpx2.AsyncClient(
-            transport=httpx2.ASGITransport(gate), base_url="http://127.0.0.1:8765"
+            transport=httpx2.ASGITransport(app), base_url="http://127.0.0.1:8765"
         )
         return Node(portal, stack.enter_context(portal.wrap_async_context_manager(client)))
 

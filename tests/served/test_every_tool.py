@@ -13,7 +13,7 @@ from palace_core import Area, Caller, NotAllowedError, StoreError, installed_too
 from palace_core.model import new_id
 from palace_core.plugin import Query, hookimpl
 from palace_core.testing import FakeClock, FakeEmbedder
-from palace_mcp.logs import logging_to_stderr
+from palace_server.logs import logging_to_stderr
 
 TOOLS = installed_tools("all")
 # What makes things comes first, and what takes them away last, so that most calls find something.

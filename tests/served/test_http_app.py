@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from palace_cli import main
 from palace_core import ConflictError, InvalidInputError, NotFoundError, StoreError
-from palace_mcp.limits import Limits, RateLimiter
+from palace_server.limits import Limits, RateLimiter
 
 
 def run(*arguments):
@@ -227,3 +227,14 @@ def test_a_remote_callers_source_is_not_looked_for_on_the_server(open_palace, cl
     for view in (palace, palace.remote()):
         cold = view.call("palace_preview", cold_below=0.9).text
         assert ("About here" in cold, "About absent" in cold, "page" in cold) == (True, True, False)
+
+
+def test_the_commands_make_an_app_token_and_pause_one_user(palace):
+    assert palace.tokens.verify(run("token", "create", "shop", "--app").stdout.strip()).is_app
+    assert "for any user" in run("token", "list").stdout
+    assert run("token", "create", "b", "--scope", "users/").exit_code == 1
+    for command, paused in (("pause", True), ("resume", False)):
+        assert run(command, "--scope", "users/ada").exit_code == 0
+        assert palace.within("users/ada").user_settings.paused == paused
+    assert "users/ada" in run("pause", "--scope", "projects/billing").stderr
+    assert palace.status().paused == []

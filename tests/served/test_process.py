@@ -1,4 +1,4 @@
-"""The real `palace mcp --http`, on a socket."""
+"""The real `palace serve`, on a socket."""
 
 import json
 import os

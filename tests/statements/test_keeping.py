@@ -126,7 +126,7 @@ def test_another_model_gets_classifiers_of_its_own_once(open_palace, clock, fake
     palace.conversation().capture([Message("user", "Hello there")])
     reports = [palace.systems.run("classifiers").report for _ in range(2)]
     assert reports == [("Fitted them to fake.",), ()]
-    assert len(list((home / "classifiers").iterdir())) == 2
+    assert len(list((home / "classifiers").iterdir())) == 5
     palace.conversation().capture([Message("user", "I live in Ghent.")])
     assert [line.text for line in palace.profile()] == ["I live in Ghent."]
 

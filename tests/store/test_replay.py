@@ -11,7 +11,7 @@ import pytest
 from palace_core import PalaceError, StoreError
 from palace_core.model import ACTORS, CHANGEABLE, CURRENT, outranks
 from palace_core.store import Query
-from palace_core.store.sqlite import SqliteStore
+from palace_providers.stores.sqlite.store import SqliteStore
 
 # Few of each, so that writes collide.
 TEXTS = [

@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from palace_core import Palace
-from palace_core.store.sqlite import SqliteStore
 from palace_core.testing.contracts import Backend, StoreContract
+from palace_providers.stores.sqlite.store import SqliteStore
 
 
 class TestSqlite(StoreContract):

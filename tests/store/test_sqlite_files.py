@@ -10,7 +10,8 @@ import pytest
 
 from palace_core import StoreError
 from palace_core.store import Query
-from palace_core.store.sqlite import SqliteStore, connections, migrations
+from palace_providers.stores.sqlite import connections, migrations
+from palace_providers.stores.sqlite.store import SqliteStore
 
 FORMAT = len(migrations.MIGRATIONS)
 

@@ -60,7 +60,7 @@ def contents():
     """Every memory with its events, once the store has been found to keep its own rules."""
 
     def contents(palace):
-        store = palace._view.backend.store
+        store = palace.view.backend.store
         memories = store.memories(Query(order="written"))
         keys = defaultdict(list)
         for memory in memories:

@@ -14,7 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from palace_core import InvalidInputError, NotFoundError, StoreError, limits
-from palace_core.transfer import exporting, staging
+from palace_providers.transfer import exporting, staging
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_writes_during_an_export_leave_it_consistent(
     filled, ours, open_palace, exported, contents, monkeypatch
 ):
     doomed = filled.remember("The quokka is in the safe.").memory
-    other, store = open_palace(filled.home), filled._view.backend.store
+    other, store = open_palace(filled.home), filled.view.backend.store
     read = store.memories
     acts = [
         lambda: other.remember("A heron", key="k", keep_revisions=1),

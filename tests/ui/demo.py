@@ -4,7 +4,7 @@ import random
 import sys
 from datetime import UTC, datetime, timedelta
 
-from palace_core import Palace
+from palace_core import Caller, Message, Palace
 from palace_core.testing import FakeClock
 from palace_providers.features.decisions import Rejected, record_decision
 from palace_providers.features.working import save_snapshot
@@ -17,6 +17,21 @@ TALK = [
     ("assistant", "It has one writer and 2 GB of data, so SQLite would serve billing well."),
     ("user", "Then move it this week, and keep the old server read-only for a month."),
 ]
+CHAT = [
+    "I'm allergic to peanuts.",
+    "I live in Leeds, close to the park.",
+    "I work at Northwind as a backend engineer.",
+    "My sister Anna lives in Bristol and works at Fabrikam.",
+    "My manager Priya leads the Billing team.",
+    "We have a dog, and our dog is called Biscuit.",
+    "I've been vegetarian for six years.",
+    "I run three mornings a week, before work.",
+]
+PROMPTS = [
+    ("billing", "Why did we move billing's database to SQLite?"),
+    ("billing", "yes, go ahead"),
+    (None, "Can you suggest somewhere to eat tonight?"),
+]
 CHORES = {
     "projects/billing/invoices": "Invoice batch {} went out with no retries",
     "projects/billing/tax": "Tax table {} was checked against the published rates",
@@ -26,7 +41,7 @@ CHORES = {
 }
 
 
-def fill(palace, clock):
+def fill(palace, clock, chores=150):
     today, chance = clock.now, random.Random(1)
     agent, billing = palace.acting_as("agent"), palace.within("projects/billing")
 
@@ -34,8 +49,8 @@ def fill(palace, clock):
         clock.now = today - timedelta(days=days)
         return clock.now
 
-    for number in range(150, 0, -1):
-        ago(1 + 170 * (number / 150) ** 1.5 + chance.random() * 6)
+    for number in range(chores, 0, -1):
+        ago(1 + 170 * (number / chores) ** 1.5 + chance.random() * 6)
         scope = chance.choice(list(CHORES))
         palace.remember(CHORES[scope].format(300 - number), scope=scope, standing="advisory")
     ago(150)
@@ -80,8 +95,29 @@ def fill(palace, clock):
     ago(0)
 
 
+def talk(palace, clock):
+    """A chat in which the owner speaks of their life, and then a few prompts."""
+    today = clock.now
+    for days, text in enumerate(CHAT, start=-4 - len(CHAT)):
+        clock.now = today + timedelta(days=days)
+        chat = palace.conversation(Caller(host="hermes", session=f"chat-{days // 4}"))
+        chat.capture([Message("user", text), Message("assistant", "Good to know.")])
+    palace.catch_up()
+    palace.systems.run("reflection")
+    for minutes, (project, prompt) in enumerate(PROMPTS, start=-len(PROMPTS)):
+        clock.now = today + timedelta(minutes=7 * minutes)
+        host = "claude-code" if project else "hermes"
+        chat = palace.conversation(Caller(host=host, session=f"{host}-today", project=project))
+        if prompt == PROMPTS[0][1]:
+            chat.start()
+        chat.recall(prompt)
+        chat.capture([Message("user", prompt)], just_said=True)
+    clock.now = today
+
+
 if __name__ == "__main__":
     clock = FakeClock(datetime.now(UTC))
     with Palace.open(sys.argv[1], clock=clock, background=False) as palace:
         fill(palace, clock)
+        talk(palace, clock)
         palace.catch_up()

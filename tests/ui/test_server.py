@@ -90,18 +90,19 @@ def test_a_length_that_is_absurd_is_refused_unread(send):
 def test_bad_arguments_are_named(api):
     assert "page" in api("browse", 400, page=0)["error"]
     assert "colour" in api("browse", 400, colour="red")["error"]
-    assert "palace" in api("browse", 400, palace=1)["error"]
-    assert "not a scope" in api("browse", 400, scope="a/../b")["error"]
+    assert "catalogue" in api("browse", 400, catalogue=1)["error"]
+    assert "not a scope" in api("browse", 400, filters={"scope": "a/../b"})["error"]
     assert "as_of" in api("graph", 400, as_of="soon")["error"]
-    assert "action" in api("change", 400, id="a", action="erase_scope", state="active")["error"]
+    assert "action" in api("change", 400, seen={"a": ""}, action="erase_scope")["error"]
     assert "no such memory" in api("memory", 404, id="nothing")["error"]
     assert "no such route" in api("nothing", 404)["error"]
 
 
-def test_a_fault_is_reported_and_the_server_goes_on(api, monkeypatch):
-    monkeypatch.setattr(Palace, "status", lambda _: 1 / 0)
-    assert "ZeroDivisionError" in api("status", 500)["error"]
-    assert api("summary")["is_empty"]
+def test_a_fault_is_reported_and_the_server_goes_on(api, monkeypatch, caplog):
+    monkeypatch.setattr(Palace, "status", lambda *_, **__: 1 / 0)
+    assert "went wrong inside Palace" in api("status", 500)["error"]
+    assert "ZeroDivisionError" in caplog.text
+    assert api("browse")["is_empty"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It has no SIGTERM to catch.")

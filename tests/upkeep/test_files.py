@@ -22,7 +22,7 @@ def test_a_replace_is_retried_while_another_program_has_the_file_open(tmp_path, 
 
 
 def test_macos_is_asked_to_empty_the_drives_cache(tmp_path, monkeypatch, palace):
-    with palace._view.backend.store._connections.borrow() as connection:
+    with palace.view.backend.store._connections.borrow() as connection:
         assert connection.execute("PRAGMA fullfsync").fetchall() == [(1,)]
     fcntl, asked = pytest.importorskip("fcntl"), []
     monkeypatch.setattr(files, "sys", SimpleNamespace(platform="darwin"))

@@ -16,8 +16,8 @@ WORD = "quokkazine"
 PROGRAM = """
 import os, sys
 from palace_core import Palace
-from palace_core.ingest import logs
-from palace_core.transfer import exporting, native
+from palace_providers.ingest import logs
+from palace_providers.transfer import exporting, native
 from palace_providers import sqlite_files
 
 def die(*_):

@@ -13,7 +13,7 @@ from palace_cli.options import json_option, text_of
 from palace_cli.output import Span, note, say, say_fields, say_json
 
 if TYPE_CHECKING:
-    from palace_core.configuring.catalogue import Catalogue
+    from palace_providers.configuring.catalogue import Catalogue
 
 _NEED_INDEXING = ("embedding_model", "vector_index", "keyword_index")
 
@@ -94,7 +94,7 @@ def reference(words: tuple[str, ...], as_json: bool) -> None:
 
 
 def _catalogue() -> Catalogue:
-    from palace_core.configuring.catalogue import Catalogue
+    from palace_providers.configuring.catalogue import Catalogue
 
     with held_warnings():
         return Catalogue.of(home_folder())

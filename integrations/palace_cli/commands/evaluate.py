@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from palace_cli import completing
-from palace_cli.opening import held_warnings, home_folder, patience, user_settings
+from palace_cli.opening import download_timeout, held_warnings, home_folder, user_settings
 from palace_cli.options import json_option
 from palace_cli.output import Span, counted, note, say, say_json
 from palace_cli.progress import progress_bar
@@ -34,15 +34,19 @@ def evaluate(file: str, no_model: bool, history: bool, as_json: bool) -> None:
     beside the earlier ones for that file.
     """
     from palace_core import StoreError
+    from palace_core.plugin import Config
     from palace_core.settings import NO_MODEL
     from palace_providers.evaluation import scoring, trend
 
-    settings = asdict(user_settings()) | patience()
+    settings = asdict(user_settings()) | download_timeout()
     del settings["database_url"], settings["background"]
+    home = home_folder()
     if no_model:
         settings["embedding_model"] = NO_MODEL
+    model = str(settings["embedding_model"])
+    if not (no_model or Config(home, {}).is_set("embedding_model")):
+        del settings["embedding_model"]  # so that it moves for other languages, as a store would
     histories = scoring.read_histories(Path(file))
-    home = home_folder()
     if history:
         entries = trend.earlier(home, Path(file), histories)
         if as_json:
@@ -55,7 +59,6 @@ def evaluate(file: str, no_model: bool, history: bool, as_json: bool) -> None:
     with held_warnings():
         with progress_bar("Evaluating") as advance:
             result = scoring.evaluate(histories, advance, **settings)
-        model = str(settings["embedding_model"])
         entries = [trend.entry_for(Path(file), histories, model, result.overall)]
         try:
             entries[:0] = trend.earlier(home, Path(file), histories)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from palace_cli.memories import glimpse, say_card, say_changed
-from palace_cli.opening import change_all, changing, patience, resolve_all
+from palace_cli.opening import change_all, changing, download_timeout, resolve_all
 from palace_cli.options import (
     dry_run_option,
     filter_options,
@@ -39,7 +39,7 @@ def forget(
         raise click.UsageError("Give either ids, or --query or filters such as --session.")
     if query is None and filters.keys() & {"k", "exact"}:
         raise click.UsageError("-k and --exact go with --query.")
-    with changing(**(patience() if query else {})) as palace:
+    with changing(**(download_timeout() if query else {})) as palace:
         chosen = resolve_all(palace, ids) if ids else None
         if query is not None:
             hits = palace.recall(query, strict=True, **search)

@@ -27,11 +27,12 @@ if TYPE_CHECKING:
 @click.option("--no-wait", is_flag=True, help="Leave the vectors for later.")
 @json_option
 def ingest(paths: tuple[str, ...], no_wait: bool, as_json: bool, **options: Any) -> None:
-    """Take in notes, code, chat logs and chat exports.
+    """Take in notes, documents, code, chat logs and chat exports.
 
+    Documents may be PDF, Word, PowerPoint, Excel, CSV, HTML, EPUB, notebooks or Notion's zip.
     Chats may be from Claude Code, Codex, Copilot CLI, Cursor, Gemini CLI, OpenCode, ChatGPT,
-    Claude.ai, Slack, Hermes or OpenClaw, zipped or not. Run it again to follow edits and
-    deletions, and to add new turns.
+    Claude.ai, Slack, WhatsApp, Telegram, Hermes or OpenClaw, zipped or not. Run it again to follow
+    edits and deletions, and to add new turns.
     """
     with changing() as palace:
         with progress_bar("Reading files") as advance:

@@ -22,7 +22,7 @@ def plugins(everything: bool, as_json: bool) -> None:
 
     Other packages' plugins follow Palace's own, and those that failed come last.
     """
-    from palace_core.configuring.inventory import inventory
+    from palace_providers.configuring.inventory import inventory
 
     with held_warnings():
         failures = _failures_in_use()

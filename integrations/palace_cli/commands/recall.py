@@ -6,9 +6,10 @@ import click
 
 from palace_cli.errors import fail
 from palace_cli.memories import say_hits
-from palace_cli.opening import here, note_if_empty, opened, patience
+from palace_cli.opening import download_timeout, here, note_if_empty, opened
 from palace_cli.options import filter_options, json_option, search_options, text_of
 from palace_cli.output import note, say_json
+from palace_cli.progress import catch_up
 
 
 @click.command()
@@ -29,7 +30,7 @@ def recall(
     A QUERY of - is read from standard input.
     """
     query, weights = text_of(words), dict(map(_weight, tier_weight))
-    with opened(**patience()) as palace:
+    with opened(**download_timeout()) as palace:
         hits = here(palace).recall(query, tier_weights=weights, **search)
         if as_json:
             say_json([hit.to_dict() for hit in hits])
@@ -39,6 +40,11 @@ def recall(
             note(message)
         if not hits:
             note_if_empty(palace)
+        # A command has no background, in which a longer-lived program would fetch it.
+        may_fetch = palace.settings.download_models and "default" in palace.state("models")
+        if may_fetch and (status := palace.status()).next_model and not status.failures:
+            note(f"Fetching {status.next_model} for later recalls, as {status.model_reason}.")
+            catch_up(palace, "Indexing")
 
 
 def _weight(given: str) -> tuple[str, float]:

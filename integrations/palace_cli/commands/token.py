@@ -14,26 +14,33 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 
 @click.group()
 def token() -> None:
-    """Make, list and revoke the tokens of `palace mcp --http`."""
+    """Make, list and revoke the tokens of `palace serve`."""
 
 
 @token.command()
 @click.argument("name")
 @click.option("--scope", metavar="SCOPE", help="All that it can reach, such as users/ada.")
 @click.option("--owner", is_flag=True, help="Instead, what your own agents reach.")
+@click.option("--app", is_flag=True, help="Instead, any user under users/, by the JSON API.")
 @click.option("--read-only", is_flag=True, help="It can change nothing.")
 @click.option("--expires", metavar="WHEN", help="A date, or a time from now such as 12h or 30d.")
 @json_option
 def create(
-    name: str, scope: str | None, owner: bool, read_only: bool, expires: str | None, as_json: bool
+    name: str,
+    scope: str | None,
+    owner: bool,
+    app: bool,
+    read_only: bool,
+    expires: str | None,
+    as_json: bool,
 ) -> None:
     """Make a token, and print its secret this once."""
-    if owner == (scope is not None):
-        raise click.UsageError("Give either --scope, such as users/ada, or --owner.")
+    if owner + app + (scope is not None) != 1:
+        raise click.UsageError("Give one of --scope, such as users/ada, --owner and --app.")
     span = re.fullmatch(r"(\d{1,8})([smhdw])", expires or "")
     end = timedelta(**{_UNITS[span[2]]: int(span[1])}) if span else expires
     with opened() as palace:
-        secret = palace.tokens.create(name, scope, read_only=read_only, expires=end)
+        secret = palace.tokens.create(name, scope, app=app, read_only=read_only, expires=end)
         if as_json:
             (made,) = (each for each in palace.tokens.all() if each.name == name)
             say_json(made.to_dict() | {"secret": secret})
@@ -51,7 +58,8 @@ def list_tokens(as_json: bool) -> None:
         for each in tokens:
             access = "reads" if each.read_only else "reads and writes"
             day = each.created_at.astimezone(palace.settings.zone).date()
-            about = f"{access} {each.scope or 'as the owner'}, since {day}"
+            reach = "for any user" if each.is_app else each.scope or "as the owner"
+            about = f"{access} {reach}, since {day}"
             if each.expires_at:
                 word = "expired" if each.has_expired(palace.now()) else "until"
                 about += (

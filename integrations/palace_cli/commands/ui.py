@@ -19,7 +19,7 @@ from palace_cli.output import is_terminal, note, say, say_json
 @json_option
 @click.pass_context
 def ui(ctx: click.Context, port: int | None, opens: bool | None, as_json: bool) -> None:
-    """Search, review and correct your memory in a browser.
+    """See what your agents know and are told, and tidy it, in a browser.
 
     The page is served on 127.0.0.1 only, at an address that holds this launch's token.
     """
@@ -35,6 +35,7 @@ def ui(ctx: click.Context, port: int | None, opens: bool | None, as_json: bool) 
         Palace.open(ctx.find_root().params["home"]) as palace,
         listen(palace, port) as server,
     ):
+        server.catalogue.relations()  # reads the store now, so that no view has to
         palace.conversation().warm_up()
         if as_json:
             say_json({"url": server.url})

@@ -59,6 +59,10 @@ def _summary(status: Status) -> list[tuple[str, str]]:
     model = status.model or "none, so recall is by keywords only"
     if status.model and not status.model_installed:
         model += " (not downloaded yet)"
+    if status.next_model:
+        model += f", until {status.next_model} is downloaded"
+    if status.model_reason:
+        model += f", as {status.model_reason}"
     behind = (
         f"{name} by {counted(n, 'event', 'events')}" for name, n in status.backlogs.items() if n
     )

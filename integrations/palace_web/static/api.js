@@ -3,7 +3,7 @@
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
 /** What the last `summary` said. */
-export const store = { zone: undefined, today: "", is_empty: false, waiting: {}, layout: null };
+export const store = { zone: undefined, today: "", waiting: 0, places: [] };
 
 /** Arguments that are empty are left out. A refusal is thrown, with its `status`. */
 export async function call(route, given = {}) {
@@ -18,8 +18,8 @@ export async function call(route, given = {}) {
 }
 
 /** `#browse?scope=a&m=ID` is a view, its parameters, and the memory that is open beside it. */
-export function here() {
-  const [view, query] = location.hash.slice(1).split("?");
+export function here(hash = location.hash) {
+  const [view, query] = hash.slice(1).split("?");
   return { view, params: Object.fromEntries(new URLSearchParams(query)) };
 }
 
@@ -34,17 +34,21 @@ export function altered(changes) {
   return address(view, { ...params, ...changes });
 }
 
-export function go(changes) {
-  location.hash = altered(changes);
+const tell = (name, detail) => dispatchEvent(new CustomEvent(`palace:${name}`, { detail }));
+
+/** It takes effect before the next key. Going from one open memory to another is no new step. */
+export function visit(hash) {
+  const { view, params } = here(hash);
+  const isBeside = address(view, { ...params, m: null }) === altered({ m: null });
+  if (isBeside && (here().params.m || !params.m)) history.replaceState(history.state, "", hash);
+  else history.pushState(isBeside ? history.state : null, "", hash);
+  tell("moved");
 }
 
-/** Tell the page that the store has changed. */
-export function changed() {
-  dispatchEvent(new Event("palace:changed"));
-}
+export const go = (changes) => visit(altered(changes));
 
-/** The wings and kinds, which are counted once for each visit to a view. */
-export async function layout() {
-  store.layout ??= await call("wings");
-  return store.layout;
-}
+/** The store has changed. With `afresh`, what has left the list no longer keeps its place. */
+export const changed = (afresh = false) => tell("changed", afresh);
+
+/** Draw the view again, from what it has. */
+export const repaint = () => tell("repaint");

@@ -1,127 +1,155 @@
 // Draws whatever the address names, and draws it again when the store changes.
 
 import { remember } from "./actions.js";
-import { address, call, here, store } from "./api.js";
-import { detail } from "./detail.js";
+import { address, call, changed, here, store, visit } from "./api.js";
+import { repaintDetail, showDetail } from "./detail.js";
+import { toast } from "./dialogs.js";
 import { h, icon, put } from "./dom.js";
-import { items, onKey, showHelp } from "./keys.js";
+import { shared } from "./filters.js";
+import { onKey, showHelp } from "./keys.js";
+import { items, shown, startAfresh } from "./listing.js";
 import { button, problem } from "./parts.js";
+import { notePlace, refill, returnTo, savedPlace, step } from "./place.js";
+import { activity } from "./views/activity.js";
 import { browse } from "./views/browse.js";
 import { charts } from "./views/charts.js";
+import { conversation, conversations } from "./views/conversations.js";
 import { decisions } from "./views/decisions.js";
 import { graph } from "./views/graph.js";
+import { profile } from "./views/profile.js";
 import { review } from "./views/review.js";
-import { search, searchHead } from "./views/search.js";
+import { search } from "./views/search.js";
+import { sources } from "./views/sources.js";
 import { status } from "./views/status.js";
 import { wake } from "./views/wake.js";
-import { hits } from "./why.js";
 
-const VIEWS = new Map([
-  ["search", ["Search", search]],
-  ["browse", ["Browse", browse]],
-  ["decisions", ["Decisions", decisions]],
-  ["graph", ["Graph", graph]],
-  ["wake", ["Wake-up", wake]],
-  ["review", ["Review", review]],
-  ["charts", ["Charts", charts]],
-  ["status", ["Status", status]],
-]);
+/**
+ * A view has a `title`, `load(params)` to ask the server, and `render(answer, params)`.
+ * It may have `early()` to show before the answer, `secret()` for what it keeps out of the
+ * address, and `under`, the view that stands for it in the menu.
+ */
+const VIEWS = new Map(
+  Object.entries({
+    ...{ profile, activity, search, browse, conversations, sources, review },
+    ...{ decisions, graph, wake, charts, status, conversation },
+  }),
+);
 
 const main = document.querySelector("main");
-const aside = document.getElementById("detail");
 const waiting = h("span.count");
+const links = new Map();
 
-/** What is on the screen. A slow reply to an earlier `turn` is dropped. */
-const drawn = { view: null, address: null, memory: null, isStale: true, turn: 0 };
+/** What is on the screen, and what has been asked for. A slow reply to an earlier turn is dropped. */
+const drawn = { name: null, key: null, step: null, render: () => [] };
+const asked = { key: null, turn: 0, isAfresh: false };
 
-async function draw() {
-  const turn = ++drawn.turn;
-  const {
-    view: named,
-    params: { m, ...params },
-  } = here();
-  const view = VIEWS.has(named) ? named : "search";
-  const isNewView = view !== drawn.view;
-  const hasMoved = address(view, params) !== drawn.address;
-  const redraws = hasMoved || drawn.isStale;
-  if (view !== "search") hits.clear();
-  main.ariaBusy = String(redraws);
-  if (view === "search" && isNewView && drawn.view) offerSearchBox();
+async function draw(isStale = false) {
+  const { view: named, params: all } = here();
+  const { m, ...params } = all;
+  const name = VIEWS.has(named) ? named : "profile";
+  const view = VIEWS.get(name);
+  const key = address(name, params) + (view.secret?.() ?? "");
+  markMenu(name, params);
+  showDetail(m, isStale);
+  if (key === asked.key && !isStale) return markOpen();
 
-  const content = redraws && (await contentOf(view, params, isNewView || drawn.isStale));
-  const beside = m && (await detail(m));
-  if (turn !== drawn.turn) return;
-
-  const focus = noteFocus();
-  if (content) {
-    put(main, content);
-    main.dataset.view = view;
-    if (hasMoved) scrollTo(0, 0);
+  const turn = ++asked.turn;
+  asked.key = key;
+  main.ariaBusy = "true";
+  main.classList.toggle("leaving", key !== drawn.key);
+  if (name !== drawn.name && view.early) {
+    Object.assign(drawn, { key: null, render: view.early });
+    paint();
+    main.querySelector("[data-first]").focus({ preventScroll: true });
   }
+  const render = await loaded(name, params);
+  await pointerIsUp;
+  if (turn !== asked.turn) return;
+
+  const [isNewView, hasMoved] = [name !== drawn.name, key !== drawn.key];
   main.ariaBusy = "false";
-  put(aside, beside).hidden = !m;
-  if (m !== drawn.memory) aside.scrollTo(0, 0);
-  markPlace(view, m);
-
-  const opened = items().find((item) => item.dataset.id === (m ?? drawn.memory));
-  const isCovered = m && getComputedStyle(aside).position === "fixed";
-  if (isCovered) aside.focus();
-  else if (focus.element.id === "query" && focus.element.isConnected) focus.element.focus();
-  else if (isNewView) (main.querySelector("[data-first]") ?? main).focus({ preventScroll: true });
-  else if (!focus.element.isConnected || focus.element === aside)
-    restoreFocus(focus, opened, hasMoved);
-  const settled = address(view, { ...here().params, m: null }); // a view may fill in a default
-  Object.assign(drawn, { view, address: settled, memory: m, isStale: false });
+  main.classList.remove("leaving");
+  if (!render) return;
+  if (hasMoved || asked.isAfresh) startAfresh();
+  const saved = hasMoved && step() !== drawn.step && savedPlace();
+  const wasInList = document.activeElement.closest(".row");
+  Object.assign(drawn, { name, key, render, step: step() });
+  asked.isAfresh = false;
+  main.dataset.view = name;
+  paint(!hasMoved);
+  put(waiting, store.waiting > 0 && (store.waiting > 99 ? "99+" : String(store.waiting)));
+  repaintDetail();
+  if (saved) returnTo(saved);
+  else if (hasMoved) arrive(isNewView || wasInList);
+  notePlace(drawn.step);
 }
 
-/** At once, or the first letters of a query would act as shortcuts on the view that is leaving. */
-function offerSearchBox() {
-  put(main, searchHead()).dataset.view = "search";
-  drawn.isStale = true;
-  main.querySelector("[data-first]")?.focus();
-}
-
-async function contentOf(view, params, isFresh) {
+/** A function that draws the answer. Nothing, if a refusal is better told beside the old view. */
+async function loaded(name, params) {
+  const view = VIEWS.get(name);
   try {
-    if (isFresh) Object.assign(store, await call("summary"), { layout: null });
-    return await VIEWS.get(view)[1](params);
+    const [answer, summary] = await Promise.all([view.load(params), call("summary")]);
+    Object.assign(store, summary);
+    return () => view.render(answer, params);
   } catch (error) {
-    const back = h(
-      "p.centred",
-      {},
-      h("a", { href: address(view), onclick: refresh }, "Start again"),
-    );
-    return [problem(error), back];
+    if (name === drawn.name && error.status !== 404) return toast(error.message, { tone: "bad" });
+    const again = button("Start again", () => (visit(address(view.under ?? name)), draw(true)));
+    return () => [h("h1.hidden", {}, view.title), problem(error), h("p.centred", {}, again)];
   }
 }
 
-function markPlace(view, memory) {
-  document.title = `${VIEWS.get(view)[0]} · Palace`;
-  for (const link of document.querySelectorAll("#side nav a")) {
-    link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
+function paint(keepsPlace = true) {
+  shown.clear();
+  refill(main, drawn.render(), keepsPlace);
+  markOpen();
+}
+
+function arrive(movesFocus) {
+  const first = main.querySelector("[data-first]");
+  scrollTo(0, 0);
+  if (first?.matches(".item")) first.scrollIntoView({ block: "center" });
+  else first?.closest("li")?.scrollIntoView();
+  const isBeside = document.activeElement.closest("#detail");
+  if (movesFocus && !isBeside) (first ?? main).focus({ preventScroll: true });
+}
+
+function markOpen() {
+  const { m } = here().params;
+  for (const item of items()) item.ariaCurrent = m && item.dataset.id === m ? "true" : null;
+}
+
+function markMenu(name, params) {
+  const view = VIEWS.get(name);
+  document.title = `${view.title} · Palace`;
+  for (const [each, link] of links) {
+    const [wasHere, isHere] = [link.ariaCurrent, each === (view.under ?? name)];
+    link.ariaCurrent = isHere ? "page" : null;
+    const isPair = each !== name && [each, name].every((v) => v === "search" || v === "browse");
+    link.href = address(each, isPair ? shared(params) : {});
+    if (isHere && !wasHere) link.parentNode.scrollLeft = link.offsetLeft - 120;
   }
-  for (const item of items()) item.ariaCurrent = String(item.dataset.id === memory);
-  const total = Object.values(store.waiting).reduce((sum, count) => sum + count, 0);
-  put(waiting, total > 0 && (total > 99 ? "99+" : String(total)));
 }
 
-function noteFocus() {
-  const element = document.activeElement;
-  return { element, place: items().indexOf(element.closest(".item")) };
-}
+// A redraw between the press and the release would lose the click.
+let pointerIsUp;
+addEventListener("pointerdown", ({ target }) => {
+  if (!target.closest("a, button, .item, [type=checkbox]")) return;
+  pointerIsUp = new Promise((resolve) => {
+    const listening = new AbortController();
+    const done = () => (listening.abort(), setTimeout(resolve));
+    for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
+      addEventListener(type, done, { signal: listening.signal });
+    }
+  });
+});
 
-/** To the same control, or else to the item that now stands where the focus was. */
-function restoreFocus({ element, place }, opened, hasMoved) {
-  const all = items();
-  const successor = place >= 0 && all[hasMoved ? 0 : Math.min(place, all.length - 1)];
-  const twin = element.id && element !== aside && document.getElementById(element.id);
-  const target = twin || successor || opened || (aside.hidden ? main : aside);
-  target.focus({ preventScroll: hasMoved });
-}
-
-function refresh() {
-  drawn.isStale = true;
-  draw();
+function followLink(event) {
+  const href = event.target.closest("a")?.getAttribute("href");
+  if (!href?.startsWith("#") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  if (event.detail > 1) return; // a double click's second half would land on something new
+  if (href === location.hash && event.target.closest("#side")) changed(true);
+  else visit(href);
 }
 
 function switchTheme() {
@@ -135,22 +163,27 @@ function switchTheme() {
 
 const labelled = (picture, text) => [icon(picture), h("span.label", {}, text)];
 
-put(
-  document.querySelector("#side nav"),
-  [...VIEWS].map(([name, [title]], index) => {
-    const attributes = { href: address(name), "aria-keyshortcuts": index + 1, title };
-    return h("a", attributes, labelled(name, title), name === "review" && waiting);
-  }),
-);
+for (const [name, { title, under }] of VIEWS) {
+  const key = links.size < 10 ? String((links.size + 1) % 10) : null;
+  const content = [labelled(name, title), name === "review" && waiting];
+  if (!under) links.set(name, h("a", { "aria-keyshortcuts": key, title }, content));
+}
+put(document.querySelector("#side nav"), [...links.values()]);
 put(
   document.getElementById("tools"),
   button(labelled("plus", "New memory"), remember, { tone: "quiet", key: "N", id: "new" }),
-  button(labelled("theme", "Theme"), switchTheme, { tone: "quiet", key: "T" }),
-  button(labelled("keys", "Keyboard"), showHelp, { tone: "quiet", key: "?" }),
+  button(labelled("theme", "Theme"), switchTheme, { tone: "quiet", key: "T", repeats: true }),
+  button(labelled("keys", "Keyboard"), showHelp, { tone: "quiet", key: "?", id: "help" }),
 );
 document.getElementById("skip").addEventListener("click", () => main.focus());
 addEventListener("keydown", onKey);
-addEventListener("hashchange", draw);
-addEventListener("palace:changed", refresh);
+addEventListener("click", followLink);
+for (const type of ["popstate", "palace:moved"]) addEventListener(type, () => draw());
+for (const type of ["scroll", "focusin", "pagehide"]) {
+  addEventListener(type, () => main.matches(".leaving") || notePlace(drawn.step));
+}
+addEventListener("palace:changed", ({ detail }) => ((asked.isAfresh ||= detail), draw(true)));
+addEventListener("palace:repaint", () => (paint(), repaintDetail()));
+document.addEventListener("visibilitychange", () => document.hidden || draw(true));
 document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
 draw();

@@ -31,6 +31,10 @@ export function svg(selector, attributes = {}, ...children) {
 }
 
 const ICONS = {
+  profile: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4.5 20.5a7.5 6 0 0 1 15 0",
+  activity: "M13 3L5 13.5h6L10.5 21 19 10h-6.5z",
+  conversations: "M4 5h16v11h-9l-4.5 4v-4H4zM8 9h8M8 12h5",
+  sources: "M6 3h8l5 5v13H6zM14 3v5h5M9.5 13h6M9.5 17h6",
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM16 16l5 5",
   browse: "M5 21V11a7 7 0 0 1 14 0v10zM10 21v-7a2 2 0 0 1 4 0v7M3 21h18",
   decisions: "M12 3v18M12 5h6l3 3-3 3h-6M12 12H6l-3 3 3 3h6",

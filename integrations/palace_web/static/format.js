@@ -9,14 +9,19 @@ export function counted(value, one = "memory", many = "memories") {
   return `${number(value)} ${value === 1 ? one : many}`;
 }
 
+const formats = new Map(); // making one takes far longer than using it
+
 /** A moment is shown in the palace's zone, as the command line shows it. A bare day has none. */
 export function dated(iso, options = { dateStyle: "medium" }) {
-  const timeZone = iso.length === 10 ? "UTC" : store.zone;
+  const zoned = { ...options, timeZone: iso.length === 10 ? "UTC" : store.zone };
+  const name = JSON.stringify(zoned);
   try {
-    return new Date(iso).toLocaleString(undefined, { ...options, timeZone });
+    if (!formats.has(name)) formats.set(name, new Intl.DateTimeFormat(undefined, zoned));
   } catch {
-    return new Date(iso).toLocaleString(undefined, options); // a zone that this browser lacks
+    formats.set(name, new Intl.DateTimeFormat(undefined, options)); // a zone that this browser lacks
   }
+  const moment = new Date(iso);
+  return isNaN(moment) ? iso : formats.get(name).format(moment);
 }
 
 export const timed = (iso) => dated(iso, { dateStyle: "medium", timeStyle: "short" });
@@ -29,7 +34,25 @@ export function placeName(scope) {
       return segment; // a % that is no escape
     }
   };
+  if (scope === "home") return "“home”"; // which is not the root
   return scope ? scope.split("/").map(unescaped).join(" / ") : "home";
+}
+
+/** The first words of a memory, to name it by. */
+export function gist({ text }) {
+  const letters = [...text.slice(0, 300).replace(/\s+/g, " ").trim()];
+  return `“${letters.slice(0, 60).join("").trimEnd()}${letters.length > 60 ? "…" : ""}”`;
+}
+
+const WRITERS = { person: "you", agent: "an agent", system: "Palace", import: "an import" };
+
+export const writer = (actor) => WRITERS[actor];
+
+/** "injection:forged_role" is "Injection: forged role". */
+export const flagName = (flag) => capital(flag.replaceAll("_", " ").replace(":", ": "));
+
+export function period(first, last) {
+  return dated(first) === dated(last) ? dated(first) : `${dated(first)} to ${dated(last)}`;
 }
 
 export function sourceName({ source, lines }, whole = false) {

@@ -2,7 +2,7 @@
 
 import { altered, go } from "./api.js";
 import { h, icon } from "./dom.js";
-import { counted, dated, number, placeName, sourceName } from "./format.js";
+import { capital, dated, number, placeName, sourceName } from "./format.js";
 
 export function heading(title, lead) {
   return h("header.heading", {}, h("h1", {}, title), lead && h("p", {}, lead));
@@ -31,10 +31,13 @@ export function emptyPalace() {
 export const problem = (error) => empty("alert", "That did not work", error.message);
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, {}, text);
 
-/** `key` is its keyboard shortcut. It ignores a second press while the first is under way. */
-export function button(label, act, { tone = "plain", key, id } = {}) {
-  const onclick = async () => {
-    if (element.ariaBusy === "true") return;
+/**
+ * `key` is its keyboard shortcut. Unless it `repeats`, it ignores a press while the last is under
+ * way, and the second half of a double click, which may have begun on another button.
+ */
+export function button(label, act, { tone = "plain", key, id, repeats } = {}) {
+  const onclick = async ({ detail }) => {
+    if (!repeats && (detail > 1 || element.ariaBusy === "true")) return;
     element.ariaBusy = "true";
     try {
       await act();
@@ -43,32 +46,75 @@ export function button(label, act, { tone = "plain", key, id } = {}) {
     }
   };
   const attributes = { type: "button", id, onclick, "aria-keyshortcuts": key };
-  const hint = key && h("kbd", { "aria-hidden": "true" }, key);
+  const hint = key && h("kbd", { "aria-hidden": "true" }, key.replace("Shift+", "⇧"));
   const element = h(`button.${tone}`, attributes, label, hint);
   return element;
 }
 
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 
+const choose = (name) => (value) => go({ [name]: value, page: null, m: null });
+
+/**
+ * A field for a parameter. What `check` finds wrong with a value is noted by the field instead.
+ * A typed date changes at every digit, so what is typed is taken on Enter or on leaving.
+ */
+export function entry(label, name, attributes, check = () => false) {
+  const noteOf = (text) => h("span.error", { id: `${name}-note`, role: "alert" }, text);
+  const take = () => {
+    const isUnreadable = input.validity.badInput && `That is not a whole ${input.type}.`;
+    const fault = isUnreadable || check(input.value);
+    document.getElementById(`${name}-note`)?.replaceWith(noteOf(fault));
+    input.ariaInvalid = String(Boolean(fault));
+    input.isEdited = Boolean(fault);
+    if (!fault && input.isConnected) choose(name)(input.value.trim());
+  };
+  const input = h("input", {
+    id: name,
+    autocomplete: "off",
+    "aria-describedby": `${name}-note`,
+    ...attributes,
+    onpointerdown: () => (input.isEdited = false),
+    onkeydown: ({ key }) => (key === "Enter" ? take() : (input.isEdited ||= key !== "Tab")),
+    onchange: () => input.isEdited || take(),
+    onblur: () => input.isEdited && input.value !== input.defaultValue && take(),
+  });
+  return h("div.entry", {}, field(label, input), noteOf(attributes.note));
+}
+
 /** A control keeps the focus through a redraw by its id. `options` are pairs of value and text. */
-export function select(name, options, chosen = "", choose = (v) => go({ [name]: v, page: null })) {
+export function select(name, options, chosen = "", onChoice = choose(name)) {
   const known = options.some(([value]) => value === chosen);
   const all = known || !chosen ? options : [...options, [chosen, chosen]];
   return h(
     "select",
-    { id: `choose-${name}`, onchange: (event) => choose(event.target.value) },
+    { id: `choose-${name}`, onchange: (event) => onChoice(event.target.value) },
     all.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
   );
 }
 
-export function scopeOptions(wings) {
-  const named = wings.filter((wing) => wing.scope).map((wing) => [wing.scope, wing.name]);
-  return [["", "Everywhere"], ...named];
+export function toggle(name, label, isOn) {
+  const onchange = ({ target }) => choose(name)(target.checked);
+  const box = h("input", { type: "checkbox", id: name, checked: Boolean(isOn), onchange });
+  return h("label.toggle", {}, box, label);
 }
 
-export function kindOptions(kinds) {
-  return [["", "Any kind"], ...Object.keys(kinds).map((kind) => [kind, kind])];
+/** The owner is "home" in the address, as no name at all lets the server choose. */
+export const scopeOf = (who) => (who === "home" ? "" : who);
+
+export function audienceName(scope) {
+  const [family, ...name] = placeName(scope).split(" / ");
+  return scope ? `${capital(family.slice(0, -1))}: ${name.join(" / ")}` : "You";
 }
+
+export function audienceField(label, audiences, chosen) {
+  const all = [...new Set(["", ...audiences, chosen])];
+  const options = all.map((scope) => [scope || "home", audienceName(scope)]);
+  const onChoice = (who) => go({ who, entity: null, page: null, m: null });
+  return field(label, select("who", options, chosen || "home", onChoice));
+}
+
+export const count = (value) => h("span.count", {}, value > 0 && number(value));
 
 export function tabs(label, name, options, chosen) {
   const tab = ([value, ...text]) => {
@@ -82,11 +128,12 @@ export function tabs(label, name, options, chosen) {
   return h("nav.tabs", { "aria-label": label }, options.map(tab));
 }
 
-export function pager({ page, pages, total }, one, many) {
+export function pager({ page, pages = 0 }) {
   if (pages < 2) return null;
   const step = (label, to, key) => {
     const isOff = to < 1 || to > pages;
-    const turn = button(label, () => isOff || go({ page: to }), { key, id: `page-${label}` });
+    const options = { key, id: `page-${label}`, repeats: true };
+    const turn = button(label, () => isOff || go({ page: to, m: null }), options);
     turn.ariaDisabled = String(isOff);
     return turn;
   };
@@ -96,7 +143,6 @@ export function pager({ page, pages, total }, one, many) {
   return h(
     "nav.pager",
     { "aria-label": "Pages" },
-    h("span.muted", {}, counted(total, one, many)),
     step("Previous", page - 1, "["),
     h("label", {}, "Page ", h("input", jump), ` of ${number(pages)}`),
     step("Next", page + 1, "]"),
@@ -121,29 +167,21 @@ export function byline(memory, { withDate = true } = {}) {
     h("bdi.kind", {}, memory.kind),
     memory.speaker && h("bdi", {}, memory.speaker),
     h("bdi", {}, placeName(memory.scope)),
-    memory.source && h("bdi", {}, sourceName(memory)),
+    memory.source && !memory.session && h("bdi", {}, sourceName(memory)),
     withDate && h("time", { datetime: memory.at }, dated(memory.at)),
-    memory.tags.slice(0, 4).map((tag) => h("bdi.tag", {}, `#${tag}`)),
+    memory.actor !== "system" && memory.tags.slice(0, 4).map((tag) => h("bdi.tag", {}, `#${tag}`)),
     badges(memory),
   );
 }
 
-/** A link that opens a memory beside the view. J and K move between those that are `item`s. */
+/** A link that opens a memory beside the view. */
 export function opener(selector, id, ...children) {
-  const onclick = (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-    event.preventDefault();
-    go({ m: id });
-  };
-  return h(`a.${selector}`, { href: altered({ m: id }), "data-id": id, onclick }, children);
+  return h(`a.${selector}`, { href: altered({ m: id }) }, children);
 }
 
-export function card(memory, text = memory.text, ...more) {
-  return h(
-    "li",
-    {},
-    opener("item.card", memory.id, h("p.text.clamped", {}, text), byline(memory), more),
-  );
+/** What a card says of a memory. */
+export function summary(memory, text = memory.text) {
+  return [h("p.text.clamped", {}, text), byline(memory)];
 }
 
 export function meter(share, tone = "good") {

@@ -4,9 +4,6 @@ import { h } from "./dom.js";
 import { capital } from "./format.js";
 import { meter } from "./parts.js";
 
-/** The hits that the search view shows, by id. */
-export const hits = new Map();
-
 const SIGNALS = {
   keywords: "Has the words",
   opening: "Opens with them",

@@ -22,7 +22,7 @@ class Bench:
     """One index of a palace, asked directly."""
 
     def __init__(self, palace: Palace, name: str) -> None:
-        self.palace, self.backend = palace, palace._view.backend
+        self.palace, self.backend = palace, palace.view.backend
         indexes = (each.index for each in palace._engine.upkeep.indexes)
         self.index = next(index for index in indexes if index.name == name)
 

@@ -89,7 +89,6 @@ class Log(Fixtures):
         assert serials(source_prefix="a_/") == turns
         assert (serials(external_id_prefix="a_"), serials(external_id_prefix="%")) == ([alone], [])
         assert serials(searchable=False) == [alone]
-        assert serials(scope="", after_serial=turns[5]) == [turns[6], alone]
         assert len(serials(serials=range(100_000))) == 15
         assert texts(store.stream(Query(scope=""), page=3)) == [*"0123456", "alone"]
 
@@ -110,6 +109,31 @@ class Log(Fixtures):
             assert [kind.has_identity(store, each) for each in (b"\0x", b"\0")] == [True, False]
             places = (("a", "s"), ("a/b", "s"), ("a", "t"), ("c", "s"))
             assert [kind.last_position(store, *place) for place in places] == [1, 0, None, None]
+
+    def test_the_quick_ways_agree_with_the_plain_ones(self, palace: Palace, store: Store) -> None:
+        one, two, three = (keep(palace, t, tags=["x", t], speaker="ada") for t in ("a", "b", "c"))
+        middle = store.head()
+        palace.record_use([one.id])
+        palace.forget(two.id)
+        store.put_vectors("m", {three.serial: b"3", one.serial: b"1"})
+        store.put_marks({"a": "1", "ab": "2"})
+        active, moment = Query(states=["active"], order="written"), palace.now()
+        calls: list[tuple[Any, ...]] = [
+            ("serials", [one.serial, three.serial], active),
+            ("count", 2, active),
+            ("tally", {"x": 2, "a": 1, "c": 1}, active, "tag"),
+            ("tally", {"ada": 2}, active, "speaker"),
+            ("events_of", palace.events(two.id), two.serial),
+            ("latest_events", palace.events(one.id)[:1], active, moment, None, 5, 1),
+            ("latest_events", [], active, None, moment, 5, 0),
+            ("backlog", 1, middle),
+            ("changed_since", {two.serial}, middle),
+            ("first_vectors", [b"3"], "m", 5, 1),
+            ("marks", {"a": "1"}, ["a", "b"]),
+        ]
+        for name, expected, *arguments in calls:
+            assert getattr(store, name)(*arguments) == expected, name
+            assert getattr(Store, name)(store, *arguments) == expected, name
 
     def test_what_is_written_and_read_has_every_field(self, palace: Palace, store: Store) -> None:
         records: list[Any] = [keep(palace, "one"), *store.memories(Query()), *store.events()]

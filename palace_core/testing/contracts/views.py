@@ -17,8 +17,8 @@ from palace_core import (
     NotFoundError,
     Palace,
 )
-from palace_core.graph import Graph
 from palace_core.plugin import Query, Store
+from palace_core.services.graph import Graph
 from palace_core.testing.contracts.base import SUSPECT, Fixtures, keep, listed, recalled, texts
 
 Test = TypeVar("Test", bound=Callable[..., None])
@@ -38,7 +38,7 @@ _BY_ID = (
     "erase",
 )
 _REACH_NO_MEMORY = {"open", "home", "scope", "settings", "config", "now", "ask", "assemble"}
-_REACH_NO_MEMORY |= {"embedder", "embed", "has_chat_model", "redact"}
+_REACH_NO_MEMORY |= {"embedder", "embed", "has_chat_model", "redact", "service"}
 _COVERED: set[str] = set()
 
 
@@ -241,7 +241,7 @@ class Views(Fixtures):
         assert keep(ada, "mine", derived_from=shared.id).scope == "users/ada"
         ada.graph.add_entity("Bob", aliases=["Rob"])
 
-    @_covers("wake_up", "conversation", "pause", "resume", "was_paused")
+    @_covers("wake_up", "conversation", "pause", "resume", "was_paused", "user_settings")
     def test_an_agent_in_it_stays_in_it(self, ada: Palace, palace: Palace) -> None:
         assert ada.wake_up().text == ""
         for caller in (Caller(), Caller(project="p"), Caller(user="adam")):
@@ -250,11 +250,13 @@ class Views(Fixtures):
             assert chat.call("palace_recall", {"query": "walrus"}).data["memories"] == []
         assert ada.conversation(Caller(user="adam")).capture([Message("user", "Hello")]) == 1
         assert ada.list()[0].scope == "users/ada/users/adam"
-        for switch in (ada.pause, ada.resume):
+        for switch in (partial(ada.pause, "."), palace.within("projects/p").pause):
             with pytest.raises(NotAllowedError):
                 switch()
+        ada.pause()
+        assert ada.user_settings.paused and ada.was_paused(".", palace.now())
         assert palace.status().paused == []
-        assert not ada.was_paused(".", palace.now())
+        assert not palace.within("users/adam").was_paused(".", palace.now())
 
     @_covers("profile", "supersede")
     def test_its_profile_is_its_own(
@@ -320,6 +322,18 @@ class Views(Fixtures):
             with pytest.raises(NotAllowedError):
                 view.tokens.all()
         assert (palace.tokens.revoke("laptop"), palace.tokens.verify(secret)) == (token, None)
+
+    @_covers("state")
+    def test_a_scope_has_its_own_state_until_it_is_erased(
+        self, palace: Palace, ada: Palace
+    ) -> None:
+        adam = palace.within("users/adam")
+        for number, view in enumerate((palace, ada, adam)):
+            view.state("mine")["count"] = [number]
+        assert ada.state("mine").read() == {"count": [1]}
+        palace.erase_scope("users/ada")
+        kept = [view.state("mine").get("count") for view in (palace, ada, adam)]
+        assert kept == [[0], None, [2]]
 
     @_covers("remote")
     def test_a_remote_view_reaches_no_further(self, ada: Palace) -> None:

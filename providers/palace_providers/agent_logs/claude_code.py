@@ -44,6 +44,7 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
     for offset, record in reader.transcript.records(path, start):
         reader.take(offset, _unqueued(record))
     narration.leave_out(reader.transcript, sorted(offset for offset, _ in reader.calls.values()))
+    reader.transcript.note_running(reader.calls.values())
     return reader.transcript
 
 

@@ -96,6 +96,7 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
     for turn in _not_rolled_back(log, transcript.skipped):
         (transcript.actions if turn.action else transcript.turns).append(turn)
     narration.leave_out(transcript, sorted(offset for offset, _ in calls.values()))
+    transcript.note_running(calls.values())
     return transcript
 
 

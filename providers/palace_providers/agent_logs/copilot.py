@@ -47,6 +47,7 @@ def read(path: Path, start: int = 0, *, subagents: bool = False) -> Transcript:
         else:
             transcript.skipped["injected" if data.get("content") else "no text"] += 1
     narration.leave_out(transcript, sorted(offset for offset, _ in calls.values()))
+    transcript.note_running(calls.values())
     return transcript
 
 

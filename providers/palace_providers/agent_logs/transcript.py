@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from importlib import import_module
@@ -59,6 +59,13 @@ class Transcript:
     """The session whose turns it begins by repeating."""
     is_scheduled: bool = False
     """The last prompt was not a person's."""
+    running: int | None = None
+    """The offset of the first tool call whose result is still to be logged."""
+
+    def note_running(self, calls: Iterable[tuple[int, Record]]) -> None:
+        """A finished call has no record. One that a turn has followed was abandoned."""
+        last = max((turn.offset for turn in self.turns), default=-1)
+        self.running = min((at for at, call in calls if call and at > last), default=None)
 
     def in_order(self) -> list[Turn]:
         """Turns and actions together."""

@@ -31,7 +31,7 @@ def check_write(draft: Draft) -> Iterator[Finding]:
     for place, text in draft.strings():
         if is_own and place[0] == "text":
             text = re.sub(_RETRACTION, "", text)
-        if place[0] in ("text", "data"):
+        if place[0] in ("text", "data") and place[-1] != -1:  # -1: the name of an entry
             kind = find_injection(text, in_conversation=is_own or at_work)
         else:
             kind = find_injection_in_name(text)

@@ -1,9 +1,13 @@
 """Redacts keys, tokens, passwords and card numbers before they reach the disk."""
 
+import re
 from collections.abc import Iterator
 
 from palace_core import Finding
 from palace_core.plugin import Draft, hookimpl
+
+_WHOSE = re.compile("(?:^|/)(?:users|chats)/[^/]+")
+"""An id is no secret, however much "auth0|5f7c8ec7c33c6c004bbafe82" looks like one."""
 
 
 @hookimpl
@@ -15,9 +19,10 @@ def check_write(draft: Draft) -> Iterator[Finding]:
     )
 
     for place, text in draft.strings():
+        text = _WHOSE.sub("", text) if place[0] == "scope" else text
         # Only the name of its field says what a bare number in the data is.
         is_prose = place[0] in ("text", "headings", "tags") or (
-            place[0] == "data" and not text.isdigit()
+            place[0] == "data" and not (text.isdigit() or (place[-1] == -1 and text.isidentifier()))
         )
         secrets = (find_secrets if is_prose else find_secrets_in_name)(text)
         for secret in secrets:

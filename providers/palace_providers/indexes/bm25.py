@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from heapq import nlargest
-from itertools import accumulate
+from itertools import accumulate, chain
 from math import ceil
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from palace_core import Memory, UnavailableError
@@ -27,9 +28,20 @@ from palace_core.plugin import (
     bm25,
     boundary,
     hookimpl,
+    remove_folder,
     terms_of,
 )
+from palace_core.plugin import Query as StoreQuery
 from palace_providers.indexes.folder import LocalIndex, Manifest, may_be_damage
+from palace_providers.indexes.shards import (
+    MOST_RECENT,
+    OWNERS,
+    RECENT,
+    may_hold,
+    number_of,
+    remove_unused_segments,
+    shard_of,
+)
 
 if TYPE_CHECKING:
     import tantivy
@@ -41,14 +53,10 @@ _LENGTH_SCALE = 16
 """Tantivy's weights are from 1 up, so each is stored this many times too large."""
 
 
-def _number(scope: str) -> int:
-    return int.from_bytes(hashlib.sha256(scope.encode()).digest()[:8], signed=True)
-
-
 @lru_cache(maxsize=256)
 def _numbers_above(scope: str) -> list[int]:
     """Its own number, and those of the scopes that it is under."""
-    return [*map(_number, accumulate(scope.split("/"), "{}/{}".format))]
+    return [*map(number_of, accumulate(scope.split("/"), "{}/{}".format))]
 
 
 def _within(query: tantivy.Query, allowed: tantivy.Query) -> tantivy.Query:
@@ -69,7 +77,7 @@ def _inside(schema: tantivy.Schema, areas: tuple[Area, ...]) -> tantivy.Query:
     def under(scope: str) -> Query:
         if not scope:
             return Query.all_query()
-        return Query.term_query(schema, "scope", _number(scope), "basic")
+        return Query.term_query(schema, "scope", number_of(scope), "basic")
 
     def of(area: Area) -> Query:
         others = ((Occur.MustNot, under(scope)) for scope in area.without)
@@ -137,76 +145,159 @@ def _best_by_weight(
         depth *= 8
 
 
+def _write(index: tantivy.Index, gone: Collection[int] | None, new: Sequence[Memory]) -> None:
+    """With None for `gone`, everything goes."""
+    writer = index.writer(_WRITER_MEMORY, num_threads=1)
+    try:
+        if gone is None:
+            writer.delete_all_documents()
+        for serial in gone or ():
+            writer.delete_documents_by_term("serial", serial)
+        for memory in new:
+            writer.add_document(_document(memory))
+        writer.commit()
+    finally:
+        writer.wait_merging_threads()  # which also frees tantivy's own lock
+
+
 class Bm25Index(LocalIndex):
     """The default keyword index."""
 
     name = "bm25"
 
     def __init__(self, site: Site) -> None:
-        super().__init__(site, f"3/{TERMS_VERSION}")
-        self._opened: tuple[Manifest, tantivy.Index] | None = None
+        super().__init__(site, f"4/{TERMS_VERSION}")
+        self._opened: dict[int, tuple[Manifest, tantivy.Index]] = {}
         self._lock = threading.Lock()
 
     def search(self, question: Question, limit: int, among: Collection[int] | None) -> Nominations:
         from tantivy import Occur, Query
 
-        manifest = self._folder.current()
+        manifest, areas = self._folder.current(), question.areas
         if manifest is None or not question.terms:
             return Nominations()
-        with self._using(manifest) as index:
-            schema, searcher = index.schema, index.searcher()
-            holders = +Counter({term: searcher.doc_freq("terms", term) for term in question.terms})
-            terms = {term: Query.term_query(schema, "terms", term, "freq") for term in holders}
-            is_whole = question.areas == EVERYWHERE
-            if is_whole:
-                query = Query.boolean_query([(Occur.Should, term) for term in terms.values()])
-                searched = searcher.num_docs
-            else:
-                inside = _inside(schema, question.areas)
-                counts = {t: _count(searcher, _within(q, inside)) for t, q in terms.items()}
-                holders, searched = +Counter(counts), _count(searcher, inside)
-                query = _within(_by_rarity(schema, holders, searched), inside)
-            if not holders:
+        if not (shards := [n for n in manifest.shards if any(may_hold(n, a) for a in areas)]):
+            return Nominations()
+        with self._using(manifest):
+            indexes = [self._open(manifest, shard) for shard in shards]
+            schema, searchers = indexes[0].schema, [index.searcher() for index in indexes]
+            is_whole = areas == EVERYWHERE and len(shards) == 1
+            inside = None if is_whole else _inside(schema, areas)
+            holders, searched = Counter[str](), 0
+            for searcher in searchers:
+                searched += _count(searcher, inside) if inside else searcher.num_docs
+                for term in question.terms:
+                    if count := searcher.doc_freq("terms", term):
+                        holds = Query.term_query(schema, "terms", term, "basic")
+                        holders[term] += (
+                            _count(searcher, _within(holds, inside)) if inside else count
+                        )
+            if not (holders := +holders):
                 return Nominations(searched=searched)
+            if inside:
+                query = _within(_by_rarity(schema, holders, searched), inside)
+            else:
+                terms = (Query.term_query(schema, "terms", term, "freq") for term in holders)
+                query = Query.boolean_query([(Occur.Should, term) for term in terms])
             if among is not None and not isinstance(among, Scoped):
                 query = _within(query, Query.term_set_query(schema, "serial", [*among]))
-            scores = (_scores if is_whole else _best_by_weight)(searcher, query, limit)
-            return Nominations(scores, searched, holders)
+            if is_whole:
+                return Nominations(_scores(searchers[0], query, limit), searched, holders)
+            found = (_best_by_weight(searcher, query, limit).items() for searcher in searchers)
+            best = nlargest(limit, chain.from_iterable(found), key=lambda pair: pair[::-1])
+            return Nominations(dict(best), searched, holders)
 
     def apply(self, batch: Batch) -> None:
-        manifest = self._folder.current() or self._begin()
-        if not (changed := batch.changed):
-            self._folder.save(manifest, batch.cursor)
-            return
-        with self._using(manifest) as index:
-            index.reload()  # a writer may have died between its commit and its manifest
-            searcher = index.searcher()
-            writer = index.writer(_WRITER_MEMORY, num_threads=1)
-            try:
-                for serial in changed:
-                    if searcher.doc_freq("serial", serial):
-                        writer.delete_documents_by_term("serial", serial)
-                for memory in batch.memories:
-                    if memory.serial in changed and memory.belongs_in_indexes:
-                        writer.add_document(_document(memory))
-                writer.commit()
-            finally:
-                writer.wait_merging_threads()  # which also frees tantivy's own lock
+        manifest = self._folder.current() or self._add_shard(self._folder.begin(), OWNERS)
+        changed = batch.changed
+        wanted = [m for m in batch.memories if m.serial in changed and m.belongs_in_indexes]
+        new: dict[int, list[Memory]] = defaultdict(list)
+        old: dict[int, set[int]] = defaultdict(set, {RECENT: changed})
+        for event in batch.events:
+            # Once a scope has been emptied, its events no longer name it.
+            for shard in manifest.shards if event.scope is None else [shard_of(event.scope)]:
+                old[shard] |= {event.serial} & changed
+        with self._using(manifest):
+            guests = sum(shard_of(memory.scope) != OWNERS for memory in wanted)
+            recent = self._held(manifest, RECENT) if guests else set()
+            if is_full := len(recent) + guests > MOST_RECENT:
+                wanted += self._stored(recent - changed)
+                old[RECENT] = recent | changed
+            for memory in wanted:
+                old[shard := shard_of(memory.scope)].add(memory.serial)
+                new[shard if is_full or shard == OWNERS else RECENT].append(memory)
+            for shard in new.keys() - manifest.shards:
+                manifest = self._add_shard(manifest, shard)
+            for shard in old.keys() & set(manifest.shards) - {RECENT}:
+                self._replace(manifest, shard, old[shard], new[shard])
+            if is_full:  # readers must find them in their new places before they leave the old
+                manifest = self._announce(manifest)
+            if RECENT in manifest.shards:
+                self._replace(manifest, RECENT, old[RECENT], new[RECENT])
         self._folder.save(manifest, batch.cursor)
 
-    def serials(self) -> set[int]:
-        from tantivy import Query
+    def drop(self, serials: Collection[int]) -> None:
+        if (manifest := self._folder.current()) is None:
+            return self.reset()
+        in_use = {self._path(manifest, shard) for shard in manifest.shards}
+        for folder in set(self._root.glob("*/*/")) - in_use:
+            remove_folder(folder)
+        for shard in manifest.shards:
+            if self._mentions(manifest, shard, serials):
+                if shard == OWNERS:  # which may be too large to wait for
+                    return self.reset()
+                index = self._open(manifest, shard)
+                _write(index, None, self._stored(self._held(manifest, shard)))
+                index.reload()
+            remove_unused_segments(self._path(manifest, shard))
+        self._announce(manifest)
+        return None
 
+    def serials(self) -> set[int]:
         if (manifest := self._folder.current()) is None:
             return set()
-        with self._using(manifest) as index:
-            searcher = index.searcher()
-            return set(_scores(searcher, Query.all_query(), searcher.num_docs + 1))
+        with self._using(manifest):
+            return set().union(*(self._held(manifest, shard) for shard in manifest.shards))
+
+    def _replace(self, manifest: Manifest, shard: int, old: set[int], new: list[Memory]) -> None:
+        if (gone := self._mentions(manifest, shard, old)) or new:
+            _write(self._open(manifest, shard), gone, new)
+
+    def _mentions(self, manifest: Manifest, shard: int, serials: Collection[int]) -> list[int]:
+        """Those that its files have, even if marked as deleted."""
+        searcher = self._latest(manifest, shard)
+        return [serial for serial in serials if searcher.doc_freq("serial", serial)]
+
+    def _held(self, manifest: Manifest, shard: int) -> set[int]:
+        from tantivy import Query
+
+        if shard not in manifest.shards:
+            return set()
+        searcher = self._latest(manifest, shard)
+        return set(_scores(searcher, Query.all_query(), searcher.num_docs + 1))
+
+    def _latest(self, manifest: Manifest, shard: int) -> tantivy.Searcher:
+        index = self._open(manifest, shard)
+        index.reload()  # a writer may have died between its commit and its manifest
+        return index.searcher()
+
+    def _stored(self, serials: Collection[int]) -> list[Memory]:
+        found = self._store.memories(StoreQuery(serials=serials))
+        return [memory for memory in found if memory.belongs_in_indexes]
+
+    def _announce(self, manifest: Manifest) -> Manifest:
+        """Have readers open the shards again, though the cursor has not moved."""
+        manifest = replace(manifest, size=manifest.size + 1)
+        self._folder.save(manifest, manifest.cursor)
+        return manifest
 
     def _unload(self) -> None:
-        self._opened = None
+        self._opened = {}
 
-    def _begin(self) -> Manifest:
+    def _path(self, manifest: Manifest, shard: int) -> Path:
+        return self._folder.path(manifest) / ("" if shard == OWNERS else str(shard))
+
+    def _add_shard(self, manifest: Manifest, shard: int) -> Manifest:
         import tantivy
 
         schema = tantivy.SchemaBuilder()
@@ -215,31 +306,32 @@ class Bm25Index(LocalIndex):
         schema.add_float_field("brevity", fast=True)
         for field in _REPEATS:
             schema.add_text_field(field, tokenizer_name="whitespace", index_option="freq")
-        manifest = self._folder.begin()
-        tantivy.Index(schema.build(), str(self._folder.path(manifest)))
-        return manifest
+        remove_folder(folder := self._path(manifest, shard))
+        folder.mkdir(mode=0o700)
+        tantivy.Index(schema.build(), str(folder))
+        return replace(manifest, shards=[*manifest.shards, shard])
 
     @contextmanager
-    def _using(self, manifest: Manifest) -> Iterator[tantivy.Index]:
+    def _using(self, manifest: Manifest) -> Iterator[None]:
         with boundary() as fault:
-            yield self._open(manifest)
+            yield
         if fault:
-            self._opened = None
+            self._unload()
             if may_be_damage(fault.error):
                 self._folder.abandon(manifest)
             raise UnavailableError(f"Its files could not be used. {fault}")
 
-    def _open(self, manifest: Manifest) -> tantivy.Index:
+    def _open(self, manifest: Manifest, shard: int) -> tantivy.Index:
         import tantivy
 
         with self._lock:
-            seen, index = self._opened or (None, None)
+            seen, index = self._opened.get(shard, (None, None))
             if index is None or seen is None or seen.generation != manifest.generation:
-                index = tantivy.Index.open(str(self._folder.path(manifest)))
+                index = tantivy.Index.open(str(self._path(manifest, shard)))
                 index.config_reader("manual")
-            elif seen != manifest:
+            elif seen is not manifest and seen != manifest:
                 index.reload()
-            self._opened = manifest, index
+            self._opened[shard] = manifest, index
             return index
 
 

@@ -10,6 +10,7 @@ import re
 import secrets
 import sys
 from abc import abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -50,6 +51,8 @@ class Manifest:
     size: int = 0
     checksum: int = 0
     """These two are for an index that is one growing file."""
+    shards: Sequence[int] = ()
+    """For an index in several subfolders. Its `size` counts the changes that no cursor shows."""
 
 
 @lru_cache(maxsize=8)

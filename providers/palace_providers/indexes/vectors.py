@@ -71,6 +71,20 @@ class VectorIndex(LocalIndex):
                 manifest = append(folder, manifest, codes.centre, records)
         self._folder.save(manifest, batch.cursor)
 
+    def drop(self, serials: Collection[int]) -> None:
+        """The file is written again without them, which at 56 bytes a passage takes a moment."""
+        from palace_providers.indexes.sign_codes import append
+
+        codes = self._load(old := self._folder.current())
+        if old is None or codes is None or len(codes) < _SETTLED:  # the centre is mostly theirs
+            return self.reset()
+        again = codes.records(self._vectors.of(codes.holding(serials)), removed=serials)
+        records = codes.extended(again).columns.T
+        self.reset()
+        manifest = self._folder.begin()
+        manifest = append(self._folder.path(manifest), manifest, codes.centre, records)
+        return self._folder.save(manifest, old.cursor)
+
     def serials(self) -> set[int]:
         codes = self._load(self._folder.current())
         return codes.holding(None) if codes else set()

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from palace_providers.models.profiles import MINILM
+from palace_providers.models.profiles import MINILM, MULTILINGUAL
 
 
 class Pin(NamedTuple):
@@ -24,6 +24,18 @@ PINS = {
             "onnx/model_quantized.onnx": (
                 "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1"
             ),
+        },
+    ),
+    MULTILINGUAL: Pin(
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        {
+            "1_Pooling/config.json": "d1514c3162bbe87b343f565fadc62e6c06f04f03",
+            "config.json": "c06d5b49495f044e6380e68a60538be17a6bd5d1",
+            "config_sentence_transformers.json": "b974b349cb2d419ada11181750a733ff82f291ad",
+            "modules.json": "f7640f94e81bb7f4f04daf1668850b38763a13d9",
+            "sentence_bert_config.json": "5fd10429389515d3e5cccdeda08cae5fea1ae82e",
+            "tokenizer.json": "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
+            "model.safetensors": "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
         },
     ),
     "cross-encoder/ms-marco-MiniLM-L6-v2": Pin(

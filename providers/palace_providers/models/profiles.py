@@ -9,6 +9,7 @@ from typing import Any, Literal
 from palace_core.plugin import Embedder, SettingsTable, setting
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Pooling = Literal["mean", "cls", "last", "max"]
 

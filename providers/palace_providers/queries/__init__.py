@@ -18,6 +18,7 @@ def query_periods(query: str, now: datetime) -> Iterator[Period]:
 def respellings(
     question: Question, unknown: set[str], count: Callable[[Iterable[str]], Mapping[str, int]]
 ) -> Iterator[tuple[str, str]]:
-    from palace_providers.queries.spelling import respelt
+    from palace_providers.queries.spelling import reinflected, respelt
 
-    return respelt(question, unknown, count)
+    yield from (stems := reinflected(question, unknown, count)).items()
+    yield from respelt(question, unknown - stems.keys(), count)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 
 from palace_core.plugin import Period
-from palace_providers.queries.dates import cjk, english
+from palace_providers.queries.dates import cjk, english, others
 from palace_providers.queries.dates.intervals import DAY, LONGEST_LEAP_GAP, Interval, days
 from palace_providers.queries.dates.phrases import Rule, fold
 
@@ -18,7 +18,7 @@ _WORD_OR_YEAR = r"[a-z]+|[0-9]{4}"
 _LEAD_IN = r"\b(in|on|during|over|within|throughout|since|between|from)\s+\Z|([从從])\Z"
 _LEAD_IN_REACH = 16
 _RANGE_WORDS = frozenset({"to", "until", "till", "through"})
-_RANGE_MARKS = frozenset({"-", "~", "〜", "～", "到", "至", "から"})
+_RANGE_MARKS = frozenset({"-", "/", "~", "〜", "～", "到", "至", "から"})
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _rules_for(text: str) -> list[Rule]:
         rules += english.RULES
     if not text.isascii() and not cjk.CUE_CHARACTERS.isdisjoint(text):
         rules += cjk.RULES
-    return rules
+    return rules + others.rules_for(text)
 
 
 def _read_period(

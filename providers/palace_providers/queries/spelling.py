@@ -4,12 +4,20 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from string import ascii_lowercase
 
-from palace_core.plugin import STOP_WORDS, Question, term_of
+from palace_core.plugin import (
+    STOP_WORDS,
+    Question,
+    language_of,
+    possible_stems,
+    query_terms,
+    term_of,
+)
 
 _WORD = re.compile(r"\b[a-z]{5,20}\b")
 """One slip in a shorter word makes another word."""
 _MOST_WORDS = 2
 """With more unknown words than this, the query is about something else."""
+_MOST_INFLECTED = 24
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _MISTAKEN_FOR = {
     key: {
@@ -23,6 +31,28 @@ _MISTAKEN_FOR = {
     for y, row in enumerate(_KEY_ROWS)
     for x, key in enumerate(row)
 }
+
+
+def reinflected(
+    question: Question, unknown: set[str], count: Callable[[Iterable[str]], Mapping[str, int]]
+) -> dict[str, str]:
+    """A few words do not show their language, so an unknown one is tried in each."""
+    words = re.findall(r"[^\W\d_]{3,}", question.topic.lower())[:_MOST_INFLECTED]
+    forms = [
+        [*plain, *possible_stems(word)]
+        for word in words
+        # In a query that shows its language, only the stem may be unknown.
+        if not unknown.isdisjoint(plain := query_terms(word)[:1]) or language_of(question.topic)
+    ]
+    if not forms:
+        return {}
+    holders = count({form for each in forms for form in each})
+    return {
+        term: best
+        for each in forms
+        if holders.get(best := max(each, key=lambda form: holders.get(form, 0)))
+        for term in unknown.intersection(each)
+    }
 
 
 def respelt(

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 Span = tuple[int, int]
 # The offsets where a chunk may begin: a sorted list, or the ends of a pattern's matches.
@@ -34,6 +35,18 @@ CODE: tuple[Boundaries, ...] = (
 )
 
 _NON_BLANK = re.compile(r"\S")
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """A stretch of a document that becomes one memory."""
+
+    text: str
+    """A verbatim slice of the document, trimmed of blank lines. Rows come with their header."""
+    lines: tuple[int, int]
+    """The first and the last line, counted from 1."""
+    headings: tuple[str, ...] = ()
+    """The headings it stands under, outermost first."""
 
 
 class SpanSet:

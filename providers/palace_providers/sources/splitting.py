@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Literal
 
-from palace_providers.sources.chunking import CODE, PROSE, Chunker, Span
+from palace_core.plugin import ENCODED_DATA, without_blobs
+from palace_providers.sources.chunking import CODE, PROSE, Chunk, Chunker, Span
 from palace_providers.sources.document_dates import DocumentDate, date_in_file_name
 from palace_providers.sources.front_matter import FrontMatter, read_front_matter
 from palace_providers.sources.outline import Heading, Outline, read_outline
+from palace_providers.sources.tables import MarkdownTables, is_table, table_chunks
 
-Format = Literal["markdown", "text", "code"]
+Format = Literal["markdown", "text", "code", "table"]
 
 _MARKDOWN_SUFFIXES = ".md .markdown .mdown .mkd .mdx .qmd .rmd"
 _CODE_SUFFIXES = (
@@ -23,19 +25,8 @@ _CODE_NAMES = frozenset({"dockerfile", "gemfile", "justfile", "makefile", "rakef
 _FORMATS: dict[str, Format] = {
     **dict.fromkeys(_MARKDOWN_SUFFIXES.split(), "markdown"),
     **dict.fromkeys(_CODE_SUFFIXES.split(), "code"),
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".xls", ".sheet"), "table"),
 }
-
-
-@dataclass(frozen=True)
-class Chunk:
-    """A stretch of a document that becomes one memory."""
-
-    text: str
-    """A verbatim slice of the document, trimmed of blank lines."""
-    lines: tuple[int, int]
-    """The first and the last line, counted from 1."""
-    headings: tuple[str, ...] = ()
-    """The headings it stands under, outermost first."""
 
 
 @dataclass(frozen=True)
@@ -56,17 +47,22 @@ def split_document(name: str, text: str) -> Document:
     """Splits the text in the way that suits the file name, which may be a path."""
     path = PureWindowsPath(name.lower())  # It understands both kinds of slash.
     file_format = "code" if path.name in _CODE_NAMES else _FORMATS.get(path.suffix, "text")
+    text = without_blobs(text)
+    if file_format == "table" or (path.suffix in (".txt", ".dat") and is_table(text)):
+        rows = list(table_chunks(text, is_sheet=path.suffix == ".sheet"))
+        return Document(rows, date_in_file_name(path.name), (), None, "table", ())
     start = int(text.startswith("\ufeff"))
     matter = FrontMatter(start) if file_format == "code" else read_front_matter(text, start)
     outline = read_outline(text, matter.end) if file_format == "markdown" else Outline()
+    tables = MarkdownTables("" if file_format == "code" else text)
 
-    boundaries = CODE if file_format == "code" else (outline.blocks, outline.inner_blocks, *PROSE)
-    chunker = Chunker(text, boundaries, whole=outline.fences)
+    prose = (outline.blocks, outline.inner_blocks, tables.rows, *PROSE)
+    chunker = Chunker(text, CODE if file_format == "code" else prose, whole=outline.fences)
 
     sections = [_Section(span) for span in matter.searchable]
     sections += _sections(text, matter.end, outline.headings)
     return Document(
-        chunks=list(_chunks(text, sections, chunker)),
+        chunks=[c for c in _chunks(text, sections, chunker, tables) if c.text != ENCODED_DATA],
         date=matter.date or date_in_file_name(path.name),
         tags=matter.tags,
         title=matter.title or None,
@@ -101,11 +97,15 @@ def _titles(trail: list[Heading]) -> tuple[str, ...]:
     return tuple(heading.text for heading in trail if heading.text)
 
 
-def _chunks(text: str, sections: Iterable[_Section], chunker: Chunker) -> Iterator[Chunk]:
+def _chunks(
+    text: str, sections: Iterable[_Section], chunker: Chunker, tables: MarkdownTables
+) -> Iterator[Chunk]:
     line, counted_to = 1, 0
     for section in sections:
         for start, end in chunker.spans(*section.span, section.body_start):
             line += text.count("\n", counted_to, start)
             counted_to = start
             last_line = line + text.count("\n", start, end)
-            yield Chunk(text[start:end], (line, last_line), section.headings)
+            yield Chunk(
+                tables.header_for(start) + text[start:end], (line, last_line), section.headings
+            )

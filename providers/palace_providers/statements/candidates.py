@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 
 from palace_core import Palace
 from palace_core.plugin import is_small_talk
-from palace_providers.statements.classifiers import classify, shipped
+from palace_providers.statements.classifiers import classify, is_multilingual, shipped
 from palace_providers.statements.linear import Odds
 from palace_providers.statements.sentences import Sentence
 from palace_providers.statements.topics import NOT_STATEMENTS, OF_A_PERSON, TOPICS
+from palace_providers.statements.words import is_foreign, may_be_foreign
 
 _WORTH_A_VECTOR = 0.02
 _CLAUSE_WORTH_A_VECTOR = 0.15
@@ -68,6 +69,7 @@ class Candidate:
         if self.topic not in _SETTLES or self.confidence < 0.45:
             return False
         is_worded_so = "?" not in self.text and bool(re.search(_SETTLES[self.topic], self.text))
+        at_work = at_work and not is_foreign(self.text)
         return self.by_model or is_worded_so or (self.confidence >= 0.8 and not at_work)
 
 
@@ -100,7 +102,9 @@ def may_be_personal(sentences: Sequence[Sentence]) -> bool:
     """By their words alone, so that no model is loaded for a note on something else."""
     texts = [each.own_words for each in sentences]
     return any(
-        re.search(_VITAL, text) or sum(odds[f"topic:{topic}"] for topic in OF_A_PERSON) >= 0.4
+        is_foreign(text)
+        or re.search(_VITAL, text)
+        or sum(odds[f"topic:{topic}"] for topic in OF_A_PERSON) >= 0.4
         for text, odds in zip(texts, shipped("sentences", "words")(texts), strict=True)
     )
 
@@ -114,7 +118,8 @@ def worth(odds: Odds) -> float:
 def _classified(palace: Palace, texts: list[str], least: float) -> dict[str, Odds]:
     texts = list(dict.fromkeys(texts))
     odds = dict(zip(texts, shipped("sentences", "words")(texts), strict=True))
-    likely = [text for text in texts if worth(odds[text]) >= least]
+    reads_all = is_multilingual(palace)
+    likely = [t for t in texts if worth(odds[t]) >= least or (reads_all and may_be_foreign(t))]
     return odds | dict(zip(likely, classify(palace, "sentences", likely).odds, strict=True))
 
 
@@ -122,6 +127,8 @@ def _candidate(sentence: Sentence, known: Mapping[str, Odds]) -> Candidate | Non
     """By the whole or by its most telling clause. A question counts only for its clauses."""
     whole = sentence.own_words
     if _is_unserious(known[whole]) or is_small_talk(whole):
+        return None
+    if is_foreign(whole) and known[whole]["topic:pasted"] >= _UNSERIOUS:
         return None
     parts = [*([] if sentence.is_question else [whole]), *sentence.clauses()]
     found = {text: _labelled(sentence, known[text]) for text in parts if text in known}

@@ -12,11 +12,13 @@ from palace_core.plugin import Floats
 from palace_providers.statements.classifiers import shipped
 from palace_providers.statements.linear import Odds
 from palace_providers.statements.topics import ONE_AT_A_TIME, TOPICS
-from palace_providers.statements.words import in_common, share, weighted_terms
+from palace_providers.statements.words import in_common, is_foreign, share, weighted_terms
 
 RELATIONS = ("relation:replaces", "relation:partly", "relation:both")
 _A_TELLING_WORD = 0.35
 _A_NAME = 0.65
+_SAME_THING = 0.5
+"""A cosine that stands for a word in common, which two languages or inflections may hide."""
 _NUMBERED = r"((?:[a-z]+ ){1,3})(\S*\d\S*) (?:is|are|has|have|was|were)\b"
 _MAY_END = ("health", "people")
 """A recovery or a death is often told in few words."""
@@ -51,12 +53,15 @@ Pair = tuple[Analysis, Analysis, float | None]
 
 def outdating(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
     """How likely the later is to replace the earlier, and to outdate at least a part of it."""
-    classifier = shipped("pairs", "words" if pairs[0][2] is None else "vectors")
-    judged = classifier([later.text for _, later, _ in pairs], evidence(pairs))
-    return [_checked(old, new, odds) for (old, new, _), odds in zip(pairs, judged, strict=True)]
+    texts, shown = [later.text for _, later, _ in pairs], evidence(pairs)
+    judged = shipped("pairs", "words" if pairs[0][2] is None else "vectors")(texts, shown)
+    for row, (old, new, cosine) in enumerate(pairs):
+        if cosine is not None and _are_foreign(old, new):
+            (judged[row],) = shipped("pairs", "foreign")([new.text], shown[row : row + 1])
+    return [_checked(*pair, odds) for pair, odds in zip(pairs, judged, strict=True)]
 
 
-def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
+def _checked(old: Analysis, new: Analysis, cosine: float | None, odds: Odds) -> tuple[float, float]:
     """Likeness alone outdates nothing: two facts that both hold can be very alike."""
     if _are_numbered_apart(old.text, new.text):
         return 0, 0
@@ -65,6 +70,7 @@ def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
     of_the_user = min(old.odds["about:user"], new.odds["about:user"]) > 0.5
     is_of_a_partner = old.topic == "partner" and new.odds["about:user"] > 0.5
     names_it = in_common(old.terms, new.terms) >= _A_TELLING_WORD
+    names_it |= _are_foreign(old, new) and (cosine or 0) >= _SAME_THING
     replaces, updates = odds["relation:replaces"], 1 - odds["relation:both"]
     if is_same_topic and old.topic in ONE_AT_A_TIME and (of_the_user or is_of_a_partner):
         # A new boss leaves the employer as it was, so news of work is never sure to replace.
@@ -74,7 +80,7 @@ def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
         if is_one_task and new.odds["news:end"] > 0.7 and share(new.terms, old.terms) > 0.5:
             replaces = max(replaces, 0.5)
         replaces *= not (old.topic == "task" and _differ_in_a_qualifier(old, new))
-        has_its_name = max(w for term, w in old.terms.items() if term in new.terms) >= _A_NAME
+        has_its_name = any(w >= _A_NAME for term, w in old.terms.items() if term in new.terms)
         is_near = has_its_name or (is_same_topic and share(new.terms, old.terms) > 0.2)
         is_over = is_same_topic and old.topic in _MAY_END and new.odds["news:end"] > 0.8
         return replaces, max(updates, 0.35 * is_near, 0.4 * is_over)
@@ -83,7 +89,12 @@ def _checked(old: Analysis, new: Analysis, odds: Odds) -> tuple[float, float]:
             updates, 0.3 * (is_same_topic and of_the_user and old.topic in _FEW_AT_A_TIME)
         )
     is_restated = min(share(old.terms, new.terms), share(new.terms, old.terms)) > 0.25
+    is_restated |= _are_foreign(old, new) and is_same_topic and (cosine or 0) >= _SAME_THING
     return 0, updates * (names_it and is_restated)
+
+
+def _are_foreign(old: Analysis, new: Analysis) -> bool:
+    return is_foreign(old.text) or is_foreign(new.text)
 
 
 def _are_numbered_apart(old: str, new: str) -> bool:

@@ -7,9 +7,10 @@ from dataclasses import replace
 from palace_core import Memory, Palace
 from palace_core.plugin import is_small_talk
 from palace_providers.statements.candidates import Candidate, Judged, judge, may_be_personal
-from palace_providers.statements.sentences import LONGEST, Sentence, sentences
+from palace_providers.statements.handed_over import sentences_of
+from palace_providers.statements.sentences import LONGEST, Sentence
 from palace_providers.statements.topics import OF_A_PROJECT, is_at_work
-from palace_providers.statements.words import weighted_terms
+from palace_providers.statements.words import is_foreign, length, weighted_terms
 
 _REFERS_BACK = r"(?i)\W*(?:he|she|they|it|its|that|his|her|their|which|but|because|turns out)\b"
 _POINTS = r"(?i)\b(?:those|these|them|that|it|option)\b(?! (?:now|days))"
@@ -19,7 +20,7 @@ _LONG_TURN = 350
 
 def extract(palace: Palace, sources: Sequence[Memory]) -> list[list[Candidate]]:
     """For each source, its statements."""
-    split = list(map(_worth_reading, sources))
+    split = list(map(_worth_reading, sources, sentences_of(palace, [m.text for m in sources])))
     judged = judge(palace, [sentence for each in split for sentence in each])
     return [
         list(_kept(source, [judged[sentence] for sentence in each]))
@@ -27,9 +28,9 @@ def extract(palace: Palace, sources: Sequence[Memory]) -> list[list[Candidate]]:
     ]
 
 
-def _worth_reading(source: Memory) -> list[Sentence]:
-    is_one_word = source.text.isascii() and " " not in source.text
-    found = [] if is_one_word else sentences(source.text)
+def _worth_reading(source: Memory, found: list[Sentence]) -> list[Sentence]:
+    if source.text.isascii() and " " not in source.text:
+        return []
     return found if source.kind == "turn" or may_be_personal(found) else []
 
 
@@ -71,7 +72,12 @@ def _is_the_users(new: Candidate, sentence: Sentence, source: Memory) -> bool:
         return not sentence.is_question and (
             new.is_settled(at_work=True) or not _is_a_report(source)
         )
-    return new.confidence >= 0.65 and bool(re.search(r"(?i)\b(?:i|im|ive|me|my)\b", sentence.text))
+    is_of_oneself = (
+        new.about == "user"
+        if is_foreign(sentence.text)
+        else re.search(r"(?i)\b(?:i|im|ive|me|my)\b", sentence.text)
+    )
+    return new.confidence >= 0.65 and bool(is_of_oneself)
 
 
 def _is_a_report(turn: Memory) -> bool:
@@ -85,7 +91,7 @@ def _belongs_with(turn: str, new: Candidate, own: Sentence, after: Judged) -> bo
     if its is None or its.is_doubtful:
         return _continues(turn, own, following)
     weaker = min(new, its, key=lambda each: each.confidence)
-    is_vague = weaker.confidence < 0.4 and len(weaker.text.split()) <= 2 * _FRAGMENT_WORDS
+    is_vague = weaker.confidence < 0.4 and length(weaker.text) <= 2 * _FRAGMENT_WORDS
     is_one_piece_of_news = new.news == its.news == "change"
     is_one_taste = new.topic == its.topic == "taste" and new.news == its.news == "plain"
     if is_vague or is_one_piece_of_news or is_one_taste:
@@ -116,7 +122,8 @@ def _is_next_to(turn: str, earlier: Sentence, later: Sentence) -> bool:
 
 
 def _is_short(sentence: Sentence) -> bool:
-    return len(sentence.text.split()) <= _FRAGMENT_WORDS
+    """Many languages need no word for "I", and so say a whole thing in fewer."""
+    return length(sentence.text) <= _FRAGMENT_WORDS - 2 * is_foreign(sentence.text)
 
 
 def _only_points(text: str) -> bool:

@@ -13,7 +13,7 @@ from palace_providers.features.lookups import relative
 from palace_providers.statements.forget_requests import Request, read_request
 from palace_providers.statements.sentences import sentences
 from palace_providers.statements.topics import NOTES, PERSONAL, speaker_of, statements_of, topic_of
-from palace_providers.statements.words import in_common, share, weighted_terms
+from palace_providers.statements.words import in_common, is_foreign, share, weighted_terms
 from palace_providers.systems.provenance import age
 
 SAID = ("turn", *NOTES)
@@ -40,7 +40,7 @@ class Fact:
 def by_words(palace: Palace, asking: Memory, request: Request) -> list[Fact]:
     """It finds the same again after they are hidden."""
     session = session_of(palace, asking, state=("active", "archived", "forgotten"))
-    just_said = [Fact(m, m.text) for m in session if _is_theirs(m, asking)][-1:]
+    just_said = [Fact(m, m.text) for m in session if is_theirs(m, asking)][-1:]
     if _has_a_fact_before(asking, request):
         just_said = [Fact(asking, asking.text[: request.start])]
     if not request.subject:
@@ -57,8 +57,8 @@ def _naming(palace: Palace, asking: Memory, subject: str) -> list[Fact]:
     hidden = palace.list(kind=SAID, state="forgotten", limit=_SEARCHED)
     matches = {
         Fact(memory, sentence.text): share(wanted, _roots(sentence.text))
-        for memory in sorted({*_nearby(palace, subject, asking, kind=SAID), *hidden}, key=age)
-        if _is_theirs(memory, asking) and not request_in(memory) and _tells(palace, memory)
+        for memory in sorted({*nearby(palace, subject, asking, kind=SAID), *hidden}, key=age)
+        if is_theirs(memory, asking) and not request_in(memory) and _tells(palace, memory)
         for sentence in sentences(memory.text)
     }
     enough = max(_MOST_OF_IT, 0.9 * max(matches.values(), default=0))
@@ -86,7 +86,7 @@ def by_meaning(palace: Palace, asking: Memory, request: Request, found: list[Fac
     if not request.subject or (found and re.search(_FORMER, request.subject)):
         return []
     said = palace.list(kind=STATEMENT, scope=owner_of(asking.scope), history=True, limit=2000)
-    said = [m for m in said if _is_theirs(m, asking) and asking.id not in m.derived_from]
+    said = [m for m in said if is_theirs(m, asking) and asking.id not in m.derived_from]
     if found:
         said = [m for m in said if topic_of(m) != "health" and m.data.get("about") != "other"]
     with suppress(UnavailableError):
@@ -108,7 +108,7 @@ def with_repeats(palace: Palace, facts: Sequence[Fact]) -> list[Fact]:
     repeats = [
         Fact(other, sentence.text)
         for fact in facts
-        for other in _nearby(palace, fact.words, fact.source, kind=SAID)
+        for other in nearby(palace, fact.words, fact.source, kind=SAID)
         if other.id != fact.source.id and speaker_of(other) == speaker_of(fact.source)
         for sentence in sentences(other.text)
         if sum((terms := weighted_terms(sentence.text)).values()) >= _RARE_WORDS / 2
@@ -126,7 +126,7 @@ def echoes(palace: Palace, facts: Sequence[Fact], subject: str) -> Iterator[Memo
             m for m in session_of(palace, source) if (m.position or 0) > (source.position or 0)
         ]
         yield from takewhile(lambda turn: speaker_of(turn) == "assistant", following[:2])
-        for other in _nearby(palace, f"{subject} {fact.words}", source, kind=SAID, since=source.at):
+        for other in nearby(palace, f"{subject} {fact.words}", source, kind=SAID, since=source.at):
             if speaker_of(other) == "assistant" and any(
                 _repeats(sentence.text, said, named) for sentence in sentences(other.text)
             ):
@@ -163,7 +163,7 @@ def _has_a_fact_before(asking: Memory, request: Request) -> bool:
     return bool(tells_something and re.search(_FIRST_PERSON, before))
 
 
-def _is_theirs(memory: Memory, asking: Memory) -> bool:
+def is_theirs(memory: Memory, asking: Memory) -> bool:
     """The same person said it earlier, or their agent noted it."""
     is_noted = memory.kind != "turn" and speaker_of(memory) == "assistant"
     return (
@@ -173,7 +173,7 @@ def _is_theirs(memory: Memory, asking: Memory) -> bool:
     )
 
 
-def _nearby(palace: Palace, text: str, near: Memory, **options: Any) -> dict[Memory, float | None]:
+def nearby(palace: Palace, text: str, near: Memory, **options: Any) -> dict[Memory, float | None]:
     """Lookalikes among what belongs to the same user or chat."""
     owner = relative(palace, owner_of(near.scope))
     view = palace.within(owner) if owner else palace
@@ -185,7 +185,8 @@ def _repeats(sentence: str, said: dict[str, float], named: dict[str, float]) -> 
     terms = weighted_terms(sentence)
     if re.search(_OF_THE_USER, sentence):
         return share(named, terms) >= _MOST_OF_IT or in_common(said, terms) >= _RARE_WORDS
-    return share(said, terms) >= _MOST_OF_IT
+    has_its_words = is_foreign(sentence) and in_common(said, terms) >= 1.5 * _RARE_WORDS
+    return has_its_words or share(said, terms) >= _MOST_OF_IT
 
 
 def request_in(turn: Memory) -> Request | None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from palace_core import Conversation, Memory, NotAllowedError, Palace
-from palace_core.plugin import STATEMENT
+from palace_core.plugin import STATEMENT, STATES
 from palace_providers.features.arguments import Id
 from palace_providers.statements.forget_requests import Request
 from palace_providers.statements.forget_targets import (
@@ -21,6 +21,7 @@ from palace_providers.statements.forget_targets import (
     with_repeats,
 )
 from palace_providers.statements.topics import speaker_of, statements_of
+from palace_providers.statements.words import may_be_foreign
 from palace_providers.systems.provenance import last_change_of_state
 
 _SURELY_APART = 0.6
@@ -48,7 +49,7 @@ def forget(conversation: Conversation, id: Id) -> str:
 
 def obey(palace: Palace, turns: Sequence[Memory]) -> None:
     """At once, and by words alone."""
-    for turn in turns:
+    for turn in _said_to_an_assistant(palace, turns):
         if request := request_in(turn):
             if request.is_certain:
                 facts = with_repeats(palace, by_words(palace, turn, request))
@@ -59,8 +60,17 @@ def obey(palace: Palace, turns: Sequence[Memory]) -> None:
 
 def obey_in_full(palace: Palace, arrivals: Sequence[Memory]) -> None:
     """As a system: by meaning too. Whatever else the hidden turns said is kept."""
+    from palace_providers.statements import forget_by_model
+
+    arrivals = _said_to_an_assistant(palace, arrivals)
+    foreign = forget_by_model.requests(palace, arrivals)
     for turn in arrivals:
-        if (request := request_in(turn)) and not _was_restored(palace, turn):
+        if turn.id in foreign and not _was_restored(palace, turn):
+            own, facts = forget_by_model.targets(palace, turn, foreign[turn.id])
+            if facts or own.is_certain:
+                _hide_all(palace, turn, own, facts := with_repeats(palace, facts))
+                _keep_the_rest(palace, turn, own, facts)
+        elif (request := request_in(turn)) and not _was_restored(palace, turn):
             facts = with_repeats(palace, by_words(palace, turn, request))
             facts += by_meaning(palace, turn, request, facts)
             if not request.is_certain:
@@ -72,11 +82,31 @@ def obey_in_full(palace: Palace, arrivals: Sequence[Memory]) -> None:
             _hide(palace, [turn])
 
 
+def _said_to_an_assistant(palace: Palace, turns: Sequence[Memory]) -> list[Memory]:
+    """In a logged chat among people, "forget what I said" asks nothing of Palace."""
+    logged = {
+        (turn.scope, turn.session): turn
+        for turn in turns
+        if turn.source and turn.session and speaker_of(turn) not in ("user", "assistant")
+    }
+    among_people = {
+        place
+        for place, turn in logged.items()
+        if all(speaker_of(each) != "assistant" for each in session_of(palace, turn, state=STATES))
+    }
+    return [turn for turn in turns if (turn.scope, turn.session) not in among_people]
+
+
 def _answers_a_request(palace: Palace, turn: Memory) -> bool:
     if turn.kind != "turn" or speaker_of(turn) != "assistant" or not turn.session:
         return False
     hidden = session_of(palace, turn, state="forgotten")
-    return any(request_in(m) and (m.position or 0) + 1 == turn.position for m in hidden)
+    return any(
+        request_in(m)
+        or (may_be_foreign(m.text) and last_change_of_state(palace, m).actor == "system")
+        for m in hidden
+        if (m.position or 0) + 1 == turn.position
+    )
 
 
 def _asking(conversation: Conversation, facts: Sequence[Fact]) -> list[Memory]:

@@ -16,7 +16,7 @@ from palace_core.plugin import Floats
 Odds = Mapping[str, float]
 """By label, its probability among the labels of its group."""
 
-_TOKEN = re.compile(r"[^\W\d]+|\d+|[?$£€%:/`=(){}]")
+_TOKEN = re.compile(r"[\u3040-\ud7af]|[^\W\d\u3040-\ud7af]+|\d+|[?$£€%:/`=(){}]")
 _SHAPES = (
     r"(?i)\b(?:i|im|ive|me)\b",
     r"(?i)\b(?:my|mine|our)\b",
@@ -33,30 +33,25 @@ _SHAPES = (
     r"[a-z,] [A-Z][a-z]",
     r"^(?:\S+ ){0,3}\S+$",
 )
+_SHAPES_IN_ANY_LANGUAGE = (r"[?？؟]\W*$", r"\d")
 
 
-def features(text: str) -> set[str]:
+def features(text: str, is_english: bool = True) -> set[str]:
     """Words, pairs of words, and the beginnings and endings that survive a typo."""
-    tokens = _TOKEN.findall(re.sub("['’]", "", text.lower()))
+    tokens = _TOKEN.findall(re.sub("['’]", "" if is_english else " ", text.lower()))
     words = ["0" if token.isdigit() else token for token in tokens]
     return {
         *words,
         *map(" ".join, pairwise(["<", *words, ">"])),
         *(f"-{word[-2:]}" for word in words if len(word) > 4),
         *(f"{word[:5]}-" for word in words if len(word) > 5),
+        *(f"{word[:4]}-" for word in words if len(word) > 4 and not is_english),
     }
 
 
 def _scale(features: int) -> float:
     """What each counts for. A telling word tells as much in a long sentence, or nearly."""
     return float(max(features, 1) ** -0.25)
-
-
-def _with_shapes(texts: Sequence[str], vectors: Floats | None) -> Floats:
-    """A vector says what a text is about, and little of who says it or how."""
-    found = [bool(re.search(shape, text)) / 3 for text in texts for shape in _SHAPES]
-    shapes = np.array(found, np.float32).reshape(len(texts), len(_SHAPES))
-    return shapes if vectors is None else np.hstack([vectors, shapes])
 
 
 @dataclass(frozen=True)
@@ -69,10 +64,19 @@ class Classifier:
     """A row for each feature in the vocabulary."""
     vector_weights: Floats
     """A row for each number of a vector, then for each shape, and a last one for the bias."""
+    is_english: bool = True
 
     def __call__(self, texts: Sequence[str], vectors: Floats | None = None) -> list[Odds]:
-        rows = self.probabilities(self.from_words(texts), _with_shapes(texts, vectors)).tolist()
+        inputs = self._with_shapes(texts, vectors)
+        rows = self.probabilities(self.from_words(texts), inputs).tolist()
         return [dict(zip(self.labels, row, strict=True)) for row in rows]
+
+    def _with_shapes(self, texts: Sequence[str], vectors: Floats | None) -> Floats:
+        """A vector says what a text is about, and little of who says it or how."""
+        wanted = _SHAPES if self.is_english else _SHAPES_IN_ANY_LANGUAGE
+        found = [bool(re.search(shape, text)) / 3 for text in texts for shape in wanted]
+        shapes = np.array(found, np.float32).reshape(len(texts), len(wanted))
+        return shapes if vectors is None else np.hstack([vectors, shapes])
 
     def from_words(self, texts: Sequence[str]) -> Floats:
         scores = np.zeros((len(texts), len(self.labels)), np.float32)
@@ -82,7 +86,8 @@ class Classifier:
         return scores
 
     def rows_of(self, text: str) -> list[int]:
-        return sorted(self.vocabulary[each] for each in features(text) & self.vocabulary.keys())
+        known = features(text, self.is_english) & self.vocabulary.keys()
+        return sorted(self.vocabulary[each] for each in known)
 
     def probabilities(self, from_words: Floats, vectors: Floats) -> Floats:
         scores = from_words + vectors @ self.vector_weights[:-1] + self.vector_weights[-1]
@@ -102,7 +107,7 @@ class Classifier:
         """With weights for these vectors. `answers` has a 1 for each right label of each text."""
         # Models differ in where their vectors lie and how far apart, which must not matter.
         spread = float(np.linalg.norm(vectors - vectors.mean(axis=0))) / len(vectors) ** 0.5 or 1
-        inputs = _with_shapes(texts, vectors / np.float32(spread))
+        inputs = self._with_shapes(texts, vectors / np.float32(spread))
         centre = inputs.mean(axis=0)
         inputs = np.hstack([inputs - centre, np.ones((len(texts), 1), np.float32)])
         weights = np.zeros((inputs.shape[1], len(self.labels)), np.float32)
@@ -127,6 +132,7 @@ class Classifier:
             vocabulary=np.frombuffer("\n".join(self.vocabulary).encode(), np.uint8),
             word_weights=np.rint(self.word_weights * _PRECISION).clip(-127, 127).astype(np.int8),
             vector_weights=self.vector_weights,
+            is_english=self.is_english,
         )
 
     @classmethod
@@ -138,6 +144,7 @@ class Classifier:
                 dict(zip(names, range(len(names)), strict=True)),
                 saved["word_weights"] / np.float32(_PRECISION),
                 saved["vector_weights"],
+                bool(saved.get("is_english", True)),
             )
 
 

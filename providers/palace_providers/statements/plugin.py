@@ -1,6 +1,6 @@
 """Statements: the sentences worth keeping, the profile made of them, and what each prompt gets."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 
 from palace_core import Memory, Palace
@@ -16,10 +16,15 @@ from palace_core.plugin import (
 )
 from palace_providers.statements import hiding, profile, updates
 from palace_providers.statements.model_review import Review
+from palace_providers.statements.sentences import sentences
 from palace_providers.statements.topics import OF_A_PERSON, is_read, is_source, speaker_of
+from palace_providers.statements.words import is_foreign, knows_other_languages, may_be_foreign
 from palace_providers.systems.provenance import is_current
 
 _SURE_OF_A_NOTE = 0.6
+_UNREAD = "statements.unread"
+"""The serial of each source, by its id, that waits for a model which knows its language."""
+_AT_ONCE = 50
 
 
 class Statements(System):
@@ -28,32 +33,67 @@ class Statements(System):
     name = "statements"
     order = 15
     batch_size = 200
-    feeds_context = True
+    feeds_context = embeds = True
 
     def run(self, palace: Palace, work: Work) -> None:
         arrivals = [memory for memory in arrived(work) if is_source(memory)]
-        if not arrivals:
-            return
-        # These need numpy, which a wake-up with nothing new to read does without.
-        from palace_providers.statements.extraction import extract
-        from palace_providers.statements.storing import Recorder
+        if (arrivals or not work.events) and self.has_work(palace):
+            _read_what_waited(palace, work)
+        if arrivals:
+            _read(palace, work, arrivals)
 
-        sources = [m for m in arrivals if is_current(m) and is_read(m)]
-        found = [
-            (source, each)
-            for source, its in zip(sources, extract(palace, sources), strict=True)
-            for each in its
-            if source.kind == "turn" or _is_taken_from_a_note(source, each.topic, each.confidence)
-        ]
-        work.keep_alive()
-        recorder = Recorder(palace, found)
-        if not time_left(1):  # whoever is waiting has given up on the model
+    def has_work(self, palace: Palace) -> bool:
+        return knows_other_languages(palace.embedder) and bool(palace.state(_UNREAD))
+
+
+def _read(palace: Palace, work: Work, arrivals: Sequence[Memory]) -> None:
+    # These need numpy, which a wake-up with nothing new to read does without.
+    from palace_providers.statements.classifiers import classify_requests
+    from palace_providers.statements.extraction import extract
+    from palace_providers.statements.storing import Recorder
+
+    sources = [m for m in arrivals if is_current(m) and is_read(m)]
+    unread = [
+        source
+        for source in sources
+        if any(may_be_foreign(each.text) for each in sentences(source.text) if not each.is_pasted)
+    ]
+    if unread and classify_requests(palace, [unread[0].text]):
+        unread = []
+    found = [
+        (source, each)
+        for source, its in zip(sources, extract(palace, sources), strict=True)
+        for each in its
+        if source.kind == "turn" or _is_taken_from_a_note(source, each.topic, each.confidence)
+        if each.topic == "health" or not (unread and is_foreign(each.text))
+    ]
+    work.keep_alive()
+    recorder = Recorder(palace, found)
+    if not time_left(1):  # whoever is waiting has given up on the model
+        raise OutOfTime
+    with palace.transaction():  # not `work.commit`: to store them again changes nothing
+        stored = recorder.record()
+        palace.state(_UNREAD).update({each.id: each.serial for each in unread})
+    if stored:
+        work.report(f"Statements kept: {len(stored)}.")
+    hiding.obey_in_full(palace, arrivals)
+
+
+def _read_what_waited(palace: Palace, work: Work) -> None:
+    from palace_providers.statements.classifiers import classify_requests
+
+    state = palace.state(_UNREAD)
+    waiting = state.read()
+    ids = sorted(waiting, key=waiting.__getitem__)
+    for part in (ids[start : start + _AT_ONCE] for start in range(0, len(ids), _AT_ONCE)):
+        if work.deadline.passed:
             raise OutOfTime
-        with palace.transaction():  # not `work.commit`: to store them again changes nothing
-            stored = recorder.record()
-        if stored:
-            work.report(f"Statements kept: {len(stored)}.")
-        hiding.obey_in_full(palace, arrivals)
+        if not classify_requests(palace, ["Is the model there?"]):
+            return
+        _read(palace, work, list(filter(None, map(palace.get, part))))
+        with palace.transaction():
+            for id in part:
+                state.pop(id, None)
 
 
 class Fitting(System):

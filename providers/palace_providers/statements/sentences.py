@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from palace_providers.statements.words import is_foreign, length
+
 LONGEST = 600
 READ = 20_000
 _MOST = 60
@@ -15,8 +17,10 @@ _NOT_PROSE = (
     r"|^(?:[ \t]*(?:[>|$#@{}\[<]|//|[+-]{2}|\+|\d+[:|\t])|(?:-? {4}|-?\t)(?![ \t]*[-*•] ))[^\n]*"
 )
 _SENTENCE = (
-    r"""(?:["“][^"“”\n]{1,400}[^.!?\s]["”]|\b(?:Dr|Mrs?|Ms|St|Prof|vs|e\.g|i\.e|[A-Z])\.|[^\n])+?"""
-    r"""(?:[.!?]{1,6}["”')]{0,3}(?=\s)|[。！？]|$)"""
+    r"""(?:["“][^"“”\n]{1,400}[^.!?\s]["”]|\b(?:Dr|Mrs?|Ms|St|Prof|vs|e\.g|i\.e|[A-Z])\."""
+    r"""|\b(?:Sra?|Dra|Mme|bzw)\.|\d\.(?= (?:Jan|Febr)uar\b| (?:März|Mai|Ju[nl]i|Okt|Dez)\w*\b"""
+    r"""| (?:April|August|September|November)\b)|[^\n])+?"""
+    r"""(?:[.!?؟।]{1,6}["”')]{0,3}(?=\s)|[。！？]|$)"""
 )
 _ITEM = r"[ \t]*(?:[-*•]|\d{1,2}[.)]) +"
 _HANDS_OVER_A_TEXT = (
@@ -39,6 +43,7 @@ _LEAD_IN = (
 """It ties a sentence to its place, and would only blur what the sentence is about."""
 _CODE = r"^(?:var|func|def|const|import|return|class|fn) \w|[{};]$|:=|^\w+(?:\.\w+)* = "
 _QUOTATION = r"""["“](?:(?:I|[Mm]y)\b|(?:[^"“”\s]+ ){4})[^"“”]*(?:["”]|$)"""
+_QUOTATION += r"|[«„](?:[^«»„“\s]+\s){3}[^«»„“]*[»“]|[「“][^」”\x00-\u2e7f]{9,}[」”]"
 _AUXILIARY = r"(?:can|could|should|do|does|did|is|are|am|will|would)"
 _ASKS = rf"(?i)\W*(?:wh\w+|how|any|{_AUXILIARY})\b"
 _FIRST_PERSON = (
@@ -51,6 +56,7 @@ _CLAUSE_END = (
     rf"|{_AUXILIARY} (?:i|you|u|we|it|that|there|she|he))\b"
 )
 _MOST_CLAUSES = 3
+_PAUSE = r"[,;]\s|[，；、،—¿]"
 
 
 @dataclass(frozen=True)
@@ -69,11 +75,13 @@ class Sentence:
 
     @property
     def is_question(self) -> bool:
-        return self.text.endswith(("?", "？"))
+        return self.text.endswith(("?", "？", "؟"))
 
     def clauses(self) -> list[str]:
         """Those in which the user may tell of themselves, behind a lead-in or beside a question."""
         words = self.own_words
+        if is_foreign(words):
+            return self._between_pauses()
         starts = [
             found.start("subject")
             for found in re.finditer(_FIRST_PERSON, words)
@@ -86,6 +94,19 @@ class Sentence:
             if clause != words and len(clause.split()) > 1 and not re.match(_ASKS, clause):
                 clauses.append(clause)
         return clauses
+
+    def _between_pauses(self) -> list[str]:
+        """In any language, a question mostly comes last."""
+        words = self.own_words
+        pauses = list(re.finditer(_PAUSE, words))
+        found = [words[: pause.start()] for pause in pauses[-_MOST_CLAUSES:]]
+        found += [] if self.is_question else [words[pause.end() :] for pause in pauses[:1]]
+        return [clause.strip() for clause in found if length(clause) > 2]
+
+    def endings(self) -> list[int]:
+        """Where it begins in the turn, and where each of its last clauses does."""
+        pauses = [self.start + pause.end() for pause in re.finditer(_PAUSE, self.text)]
+        return [self.start, *(start for start in pauses[-2:] if start < self.end)]
 
 
 def sentences(turn: str) -> list[Sentence]:

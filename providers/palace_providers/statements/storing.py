@@ -67,7 +67,7 @@ class Recorder:
 
     def __init__(self, palace: Palace, found: Sequence[tuple[Memory, Candidate]]) -> None:
         self._palace = palace
-        self._found = [(source, new, _scope_for(palace, source, new)) for source, new in found]
+        self._found = [(source, new, scope_for(palace, source, new)) for source, new in found]
         earlier = [
             statement
             for scope in {scope for _, _, scope in self._found}
@@ -237,7 +237,7 @@ def _said_just_before(source: Memory, earlier: list[_Known]) -> Memory | None:
     )
 
 
-def _scope_for(palace: Palace, source: Memory, new: Candidate) -> str:
+def scope_for(palace: Palace, source: Memory, new: Candidate) -> str:
     """A project's stay there, unless about the person, or said of everywhere or in two projects."""
     personal = outside_projects(source.scope)
     if personal == source.scope or speaker_of(source) != "user" or re.search(_ONLY_HERE, new.text):

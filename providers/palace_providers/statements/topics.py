@@ -4,7 +4,7 @@ import re
 
 from palace_core import Memory, Palace
 from palace_core.plugin import STATEMENT
-from palace_providers.systems.provenance import MACHINES, is_suspicious
+from palace_providers.systems.provenance import MACHINES
 
 PERSONAL = (
     "health",
@@ -74,7 +74,7 @@ def is_at_work(memory: Memory) -> bool:
 
 def is_source(memory: Memory) -> bool:
     """A turn, or a short note that a person or an agent saved."""
-    if memory.actor == "system" or is_suspicious(memory):
+    if memory.actor == "system" or memory.is_suspicious:
         return False
     is_saved = memory.kind in NOTES and not (memory.source or memory.key) and memory.searchable
     return memory.kind == "turn" or (is_saved and len(memory.text) <= _LONGEST_NOTE)

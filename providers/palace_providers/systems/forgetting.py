@@ -142,7 +142,9 @@ def register_tools(register: ToolRegistrar) -> None:
 @hookimpl
 def context_sections(palace: Palace) -> Iterator[Section]:
     """It weighs only the most important few, to take no longer in a larger store."""
-    memories = [m for m in _important(palace, _WEIGHED_ON_WAKING) if not m.is_unapproved_skill]
+    memories = [
+        m for m in _important(palace, _WEIGHED_ON_WAKING) if not palace.view.needs_approval(m)
+    ]
     if not memories:
         return
     due = [each for each in map(FadingPolicy(palace).measure, memories) if each.is_due]

@@ -17,10 +17,5 @@ def is_current(memory: Memory | None) -> bool:
     return memory is not None and memory.state in ("active", "archived")
 
 
-def is_suspicious(memory: Memory) -> bool:
-    """A guard took it for an injection."""
-    return any(flag.startswith("injection") for flag in memory.flags)
-
-
 def last_change_of_state(palace: Palace, memory: Memory) -> Event:
     return [event for event in palace.events(memory.id) if "state" in event.changes][-1]

@@ -8,7 +8,7 @@ from typing import Any
 
 from palace_core import Memory, Palace
 from palace_providers.systems.citations import digest_of, still_true
-from palace_providers.systems.provenance import age, is_suspicious
+from palace_providers.systems.provenance import age
 from palace_providers.workspaces.formats import Topic
 from palace_providers.workspaces.lines import SHORT_ID, Line
 
@@ -78,7 +78,7 @@ def _is_owners(scope: str) -> bool:
 
 
 def _is_fit(memory: Memory) -> bool:
-    return _is_owners(memory.scope) and not (is_suspicious(memory) or memory.conflicts_with)
+    return _is_owners(memory.scope) and not (memory.is_suspicious or memory.conflicts_with)
 
 
 def _line(memory: Memory) -> Line:

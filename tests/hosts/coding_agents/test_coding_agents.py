@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+import time
 
 import pytest
 
@@ -53,6 +54,11 @@ def test_one_host_is_told_and_another_recalls(machine, tmp_path, told, asked):
     delegating = [SUB_AGENTS[told], "There are nine."] if told in SUB_AGENTS else []
     machine.ask(told, FACT, BUILD, MIGRATE, BUILD, *delegating, REPLY)
 
+    # A reply that is not yet logged at Stop is left to the process that SessionEnd detaches.
+    for _ in range(120):
+        if any(text == REPLY for *_, text in stored(machine.home / ".palace")):
+            break
+        time.sleep(0.5)
     captured = stored(machine.home / ".palace")
     assert {scope for scope, _, _ in captured} == {"projects/orchard"}
     assert [turn[1:] for turn in captured if turn[1]] == [("assistant", REPLY), ("user", FACT)]

@@ -1,7 +1,12 @@
-import { altered, call, layout, store } from "../api.js";
+import { altered, call } from "../api.js";
+import { listFoot, listHead } from "../bulk.js";
 import { h } from "../dom.js";
-import { counted, number, placeName } from "../format.js";
+import { filterBar, filtersOf, isFiltered } from "../filters.js";
+import { counted, number } from "../format.js";
+import { row, steady } from "../listing.js";
 import * as parts from "../parts.js";
+
+export const FILTERS = ["place", "kind", "source", "dates", "as_of"];
 
 const STATES = [
   ["current", "Current"],
@@ -16,7 +21,7 @@ const ORDERS = [
   ["written", "As written"],
 ];
 const NONE = {
-  current: ["Nothing here", "No current memory passes these filters."],
+  current: ["Nothing here", "No memory passes these filters."],
   archived: [
     "Nothing is archived",
     "What goes unused for months moves here. A search still finds it.",
@@ -27,71 +32,58 @@ const NONE = {
   ],
   forgotten: [
     "Nothing is forgotten",
-    "What you forget or reject waits here, to be restored or erased.",
+    "What you forget, reject or move away waits here, to be restored or erased.",
   ],
 };
 
-export async function browse(params) {
-  const { state = "current", order = "newest", kind, tag, session } = params;
-  const [{ wings, kinds }, found] = await Promise.all([layout(), call("browse", params)]);
-  const title = params.scope || params.exact ? placeName(params.scope) : "Everything";
-  const chip = (name, text) => {
-    const href = altered({ [name]: null, page: null });
-    return h("a.chip", { href, title: "Remove this filter" }, h("bdi", {}, text), " ×");
-  };
-  const isNew = store.is_empty && state === "current";
+export const browse = {
+  title: "Browse",
+  load: (params) =>
+    call("browse", { filters: filtersOf(params), page: params.page, order: params.order }),
+  render,
+};
+
+function render(found, params) {
+  const { state = "current", order = "newest" } = params;
   return [
-    parts.heading(
-      "Browse",
-      "A wing is a project, a person or a subject. Its rooms are its topics.",
-    ),
+    parts.heading("Browse", "Everything that is kept, place by place."),
+    parts.tabs("Show", "state", STATES, state),
+    filterBar(params, found, FILTERS, parts.field("Order", parts.select("order", ORDERS, order))),
     h(
       "div.split",
       {},
-      wings.length > 0 && plan(wings, params),
-      h(
-        "div.listing",
-        {},
-        h(
-          "div.controls",
-          {},
-          parts.field("Show", parts.select("state", STATES, state)),
-          parts.field("Kind", parts.select("kind", parts.kindOptions(kinds), kind)),
-          parts.field("Order", parts.select("order", ORDERS, order)),
-          tag && chip("tag", `#${tag}`),
-          session && chip("session", `Conversation ${session}`),
-        ),
-        found.total > 0
-          ? [
-              h("p.caption", {}, h("bdi", {}, title), ` · ${counted(found.total)}`),
-              h(
-                "ol.cards",
-                {},
-                found.memories.map((memory) => parts.card(memory)),
-              ),
-            ]
-          : isNew
-            ? parts.emptyPalace()
-            : parts.empty("browse", ...NONE[state]),
-        parts.pager(found),
-      ),
+      found.wings.length > 0 && plan(found.wings, params),
+      h("div.listing", {}, listing(found, params)),
     ),
+  ];
+}
+
+/** Search shows the same until something is typed. */
+export function listing(found, params) {
+  const { state = "current" } = params;
+  const rows = steady(found.memories);
+  if (!rows.length) {
+    if (found.is_empty && state === "current") return parts.emptyPalace();
+    return parts.empty("browse", ...NONE[isFiltered(params) ? "current" : state]);
+  }
+  const restore = state !== "current" && ["Restore", "restore", "R"];
+  const forget = state !== "forgotten" && ["Forget", "forget", "F"];
+  const card = (memory) => row(memory, parts.summary(memory), { tick: true });
+  return [
+    listHead(counted(found.total), rows, { filters: filtersOf(params) }, found.total),
+    h("ol.cards", {}, rows.map(card)),
+    listFoot(found, [restore, forget].filter(Boolean)),
   ];
 }
 
 function plan(wings, { scope = "", exact }) {
   const link = (place, id) => {
-    const to = { scope: place.scope, exact: place.exact_scope, page: null, session: null, m: null };
-    const isHere = place.scope === scope && place.exact_scope === Boolean(exact);
+    const to = { scope: place.scope, exact: place.exact, page: null, m: null };
+    const isHere = place.scope === scope && place.exact === Boolean(exact);
     const attributes = { id, href: altered(to), title: place.name, "aria-current": String(isHere) };
-    return h(
-      "a",
-      attributes,
-      h("bdi", {}, place.name),
-      h("span.figure", {}, number(place.drawers)),
-    );
+    return h("a", attributes, h("bdi", {}, place.name), h("span.figure", {}, number(place.count)));
   };
-  const drawers = wings.reduce((sum, wing) => sum + wing.drawers, 0);
+  const count = wings.reduce((sum, wing) => sum + wing.count, 0);
   const branch = (wing, index) => {
     const isOpen = wings.length <= 8 || `${scope}/`.startsWith(`${wing.scope}/`);
     const rooms = wing.rooms.map((room, n) => h("li", {}, link(room, `room-${index}-${n}`)));
@@ -99,13 +91,13 @@ function plan(wings, { scope = "", exact }) {
       "li",
       {},
       link(wing, `wing-${index}`),
-      isOpen && !wing.exact_scope && h("ul", {}, rooms),
+      isOpen && rooms.length > 0 && h("ul", {}, rooms),
     );
   };
-  const all = link({ name: "Everything", scope: "", exact_scope: false, drawers }, "wing-all");
+  const all = link({ name: "Everywhere", scope: "", exact: false, count }, "wing-all");
   return h(
-    "nav.plan",
-    { "aria-label": "Wings and rooms" },
+    "nav.plan.scrolls",
+    { id: "plan", "aria-label": "Places" },
     h("ul", {}, h("li", {}, all), wings.map(branch)),
   );
 }

@@ -1,4 +1,4 @@
-import { call } from "../api.js";
+import { address, call } from "../api.js";
 import { h } from "../dom.js";
 import { capital, counted, dated, number } from "../format.js";
 import * as parts from "../parts.js";
@@ -10,10 +10,11 @@ const SPANS = [
 ];
 const KINDS = 7;
 
-export async function charts({ span = "weeks" }) {
-  const { growth, retention, kinds, states } = await call("charts", { span });
+export const charts = { title: "Charts", load: ({ span }) => call("charts", { span }), render };
+
+function render({ growth, retention, kinds, states }, { span = "weeks" }) {
   const title = parts.heading("Charts", "How your memory grows, and how it fades.");
-  if (!Object.keys(states).length) {
+  if (!Object.values(states).some(Boolean)) {
     const advice = "Growth and retention are drawn once there are memories.";
     return [title, parts.empty("charts", "Nothing to chart yet", advice, "palace ingest ~/notes")];
   }
@@ -32,8 +33,13 @@ export async function charts({ span = "weeks" }) {
     h(
       "div.tiles",
       {},
-      ["active", "archived", "superseded", "forgotten"].map((state) =>
-        h("p", {}, h("strong", {}, number(states[state] ?? 0)), capital(state)),
+      Object.entries(states).map(([state, count]) =>
+        h(
+          "a",
+          { href: address("browse", { state }) },
+          h("strong", {}, number(count)),
+          capital(state),
+        ),
       ),
     ),
     h(

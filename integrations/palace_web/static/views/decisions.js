@@ -1,51 +1,69 @@
-import { call, layout } from "../api.js";
+import { call } from "../api.js";
 import { h } from "../dom.js";
-import { dated } from "../format.js";
+import { filterBar, filtersOf, isFiltered } from "../filters.js";
+import { counted, dated } from "../format.js";
+import { row, steady } from "../listing.js";
 import * as parts from "../parts.js";
 
-export async function decisions({ scope, page }) {
-  const [{ wings }, found] = await Promise.all([layout(), call("decisions", { scope, page })]);
-  const months = Map.groupBy(found.memories, (m) =>
-    dated(m.at, { month: "long", year: "numeric" }),
-  );
+export const decisions = {
+  title: "Decisions",
+  load: (params) => call("decisions", { filters: filtersOf(params), page: params.page }),
+  render,
+};
+
+function render(found, params) {
+  const title = parts.heading("Decisions", "What was chosen and why, and what was later reversed.");
+  const rows = steady(found.memories);
+  if (!rows.length && !isFiltered(params)) {
+    const example = 'palace remember "Billing moved to SQLite" --kind decision';
+    const advice = "Agents record them as they work. So can you:";
+    return [title, parts.empty("decisions", "No decisions yet", advice, example)];
+  }
+  const months = Map.groupBy(rows, (m) => dated(m.at, { month: "long", year: "numeric" }));
   return [
-    parts.heading(
-      "Decisions",
-      "What was chosen and why, with the choices that were later reversed.",
-    ),
-    (found.total > 0 || scope) &&
-      h(
-        "div.controls",
-        {},
-        parts.field("Where", parts.select("scope", parts.scopeOptions(wings), scope)),
-      ),
+    title,
+    filterBar(params, found, ["place", "dates"]),
+    h("p.caption", { role: "status" }, counted(found.total, "decision", "decisions")),
     [...months].map(([month, made]) => [
-      h("h2.caption", {}, month),
+      h("h2.month", {}, month),
       h("ol.timeline", {}, made.map(entry)),
     ]),
-    found.total === 0 &&
-      parts.empty(
-        "decisions",
-        "No decisions yet",
-        "Agents record them as they work. So can you:",
-        'palace remember "Billing moved to SQLite" --kind decision',
-      ),
-    parts.pager(found, "decision", "decisions"),
+    h("div.list-foot", {}, parts.pager(found)),
   ];
 }
 
+function parsed({ text }) {
+  const [choice, ...reasons] = text.trim().split("\n");
+  return { choice, reasons: reasons.join("\n") };
+}
+
 function entry(memory) {
-  const [choice, ...reasons] = memory.text.trim().split("\n");
-  return h(
-    memory.state === "superseded" ? "li.reversed" : "li",
-    {},
-    h("time", { datetime: memory.at }, dated(memory.at, { month: "short", day: "numeric" })),
-    parts.opener(
-      "item.card",
-      memory.id,
-      h("p.text.choice", {}, choice),
-      reasons.length > 0 && h("p.text.clamped.muted", {}, reasons.join("\n")),
-      parts.byline(memory, { withDate: false }),
+  const { choice, reasons } = parsed(memory);
+  const element = row(memory, [
+    h("p.text.choice.clamped", {}, choice),
+    reasons && h("p.text.clamped.muted", {}, reasons),
+    memory.reverses && h("p.text.muted", {}, `Reverses “${parsed(memory.reverses).choice}”`),
+    parts.byline(
+      { ...memory, state: memory.valid_until ? "active" : memory.state },
+      { withDate: false },
     ),
+    memory.valid_until && reversal(memory),
+  ]);
+  element.classList.toggle("reversed", memory.state === "superseded");
+  element.prepend(
+    h("time", { datetime: memory.at }, dated(memory.at, { month: "short", day: "numeric" })),
+  );
+  return element;
+}
+
+function reversal({ state, valid_until, reversed_by }) {
+  const when = `${state === "superseded" ? "Reversed" : "To be reversed"} on ${dated(valid_until)}`;
+  if (!reversed_by) return h("p.reversal", {}, `${when}, by a decision that is no longer kept.`);
+  const { choice, reasons } = parsed(reversed_by);
+  return h(
+    "div.reversal",
+    {},
+    h("p.text", {}, h("strong", {}, when), ` by “${choice}”`),
+    h("p.text.clamped", {}, reasons.replace(/^Rationale:/m, "Why:") || "No reason was recorded."),
   );
 }

@@ -1,146 +1,131 @@
-import { call, layout, store } from "../api.js";
-import { h, icon, put } from "../dom.js";
+import { call, changed, go } from "../api.js";
+import { listFoot, listHead } from "../bulk.js";
+import { h, icon } from "../dom.js";
+import { filterBar, filtersOf } from "../filters.js";
 import { counted } from "../format.js";
+import { items, row, steady } from "../listing.js";
 import * as parts from "../parts.js";
-import { hits, inBrief } from "../why.js";
+import { inBrief } from "../why.js";
+import { FILTERS, listing } from "./browse.js";
 
 const PAUSE_MS = 200;
 const FIRST = 20;
-const MOST = 200;
+const MOST = 1000;
 
 // Not in the address, or the browser's history would keep the words of what is then erased.
-const asked = { query: "", scope: "", kind: "", as_of: "", exact: false, history: false, k: FIRST };
+const query = () => sessionStorage.getItem("query") ?? "";
+const depth = () => Number(sessionStorage.getItem("hits") ?? FIRST);
 
 let timer;
-let runShown = async () => {};
+/** The query whose first hit is to be highlighted when it comes. */
+let wanted = null;
 
-// One box outlives every drawing of the view, so that nothing typed during a wait is lost.
-const box = h("input", {
-  id: "query",
-  type: "search",
-  placeholder: "Ask a question, or type a few words",
-  autocomplete: "off",
-  spellcheck: "false",
-  "aria-label": "Search",
-  oninput: () => {
-    asked.query = box.value;
-    clearTimeout(timer);
-    timer = setTimeout(() => runShown(), PAUSE_MS);
-  },
-  onkeydown: async (event) => {
-    if (event.key !== "Enter" || event.isComposing) return;
-    await runShown();
-    document.querySelector(".results .item")?.focus();
-  },
+export const search = { title: "Search", secret: query, early: head, load, render };
+
+const requestOf = (params) => ({
+  query: query(),
+  verbatim: params.verbatim,
+  filters: filtersOf(params),
 });
-const boxed = h("div.searchbox", { role: "search" }, icon("search"), box);
 
-/** What can be shown before the server answers. */
-export function searchHead() {
-  box.toggleAttribute("data-first", !store.is_empty);
-  return [parts.heading("Search", "Find what your agents would find, and see why."), boxed];
+async function load(params) {
+  const request = requestOf(params);
+  if (!request.query.trim()) return call("browse", { filters: request.filters, page: params.page });
+  const k = depth();
+  return { ...(await call("search", { ...request, k })), request, k };
 }
 
-export async function search() {
-  const results = h("div.results");
-  let turn = 0;
-  runShown = run;
+function run(text) {
+  clearTimeout(timer);
+  if (text !== query()) sessionStorage.removeItem("hits");
+  sessionStorage.setItem("query", text);
+  go({ page: null, m: null });
+}
 
-  async function run(changes) {
-    clearTimeout(timer);
-    Object.assign(asked, { k: FIRST }, changes);
-    const mine = ++turn;
-    results.ariaBusy = "true";
-    const show = await fetched(run).catch((error) => () => parts.problem(error));
-    if (mine !== turn) return;
-    put(results, show()).ariaBusy = "false";
-  }
-
-  const choice = (name, options) =>
-    parts.select(name, options, asked[name], (v) => run({ [name]: v }));
-  const toggle = (name, label) => {
-    const onchange = ({ target }) => run({ [name]: target.checked });
-    return h(
-      "label.toggle",
-      {},
-      h("input", { type: "checkbox", checked: asked[name], onchange }),
-      label,
-    );
-  };
-  const day = {
-    type: "date",
-    value: asked.as_of,
-    onchange: ({ target }) => run({ as_of: target.value }),
-  };
-
-  const [{ wings, kinds }] = await Promise.all([layout(), run({ k: asked.k })]);
+/** The focus stays in the box through Enter, so that whatever is typed next is text. */
+function head() {
+  const box = h("input", {
+    id: "query",
+    type: "search",
+    value: query(),
+    placeholder: "Ask a question, or type a few words",
+    autocomplete: "off",
+    spellcheck: "false",
+    "aria-label": "Search",
+    "data-first": true,
+    oninput: () => {
+      [box.isEdited, wanted] = [true, null];
+      go({ m: null });
+      clearTimeout(timer);
+      timer = setTimeout(() => box.isConnected && take(), PAUSE_MS);
+    },
+    onblur: () => box.isEdited && take(),
+    onkeydown: (event) => {
+      if (event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
+      event.preventDefault();
+      take();
+      wanted = event.key === "ArrowDown" ? box.value : null;
+      highlight();
+    },
+  });
+  const take = () => ((box.isEdited = false), run(box.value));
+  const hint = h("span.hint", { "aria-hidden": "true" }, h("kbd", {}, "↓"), " to the hits");
   return [
-    searchHead(),
-    h(
-      "div.controls",
-      {},
-      parts.field("Where", choice("scope", parts.scopeOptions(wings))),
-      parts.field("Kind", choice("kind", parts.kindOptions(kinds))),
-      parts.field("As of", h("input", day)),
-      toggle("exact", "Exact text"),
-      toggle("history", "With history"),
-    ),
-    results,
+    parts.heading("Search", "Find what your agents would find, and see why."),
+    h("div.searchbox", { role: "search" }, icon("search"), box, hint),
   ];
 }
 
-/** Resolves to a function that draws the answer, to be called only if it is still wanted. */
-async function fetched(run) {
-  const { query, scope, kind, k } = asked;
-  if (!query.trim()) {
-    const { memories } = await call("browse", { scope, kind });
-    return () => (hits.clear(), recent(memories));
-  }
-  const { memories, notes } = await call("search", asked);
-  return () => {
-    hits.clear();
-    for (const hit of memories) hits.set(hit.id, hit);
-    if (!memories.length) return nothing(notes);
-    const best = Math.max(...memories.map((hit) => hit.score));
-    const more = async () => {
-      await run({ k: Math.min(2 * k, MOST) });
-      [...document.querySelectorAll(".results .item")]
-        .slice(0, k + 1)
-        .at(-1)
-        ?.focus();
-    };
-    return [
-      h("p.caption", { role: "status" }, `${counted(memories.length, "hit", "hits")}, best first`),
-      notes.map((note) => h("p.note", {}, note)),
-      h(
-        "ol.cards",
-        {},
-        memories.map((hit) => parts.card(hit, marked(hit.text, query), inBrief(hit, best))),
-      ),
-      memories.length === k && k < MOST && h("p.centred", {}, parts.button("Show more", more)),
-    ];
-  };
+function highlight() {
+  if (document.querySelector("main.leaving")) return;
+  if (wanted === query() && document.activeElement.id === "query") items()[0]?.focus();
+  wanted = null;
 }
 
-function recent(memories) {
-  if (store.is_empty) return parts.emptyPalace();
-  const cards = memories.slice(0, 8).map((memory) => parts.card(memory));
-  return cards.length > 0 && [h("p.caption", {}, "Most recent"), h("ol.cards", {}, cards)];
-}
-
-function nothing(notes) {
-  if (store.is_empty) return parts.emptyPalace();
-  const advice =
-    "Try other words or fewer filters. What is forgotten or in quarantine is never found.";
-  const others = notes.filter((note) => !note.startsWith("Nothing"));
+function render(found, params) {
+  if (wanted !== null) queueMicrotask(highlight);
+  const toggles = [
+    parts.toggle("verbatim", "Exact text", params.verbatim),
+    parts.toggle("history", "With history", params.history),
+  ];
   return [
-    others.map((note) => h("p.note", {}, note)),
-    parts.empty("search", "Nothing relevant", advice),
+    head(),
+    filterBar(params, found, FILTERS, toggles),
+    h("div.results", {}, found.request && !found.is_empty ? hits(found) : listing(found, params)),
+  ];
+}
+
+function hits({ memories, notes, request, k }) {
+  const rows = steady(memories);
+  const said = notes.map((note) => h("p.note", {}, note));
+  if (!rows.length) {
+    const advice =
+      "Try other words or fewer filters. What is forgotten or in quarantine is never found.";
+    return [said, parts.empty("search", "Nothing relevant", advice)];
+  }
+  const best = Math.max(...rows.map((hit) => hit.score));
+  const card = (hit) =>
+    row(hit, [parts.summary(hit, marked(hit.text, request.query)), inBrief(hit, best)], {
+      tick: true,
+    });
+  const more = () => {
+    sessionStorage.setItem("hits", Math.min(2 * k, MOST));
+    items().at(-1).focus({ preventScroll: true });
+    changed();
+  };
+  const hasMore = memories.length === k && k < MOST;
+  const caption = `${hasMore ? "The first " : ""}${counted(memories.length, "hit", "hits")}, best first`;
+  return [
+    said,
+    listHead(caption, rows, request),
+    h("ol.cards", {}, rows.map(card)),
+    hasMore && h("p.centred", {}, parts.button("Show more", more)),
+    listFoot({}),
   ];
 }
 
 const UNMARKED = new Set(
-  "the and are was did does for has how what when which who why with".split(" "),
+  "the and are was were did does for has how what when which who why with".split(" "),
 );
 
 function marked(text, query) {

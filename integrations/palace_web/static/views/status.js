@@ -1,16 +1,29 @@
-import { call, changed } from "../api.js";
+import { altered, call, changed, go } from "../api.js";
 import { toast } from "../dialogs.js";
 import { h, icon } from "../dom.js";
-import { number, timed } from "../format.js";
+import { capital, counted, number, timed } from "../format.js";
+import { row } from "../listing.js";
 import * as parts from "../parts.js";
+
+const OUTCOMES = {
+  done: ["Finished", "good"],
+  failed: ["Failed", "bad"],
+  unfinished: ["Ran out of time, and goes on at the next run", "warn"],
+  busy: ["It is running in another process", "warn"],
+};
+
+export const status = {
+  title: "Status",
+  load: ({ run }) => Promise.all([call("status"), run && call("last_run", { name: run })]),
+  render,
+};
 
 const byState = (memories) =>
   Object.entries(memories)
     .map(([state, count]) => `${number(count)} ${state}`)
     .join(", ");
 
-export async function status() {
-  const now = await call("status");
+function render([now, lastRun], { run }) {
   const hasFailed = (name) => now.failures.some((failure) => failure.name === name);
   const followers = Object.entries(now.backlogs).filter(([name]) => !name.startsWith("system:"));
   const progress = ([name, backlog]) => [
@@ -30,7 +43,7 @@ export async function status() {
             "p.banner.bad",
             {},
             icon("alert"),
-            h("span", {}, h("strong", {}, f.name), ` ${f.message}`),
+            h("span", {}, h("strong", {}, capital(f.name.replaceAll(":", " "))), `: ${f.message}`),
           ),
         )
       : h("p.banner.good", {}, icon("done"), "Nothing has failed."),
@@ -58,21 +71,10 @@ export async function status() {
     parts.panel(
       "Systems",
       h(
-        "table",
+        "ul.systems",
         {},
-        h(
-          "thead",
-          {},
-          h(
-            "tr",
-            {},
-            ["System", "Runs", "Last run", "State", ""].map((t) => h("th", { scope: "col" }, t)),
-          ),
-        ),
-        h(
-          "tbody",
-          {},
-          now.systems.map((system) => row(system, hasFailed(`system:${system.name}`))),
+        now.systems.map((each) =>
+          system(each, hasFailed(`system:${each.name}`), each.name === run && report(lastRun)),
         ),
       ),
     ),
@@ -92,41 +94,53 @@ function period(seconds) {
   return seconds === size ? `Every ${unit}` : `Every ${seconds / size} ${unit}s`;
 }
 
-function row(system, hasFailed) {
-  const {
-    name,
-    enabled,
-    runs: [last],
-  } = system;
+function system({ name, description, enabled, every, is_due, last_run }, hasFailed, open) {
   const run = async () => {
     try {
-      const { outcome, report } = await call("run_system", { name });
-      toast(`${name}: ${outcome}. ${report[0] ?? ""}`, {
-        tone: outcome === "failed" ? "bad" : "plain",
-      });
+      const { outcome } = await call("run_system", { name });
+      toast(`${capital(name)}: ${OUTCOMES[outcome][0].toLowerCase()}.`);
+      go({ run: name });
     } catch (error) {
       toast(error.message, { tone: "bad" });
     }
     changed();
   };
-  const state = !enabled
-    ? ["off"]
-    : hasFailed
-      ? ["failing", "bad"]
-      : system.is_due
-        ? ["due", "warn"]
-        : ["ready", "good"];
-  const cells = [
-    period(system.every),
-    h("span", { title: last?.report.join("\n") }, system.last_run ? timed(system.last_run) : "—"),
-    parts.badge(...state),
-    enabled && system.every && parts.button("Run now", run, { id: `run-${name}` }),
-  ];
-  const about = h("th", { scope: "row" }, name, h("p.muted", {}, system.description));
+  const state = (!enabled && ["off"]) ||
+    (hasFailed && ["failing", "bad"]) ||
+    (is_due && ["due", "warn"]) || ["ready", "good"];
+  const toggle = { href: altered({ run: open ? null : name }), id: `report-${name}` };
+  const last =
+    (last_run || hasFailed) &&
+    h(
+      "a",
+      { ...toggle, "aria-expanded": String(!!open) },
+      last_run && !hasFailed ? timed(last_run) : "it failed",
+    );
   return h(
-    "tr",
+    "li",
     {},
-    about,
-    cells.map((cell) => h("td", {}, cell)),
+    h("div", {}, h("h3", {}, capital(name), parts.badge(...state)), h("p.muted", {}, description)),
+    h("p.muted.when", {}, period(every), last && [h("br"), "Last: ", last]),
+    enabled && every && parts.button("Run now", run, { id: `run-${name}` }),
+    open,
+  );
+}
+
+function report(run) {
+  const piece = (each) => (each.id ? parts.opener("cited", each.id, each.text) : each);
+  const lines = run?.report.map((line) => h("li", {}, line.map(piece)));
+  const written = run?.written.map((memory) => row(memory, parts.summary(memory)));
+  const some = run?.written_count > written?.length ? `, the first ${written.length}` : "";
+  return h(
+    "section.report",
+    { "aria-label": "Its last run", tabindex: -1, "data-first": true },
+    run && h("p", {}, parts.badge(...OUTCOMES[run.outcome]), " ", timed(run.at)),
+    lines?.length > 0
+      ? h("ul.bullets", {}, lines)
+      : h("p.muted", {}, run ? "It had nothing to report." : "No report is kept."),
+    written?.length > 0 && [
+      h("p.caption", {}, `Also written during the run: ${counted(run.written_count)}${some}`),
+      h("ol.cards", {}, written),
+    ],
   );
 }

@@ -1,43 +1,38 @@
-import { call, go } from "../api.js";
+import { call } from "../api.js";
 import { h } from "../dom.js";
-import { capital, number } from "../format.js";
+import { number } from "../format.js";
+import { row } from "../listing.js";
 import * as parts from "../parts.js";
 
-export async function wake({ as = "", agent, budget }) {
-  const [, role, name] = as.match(/^(project|user|chat):(.*)$/s) ?? [];
-  const [audiences, context] = await Promise.all([
-    call("audiences"),
-    call("wake_up", { agent, budget, ...(role && { [role]: name }) }),
-  ]);
-  const options = Object.entries(audiences).flatMap(([kind, names]) =>
-    names.map((each) => [`${kind}:${each}`, `${capital(kind)}: ${each}`]),
-  );
-  const input = (id, attributes) =>
-    h("input", { id, ...attributes, onchange: (e) => go({ [id]: e.target.value }) });
+const faultOf = (budget = "") => !/^\d{0,7}$/.test(budget) && "Give a whole number, 0 or more.";
+
+export const wake = {
+  title: "Wake-up",
+  load: ({ who, agent, budget }) =>
+    call("wake_up", { who: parts.scopeOf(who), agent, budget: faultOf(budget) ? "" : budget }),
+  render,
+};
+
+function render(context, { who = "", agent, budget }) {
+  const tokens = { type: "number", min: 0, value: budget ?? context.budget, note: faultOf(budget) };
+  const unshown = [...context.memories];
+  const usage = `${number(context.tokens)} of ${number(context.budget)} tokens`;
   return [
     parts.heading("Wake-up", "What an agent is told when it starts, word for word."),
     h(
       "div.controls",
       {},
-      parts.field("For", parts.select("as", [["", "You, in no project"], ...options], as)),
-      parts.field("Agent", input("agent", { value: agent, placeholder: "main" })),
-      parts.field(
-        "Tokens",
-        input("budget", { type: "number", min: 0, step: 100, value: context.budget }),
-      ),
+      parts.audienceField("For", context.audiences, parts.scopeOf(who)),
+      parts.entry("Agent", "agent", { value: agent, placeholder: "main" }),
+      parts.entry("Tokens", "budget", tokens, faultOf),
     ),
     context.text
       ? [
+          h("p.caption.usage", {}, usage, parts.meter(context.tokens / context.budget)),
           h(
-            "p.caption.usage",
+            "ol.context",
             {},
-            `${number(context.tokens)} of ${number(context.budget)} tokens`,
-            parts.meter(context.tokens / context.budget),
-          ),
-          h(
-            "pre.context",
-            {},
-            context.text.split("\n").map((line) => shown(line, context.ids)),
+            context.text.split("\n").map((line) => shown(line, unshown)),
           ),
         ]
       : Object.keys(context.left_out).length > 0
@@ -51,10 +46,12 @@ export async function wake({ as = "", agent, budget }) {
   ];
 }
 
-/** A line that cites a memory opens it. */
-function shown(line, ids) {
-  const cited = line.match(/\bid (\w{8})\b/)?.[1];
-  const id = cited && ids.find((each) => each.startsWith(cited));
-  if (id) return parts.opener("item.line", id, line);
-  return h(line.startsWith("#") ? "span.line.title" : "span.line", {}, line || " ");
+/** A line that quotes or cites a memory opens it. */
+function shown(line, unshown) {
+  const isIts = ({ id, text }) =>
+    line.includes(`id ${id.slice(0, 8)}`) ||
+    line.includes(`] ${JSON.stringify(text.split("\n")[0]).slice(0, -1).slice(0, 60)}`);
+  const at = unshown.findIndex(isIts);
+  if (at >= 0) return row(unshown.splice(at, 1)[0], line, { look: "verbatim" });
+  return h(line.startsWith("#") ? "li.verbatim.title" : "li.verbatim", {}, line);
 }

@@ -176,6 +176,12 @@ def _read_iso(match: re.Match[str], now: datetime) -> Interval:
     return intervals.dated(int(match["year"]), int(match["month"]), day, now)
 
 
+def _read_iso_range(match: re.Match[str], now: datetime) -> Interval:
+    year, month = int(match["year"]), int(match["last_month"] or match["month"])
+    last = intervals.dated(year, month, int(match["last_day"]), now)
+    return replace(_read_iso(match, now), end=last.end)
+
+
 def _is_counted_from_now(match: re.Match[str], query: str) -> bool:
     """Not "the last week of the project", nor "my last night in Rome"."""
     if _follows("my|our|your|his|her|their|its|very", match):
@@ -328,6 +334,18 @@ RULES = (
         ),
         _read_iso,
         lambda match, query: not _follows("version|invoice|ticket|order", match),
+    ),
+    Rule(
+        _whole(
+            r"(?P<year>[12]\d{3})-(?P<month>\d\d)-(?P<day>\d\d)(?:/|\.\.)"
+            r"(?:(?:(?P=year)-)?(?P<last_month>\d\d)-)?(?P<last_day>\d\d)"
+        ),
+        _read_iso_range,
+    ),
+    Rule(
+        _whole(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>(?:19|20)\d\d)"),
+        _read_iso,
+        lambda match, query: not _follows("version|release|build", match),
     ),
     Rule(
         _whole(rf"{_PART}(?:the year )?(?P<year>(?:19|20)\d\d)"),

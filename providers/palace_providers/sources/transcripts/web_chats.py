@@ -22,12 +22,23 @@ from palace_providers.sources.transcripts.messages import ancestry, is_left_out
 
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
 _CITATION = re.compile(" ?\ue200[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]")
+_EXPORTED = re.compile(
+    r"^(?:(?:projects|memories|design_chats|textdocs)/)?[^/]+\.(?:json|html|dat)$"
+    r"|^(?:file[-_]\w{16}|user-\w{16}|dalle-generations/|[0-9a-f]{8}(?:-[0-9a-f]{4}){3})"
+)
+_ACCOUNT_RECORDS = (
+    {"login_events"},
+    {"uuid", "email_address", "verified_phone_number"},
+    {"uuid", "prompt_template", "docs"},
+    {"data_files", "total_files", "instructions"},
+)
+_SECTION = re.compile(r"\n\n(?=#+ |\*\*[^*\n]+\*\*\n)")
 _CLAUDE_ROLES = {"human": "user", "assistant": "assistant"}
 
 
 class _Export(ChatSource):
     companions: tuple[str, ...]
-    """The export's other files, which hold account details, or the same chats again."""
+    """Beside the chats, any of these shows that a folder is an export."""
 
     @abstractmethod
     def is_chat(self, record: Record) -> bool: ...
@@ -38,34 +49,36 @@ class _Export(ChatSource):
     def recognises(self, path: Path, head: bytes) -> bool:
         if path.name == "conversations.json" and head.strip() == b"[]":
             return True
-        return any(map(self.is_chat, first_objects(path, head))) or self._is_companion(path)
+        return self._has_chats(path, head) or self._is_companion(path)
 
     def chats(self, path: Path, visit: Visit) -> Iterator[Chat]:
-        if self._is_companion(path):
+        if self._is_companion(path) and not self._has_chats(path):
             visit.left_out["other file of an export"] += 1
             return
         for record in objects(path, visit, self.is_chat):
             yield self.chat(record, visit)
 
+    def _has_chats(self, path: Path, head: bytes = b"") -> bool:
+        return any(map(self.is_chat, first_objects(path, head)))
+
     def _is_companion(self, path: Path) -> bool:
-        beside = path.parent.glob("conversations*.json") if path.name in self.companions else ()
-        return any(self.is_chat(record) for each in beside for record in first_objects(each, b"{"))
+        """It holds account details, attachments, or the same chats again.
+
+        Exports keep gaining files, so those are known by their kind. Notes beside them are not.
+        """
+        return not path.name.startswith("conversations") and any(
+            _EXPORTED.search(path.relative_to(folder).as_posix())
+            and any((folder / name).exists() for name in self.companions)
+            and any(map(self._has_chats, folder.glob("conversations*.json")))
+            for folder in path.parents[:4]
+        )
 
 
 class ChatGpt(_Export):
     """ChatGPT's export. Of an edited conversation, the branch that its user was last on."""
 
     name = "chatgpt"
-    companions = (
-        "chat.html",
-        "export_manifest.json",
-        "group_chats.json",
-        "message_feedback.json",
-        "model_comparisons.json",
-        "shared_conversations.json",
-        "user.json",
-        "user_settings.json",
-    )
+    companions = ("user.json", "chat.html", "export_manifest.json", "message_feedback.json")
 
     def is_chat(self, record: Record) -> bool:
         nodes = tables(list(table(record, "mapping").values()))
@@ -115,17 +128,28 @@ def _words(message: Record) -> str:
 
 
 class ClaudeAi(_Export):
-    """Claude.ai's export, with the text of attachments."""
+    """Claude.ai's export, with the text of attachments, and what Claude remembered."""
 
     name = "claude-ai"
-    companions = ("users.json", "projects.json")
+    companions = ("users.json", "projects.json", "memories.json", "login_history.json")
+
+    def _is_companion(self, path: Path) -> bool:
+        """An export in several zips has its account's files apart from its chats."""
+        records = first_objects(path, b"")[:1]
+        is_accounts = any(keys <= each.keys() for each in records for keys in _ACCOUNT_RECORDS)
+        return is_accounts or super()._is_companion(path)
 
     def is_chat(self, record: Record) -> bool:
+        if _is_memory(record):
+            return True
         messages = record.get("chat_messages")
         is_its = "uuid" in record or any("sender" in each for each in tables(messages))
         return isinstance(messages, list) and is_its
 
     def chat(self, record: Record, visit: Visit) -> Chat:
+        if _is_memory(record):
+            caller = Caller(host=self.name, session="claude-ai:memory")
+            return Chat(caller, list(_remembered(record)), "Claude's memory")
         listed = tables(record["chat_messages"])
         found = {string(each, "uuid") or str(n): each for n, each in enumerate(listed)}
         branch = list(found)
@@ -145,6 +169,19 @@ class ClaudeAi(_Export):
         session = string(record, "uuid") or f"{at}:{next(iter(found), '')}"
         title = string(record, "name") or string(record, "title")
         return Chat(Caller(host=self.name, session=session), messages, title)
+
+
+def _is_memory(record: Record) -> bool:
+    kinds = record.keys() & {"conversations_memory", "project_memories", "memory_files"}
+    return "conversations_memory" in kinds or bool(kinds and "account_uuid" in record)
+
+
+def _remembered(record: Record) -> Iterator[LoggedMessage]:
+    """A turn for each section. They are Claude's words, and not the user's."""
+    summaries = [record.get("conversations_memory"), *table(record, "project_memories").values()]
+    for each in [*({"content": text} for text in summaries), *tables(record, "memory_files")]:
+        for section in _SECTION.split("\n\n".join(texts(each.get("content")))):
+            yield LoggedMessage("assistant", section, moment(each.get("updated_at")), id="memory")
 
 
 def _said(message: Record) -> list[str]:

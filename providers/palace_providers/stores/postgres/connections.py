@@ -1,27 +1,26 @@
-"""Transactions, one at a time across every machine, and errors that say what to do."""
+"""Transactions across every machine, and errors that say what to do."""
 
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 
 import psycopg
 from psycopg.pq import TransactionStatus
 
 from palace_core import StoreError
 from palace_core.plugin import time_left
-from palace_providers.stores.postgres import migrations
+from palace_providers.stores.postgres import locks, migrations
 from palace_providers.stores.postgres.address import Address
 from palace_providers.stores.postgres.pool import Pool
+from palace_providers.stores.postgres.scoped import OutOfScope, ScopedWrite
 from palace_providers.stores.postgres.session import Session
 
 LOCK_TIMEOUT = 120.0
 """Seconds to wait for another writer."""
 _MIN_LOCK_TIMEOUT = 0.05
-
-WRITERS_LOCK = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'Palace')})"
-"""Held until the commit can be seen, so no event is numbered while a lower one is still to come."""
 
 _BUSY = "Another process has kept it locked. Try again when that has finished."
 _LOST = (
@@ -47,6 +46,7 @@ class Connections:
         self._pool = Pool(address)
         self._is_prepared = False
         self._lent: dict[tuple[int, int], Session] = {}
+        self._scoped: dict[tuple[int, int], ScopedWrite] = {}
         # Threads queue here, by process, so that those who wait leave the connections to readers.
         self._writers: dict[int, threading.Lock] = defaultdict(threading.Lock)
 
@@ -80,20 +80,39 @@ class Connections:
     @contextmanager
     def transaction(self, *, migrating: bool = False) -> Iterator[Session]:
         if session := self._open_transaction():
+            unlocked = session.before_memories
             with self.borrow():
                 session.script("SAVEPOINT step")
-                with _ending(session, "RELEASE step", "ROLLBACK TO step; RELEASE step"):
-                    yield session
+                try:
+                    with _ending(session, "RELEASE step", "ROLLBACK TO step; RELEASE step"):
+                        yield session
+                except BaseException:
+                    session.before_memories = unlocked  # a lock goes with the step that took it
+                    raise
             return
         self.prepare()  # which may need the lock itself
-        with self._write_lock(), self.borrow() as session:
-            session.is_writing = True
+        with self._write_lock(), self._begun(locks.WRITERS, migrating) as session:
+            session.before_memories = partial(session.script, locks.ALL_SCOPES)
+            yield session
+
+    @contextmanager
+    def scoped(self, scopes: Collection[str], identities: Iterable[bytes]) -> Iterator[None]:
+        """A transaction in which `scoped_write` is the only way to write."""
+        with self._begun(locks.of_scopes(scopes)) as session:
+            self._scoped[_thread_key()] = write = ScopedWrite(session, scopes, identities)
             try:
-                with _ending(session, "COMMIT", "ROLLBACK"):
-                    self._begin(session, migrating)
-                    yield session
+                yield
+                write.send()
             finally:
-                session.is_writing = False
+                del self._scoped[_thread_key()]
+
+    @property
+    def scoped_write(self) -> ScopedWrite | None:
+        return self._scoped.get(_thread_key())
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._open_transaction() is not None
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
@@ -105,6 +124,8 @@ class Connections:
         self._pool.close()
 
     def _open_transaction(self) -> Session | None:
+        if self.scoped_write:
+            raise OutOfScope
         session = self._lent.get(_thread_key())
         return session if session and session.is_writing else None
 
@@ -118,17 +139,26 @@ class Connections:
         finally:
             writer.release()
 
-    def _begin(self, session: Session, migrating: bool) -> None:
-        steps = (
-            # At a stricter level, it would not see what was committed while it waited.
-            "BEGIN ISOLATION LEVEL READ COMMITTED",
-            f"SET LOCAL lock_timeout = {1000 * _lock_timeout():.0f}",
-            WRITERS_LOCK,
-        )
-        if migrating:
-            session.script(*steps)
-        else:  # a newer Palace may have migrated the database since this one opened it
-            migrations.known(session.script(*steps, migrations.VERSION)[0][0], self._location)
+    @contextmanager
+    def _begun(self, lock: str, migrating: bool = False) -> Iterator[Session]:
+        with self.borrow() as session:
+            steps = (
+                # At a stricter level, it would not see what was committed while it waited.
+                "BEGIN ISOLATION LEVEL READ COMMITTED",
+                f"SET LOCAL lock_timeout = {1000 * _lock_timeout():.0f}",
+                lock,
+            )
+            session.is_writing = True
+            try:
+                with _ending(session, "COMMIT", "ROLLBACK"):
+                    if migrating:
+                        session.script(*steps, locks.ALL_SCOPES)
+                    else:  # a newer Palace may have migrated the database since this one opened it
+                        ((version,),) = session.script(*steps, migrations.VERSION)
+                        migrations.known(version, self._location)
+                    yield session
+            finally:
+                session.is_writing, session.before_memories = False, None
 
     def _explained(self, error: psycopg.Error, session: Session | None) -> StoreError:
         # The rest of a server's message may quote a row.

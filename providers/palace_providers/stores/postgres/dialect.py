@@ -3,8 +3,9 @@
 import json
 from collections.abc import Collection, Sequence
 
-from palace_core.plugin import Dialect, Query
+from palace_core.plugin import Query
 from palace_providers.stores.postgres.session import Session
+from palace_providers.stores.sql import Dialect
 
 
 class PostgresDialect(Dialect):

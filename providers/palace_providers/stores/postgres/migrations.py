@@ -64,6 +64,8 @@ MIGRATIONS: list[tuple[str, ...]] = [
         )""",
         "ALTER TABLE marks ALTER value SET STATISTICS 0",
     ),
+    # From here on, events may commit out of order, which an earlier release's nodes would miss.
+    ("CREATE INDEX by_successor ON memories (superseded_by) WHERE superseded_by IS NOT NULL",),
 ]
 
 

@@ -1,7 +1,7 @@
 """A connection that takes `?` for a parameter, and carries NUL, which PostgreSQL's text cannot."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import psycopg
@@ -14,6 +14,7 @@ _CODES = {"\0": "\1\2\2", "\1": "\1\2\3", "\2": "\1\3\2", "\3": "\1\3\3"}
 _CHARACTERS = {code: character for character, code in _CODES.items()}
 _CHARACTER = re.compile("[\0-\3]")
 _CODE = re.compile("\1[\2\3]{2}")
+_ONLY_UPKEEP = re.compile(r"\b(?:FROM|INTO) (?:marks|vectors)\b")
 
 Row = tuple[Any, ...]
 
@@ -24,13 +25,17 @@ class Session:
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
         self.connection = connection
         self.is_writing = False
+        self.before_memories: Callable[[], object] | None = None
+        """Called once, before the next statement that reads or changes memories."""
 
     def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> list[Row]:
-        cursor = self.connection.execute(_spelled(sql), _encoded(parameters))
+        self._announce(sql)
+        cursor = self.connection.execute(_spelled(sql), encoded(parameters))
         return [_decoded(row) for row in cursor.fetchall()] if cursor.rownumber is not None else []
 
     def executemany(self, sql: str, parameters: Iterable[Sequence[Any]], /) -> None:
-        self.connection.cursor().executemany(_spelled(sql), [_encoded(p) for p in parameters])
+        self._announce(sql)
+        self.connection.cursor().executemany(_spelled(sql), [encoded(p) for p in parameters])
 
     def script(self, *statements: str) -> list[Row]:
         """Run them in one round trip, and return the rows of the last."""
@@ -39,14 +44,19 @@ class Session:
             pass
         return cursor.fetchall() if cursor.rownumber is not None else []
 
+    def _announce(self, sql: str) -> None:
+        if (call := self.before_memories) and not _ONLY_UPKEEP.search(sql):
+            self.before_memories = None
+            call()
+
 
 def _spelled(sql: str) -> bytes:
     return sql.replace("?", "%s").encode()
 
 
-def _encoded(value: Any) -> Any:
+def encoded(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_encoded(item) for item in value]
+        return [encoded(item) for item in value]
     if not isinstance(value, str):
         return value
     if not value.isascii():

@@ -8,7 +8,7 @@ from typing import Any
 from palace_core import Memory, Palace
 from palace_core.plugin import STATEMENT, is_small_talk, query_terms, shorten
 from palace_providers.systems.citations import KINDS, Line
-from palace_providers.systems.provenance import is_current, is_suspicious
+from palace_providers.systems.provenance import is_current
 
 # These are shown whole elsewhere, or are not meant to last.
 _STATE = ("component", "summary", "snapshot", "todo", "scratch", "block", "soul", "entity")
@@ -30,7 +30,8 @@ def is_entry(memory: Memory) -> bool:
 
 def is_quotable(memory: Memory) -> bool:
     """A line would lose the label that calls its source disputed, suspicious or unapproved."""
-    is_doubtful = memory.conflicts_with or is_suspicious(memory) or memory.is_unapproved_skill
+    is_unapproved = memory.kind == "skill" and memory.standing != "authoritative"
+    is_doubtful = memory.conflicts_with or memory.is_suspicious or is_unapproved
     return is_current(memory) and not is_doubtful
 
 

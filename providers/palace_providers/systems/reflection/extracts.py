@@ -8,7 +8,7 @@ from typing import Any
 from palace_core import InvalidInputError, Memory, Palace
 from palace_providers.features import lookups
 from palace_providers.features.arguments import given
-from palace_providers.systems.provenance import MACHINES, is_suspicious
+from palace_providers.systems.provenance import MACHINES
 from palace_providers.systems.reflection import cues
 from palace_providers.systems.reflection.cues import Extract
 
@@ -24,7 +24,7 @@ def is_turn(memory: Memory) -> bool:
 
 def is_trustworthy(source: Memory) -> bool:
     """Neither a system's output, nor something that a guard took for an injection."""
-    return source.actor != "system" and not is_suspicious(source)
+    return source.actor != "system" and not source.is_suspicious
 
 
 def is_users_own(source: Memory) -> bool:

@@ -200,3 +200,8 @@ def context_sections(palace: Palace) -> Iterator[Section]:
 @hookimpl
 def purge(palace: Palace, ids: Sequence[str]) -> None:
     SkillFolder(palace).purge(set(ids))
+
+
+@hookimpl
+def kinds_to_approve() -> list[str]:
+    return ["skill"]

@@ -9,7 +9,7 @@ from palace_core.plugin import System, Work, shorten
 from palace_providers.systems.evidence import Assessor, Concept
 from palace_providers.systems.file_names import name_from
 from palace_providers.systems.pacing import paced
-from palace_providers.systems.provenance import is_suspicious, last_change_of_state
+from palace_providers.systems.provenance import last_change_of_state
 
 _STEPS = 8
 _ADVICE = r"(?i)\b(?:should|must|always|never|avoid|prefer|make sure)\b"
@@ -42,7 +42,7 @@ def _advice(concept: Concept) -> dict[str, list[Memory]]:
     found = defaultdict(list)
     for memory in concept.evidence:
         advises = memory.tier == "procedural" or re.search(_ADVICE, memory.text)
-        if advises and memory.kind != "turn" and not is_suspicious(memory):
+        if advises and memory.kind != "turn" and not memory.is_suspicious:
             found[memory.scope].append(memory)
     return found
 

@@ -1,0 +1,1 @@
+"""Palace over HTTP: a JSON API and MCP, behind one gate. `palace serve` runs it."""

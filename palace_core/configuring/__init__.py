@@ -1,1 +1,0 @@
-"""Listing and changing settings: any of them for a person, and tuning values for a model."""

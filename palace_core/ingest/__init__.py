@@ -1,1 +1,0 @@
-"""Reading files into memories, and following their edits."""

@@ -1,1 +1,0 @@
-"""Export and import: Palace's own format, and the path by which any other comes in."""
