@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import concurrent.futures.thread  # noqa: F401 - models need it, and it cannot load during exit
+import hashlib
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from palace_core.embedding.codec import Floats
 
 _QUERIES_AT_ONCE = 64
+_KEPT = 2048
+"""Vectors of the latest passages. A sentence is judged, then compared, and then stored."""
 _IDLE_SECONDS = 5
 _PLAIN_TEXT = "A plain sentence."
 """A model that fails on this too is down, and no text is to blame."""
@@ -35,6 +38,8 @@ class EmbeddingQueue:
         self._embed = embed
         self._batch_size = batch_size
         self._waiting: dict[bool, dict[str, Future[Floats]]] = {True: {}, False: {}}
+        self._made: dict[bytes, Future[Floats]] = {}
+        """By a digest, so that no text is held on to."""
         self._changed = threading.Condition()
         self._worker: threading.Thread | None = None
         self._busy_since: float | None = None
@@ -50,7 +55,8 @@ class EmbeddingQueue:
         with self._changed:
             if self._closed:
                 raise UnavailableError("The palace is closed.")
-            futures = [self._waiting[as_queries].setdefault(text, Future()) for text in texts]
+            made, waiting = {} if as_queries else self._made, self._waiting[as_queries]
+            futures = [made.get(_digest(t)) or waiting.setdefault(t, Future()) for t in texts]
             if self._worker is None or not self._worker.is_alive():
                 self._worker = threading.Thread(target=self._work, name="palace-model", daemon=True)
                 self._worker.start()
@@ -98,9 +104,17 @@ class EmbeddingQueue:
             vectors = self._embed([text for text, _ in batch], as_queries)
         self._busy_since = None
         if not fault:
+            if not as_queries:
+                self._keep(batch)
             for (_, future), vector in zip(batch, vectors, strict=True):
                 future.set_result(vector)
         return fault
+
+    def _keep(self, batch: list[tuple[str, Future[Floats]]]) -> None:
+        with self._changed:
+            self._made |= {_digest(text): future for text, future in batch}
+            for oldest in list(islice(self._made, max(len(self._made) - _KEPT, 0))):
+                del self._made[oldest]
 
     def _fail(self, requests: dict[str, Future[Floats]], fault: Fault) -> None:
         """Waiting passages fail too: their batch is lost already, and would only fail again."""
@@ -126,3 +140,7 @@ class EmbeddingQueue:
                     return as_queries, {t: waiting.pop(t) for t in list(islice(waiting, size))}
             self._worker = None
             return None
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()

@@ -136,15 +136,18 @@ class Vectors(System):
         return self._queue.submit(passages(text[:4000])[:1], as_queries=as_queries)[0]
 
     def answer(self, asked: Future[Floats]) -> Floats:
+        vector = self._result(asked)
+        self._failures.clear(self.name)
+        return vector
+
+    def _result(self, asked: Future[Floats]) -> Floats:
         try:
-            vector = asked.result(time_left(self._settings.model_wait))
+            return asked.result(time_left(self._settings.model_wait))
         except TimeoutError:
             raise UnavailableError("it is not ready yet") from None
         except UnavailableError as error:
             self._failures.record(self.name, error)
             raise
-        self._failures.clear(self.name)
-        return vector
 
     def embed(self, items: Sequence[str | Memory], *, as_queries: bool) -> Floats:
         """A row for each. A memory's is the stored one, and is made now if it has none yet."""
@@ -164,13 +167,15 @@ class Vectors(System):
                 return stored[item.serial]
             return self._queue.submit(passages(item.indexed_text), as_queries=False)
 
-        encoded, made = [], {}
-        for item, vector in zip(items, [*map(fetch, items)], strict=True):
+        encoded, made, fetched = [], {}, [*map(fetch, items)]
+        for item, vector in zip(items, fetched, strict=True):
             if not isinstance(vector, bytes):
-                vector = encode([*map(self.answer, vector)])
+                vector = encode([*map(self._result, vector)])
                 if isinstance(item, Memory) and item.belongs_in_indexes and not item.linked:
                     made[item.serial] = vector
             encoded.append(vector)
+        if any(isinstance(each, list) for each in fetched):
+            self._failures.clear(self.name)
         if made:
             with suppress(StoreError), hurried(0):  # or else `run` makes them again
                 self._store.put_vectors(self.model.name, made)

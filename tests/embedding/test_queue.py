@@ -46,6 +46,17 @@ def test_requests_are_joined_and_queries_go_first(model):
     queue.close()
 
 
+def test_a_recent_passage_is_not_embedded_again(model, monkeypatch):
+    monkeypatch.setattr("palace_core.embedding.queue._KEPT", 2)
+    queue = EmbeddingQueue(model.embed)
+    model.gate.set()
+    for text in ("otter", "heron", "otter", "vole", "heron", "otter"):
+        (future,) = queue.submit([text], as_queries=False)
+        assert np.array_equal(future.result(60), FakeEmbedder().embed([text], as_queries=False)[0])
+    assert model.calls == [["otter"], ["heron"], ["vole"], ["otter"]]
+    queue.close()
+
+
 def test_closing_releases_those_who_wait(model):
     queue = EmbeddingQueue(model.embed)
     queue.submit(["first"], as_queries=False)
