@@ -143,7 +143,9 @@ class PostgresStore(SqlStore):
     def scrub(self) -> None:
         """Frees dead rows, and renews the planner's samples. VACUUM FULL would stop every node."""
         with self._connections.borrow() as session:
-            session.script(f"VACUUM (ANALYZE) {_HOLDING_WORDS}")
+            session.script(f"VACUUM {_HOLDING_WORDS}")
+            # The default sample grows to 30,000 rows, and autovacuum takes that one later.
+            session.script("SET LOCAL default_statistics_target = 20", f"ANALYZE {_HOLDING_WORDS}")
 
     def embedded(self) -> dict[str, set[int]]:
         found = self._read("SELECT model, array_agg(serial) FROM vectors GROUP BY model")

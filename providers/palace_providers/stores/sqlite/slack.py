@@ -17,13 +17,14 @@ _PIECE, _SHORTEST = 8, 4
 
 def _cut_slack(pages: mmap.mmap, size: int) -> Iterator[bytes]:
     """The unused bytes that are not blank. They are blanked in the map, which is a private copy."""
+    blank = bytes(size)
     for page in range(size, len(pages), size):  # the first holds only the schema
         kind, _, cells, content = struct.unpack_from(">BHHH", pages, page)
         if kind in _HEADERS:
             unused = slice(page + _HEADERS[kind] + 2 * cells, page + (content or size))
-            if found := pages[unused].strip(b"\0"):
-                pages[unused] = bytes(len(pages[unused]))
-                yield from filter(None, found.split(b"\0"))
+            if not blank.startswith(found := pages[unused]):
+                pages[unused] = blank[: len(found)]
+                yield from filter(None, found.strip(b"\0").split(b"\0"))
 
 
 def _shared(slack: list[bytes], words: bytes) -> Iterator[bytes]:
