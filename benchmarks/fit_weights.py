@@ -2,8 +2,8 @@
 
     python benchmarks/fit_weights.py ../shared/datasets/*.jsonl
 
-It prints the weights for `palace_core/recall/signals.py`, and recall@10 both with them and with
-weights fitted without the history, or without the whole set, that is being scored.
+It prints the weights for `palace_core/recall/signals.py` and the plugin `queries`, and recall@10
+both with them and with weights fitted without the history, or the whole set, that is being scored.
 """
 
 import sys
@@ -17,10 +17,12 @@ from palace_core import Palace, hookimpl
 from palace_core.plugin import Signal
 from palace_core.recall.pool import Pool, Scores
 from palace_core.recall.signals import SIGNALS
+from palace_providers import queries
 from palace_providers.evaluation.scoring import DEPTH, History, read_histories, stored
 
 # The sets hardly vary these, so their weights are set by judgement.
 FITTED = [signal for signal in SIGNALS if signal.name not in ("asks_only", "phrase", "importance")]
+FITTED += queries.ranking_signals()
 FOLDS = 5
 SHRINKAGE = 0.001
 WITHOUT_MODEL = 0.3

@@ -25,7 +25,6 @@ from palace_core.files import make_private_folder, make_private_home
 from palace_core.interfaces import Site
 from palace_core.model import Memory
 from palace_core.plugins import Plugins
-from palace_core.recall import merging
 from palace_core.recall.hits import Hits
 from palace_core.recall.retriever import Options, Retriever
 from palace_core.services.links import Links
@@ -157,10 +156,12 @@ class Engine:
 
         self.follow_model()
 
-        def search(retriever: Retriever, view: View, allowed: Query) -> Hits:
-            return recall(retriever, view, query, k, allowed, options)
+        def search(retriever: Retriever, view: View) -> Hits:
+            there = allowed.but(without_serials=())  # a serial means nothing in another store
+            return recall(retriever, view, query, k, there, options)
 
-        return merging.merged(self.links, self.retriever(view), view, query, k, allowed, search)
+        own = recall(self.retriever(view), view, query, k, allowed, options)
+        return self.links.merged(own, view, query, k, search)
 
     def wake_up(
         self,
@@ -204,7 +205,7 @@ class Engine:
             replica._use(vectors.for_store(replica.backend.store, replica.backend.failures))
 
     def find_linked(self, view: View, prefix: str) -> list[Memory]:
-        return merging.with_prefix(self.links, view, prefix)
+        return self.links.with_prefix(view, prefix)
 
     def place_spooled(self, turns: list[dict[str, Any]], context: Mapping[str, Any]) -> object:
         return outages.sorted_out(self.backend, turns, context)

@@ -191,9 +191,12 @@ def profile_lines(palace: Palace) -> Iterable[Memory] | None:
 
 
 @hookspec
-def later_versions(palace: Palace, memory: Memory, query: str) -> Iterable[Memory] | None:
-    """What has since changed this hit's answer to the query, newest first. It ranks above the hit.
+def later_versions(
+    palace: Palace, memory: Memory, query: str, question: Question, rivals: Sequence[Memory]
+) -> Iterable[Memory] | None:
+    """What has since changed the best hit's answer to the query, newest first. It ranks above it.
 
+    `rivals` are the next hits, if only their likeness to the query put them lower.
     If it fails, the hits keep their order.
     """
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from copy import copy, deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -28,13 +27,6 @@ def _size(memory: Memory) -> int:
     """Roughly, in bytes, once it is measured. Chinese has two terms for each character."""
     text, data = memory.indexed_text, repr(memory.data) if memory.data else ""
     return 2000 + (3 if text.isascii() else 18) * len(text) + 4 * len(data)
-
-
-def copy_for_caller(memory: Memory) -> Memory:
-    """A copy, as a caller may change its `data`."""
-    own = copy(memory)
-    vars(own)["data"] = deepcopy(memory.data) if memory.data else {}
-    return own
 
 
 @dataclass

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from palace_core.errors import UnavailableError
 from palace_core.model import Memory, Tier
-from palace_core.recall.hits import Hit, Hits
-from palace_core.recall.ranking import NUDGE, PREFERENCES
-from palace_core.recall.recency import current_first
-from palace_core.recall.signals import SIGNALS
+from palace_core.recall.hits import Hit
 from palace_core.store import Query
 
 if TYPE_CHECKING:
@@ -27,17 +24,16 @@ _SUREST = 12.0
 _QUERY_CHARACTERS = 1000
 _TEXT_CHARACTERS = 1500
 _NEIGHBOUR_CHARACTERS = 400
-_LIKENESS = {signal.name for signal in SIGNALS} - set(PREFERENCES)
 
 
 def reranked(
     retriever: Retriever,
-    hits: Hits,
+    hits: list[Hit],
     query: str,
-    k: int,
     allowed: Query,
     weights: Mapping[Tier, float],
-) -> Hits:
+    notes: list[str],
+) -> list[Hit]:
     """Only turns that pass `allowed` are read beside them."""
     if not hits:
         return hits
@@ -51,16 +47,13 @@ def reranked(
     try:
         odds = dict(zip(texts, retriever.reranking.score(query, texts), strict=True))
     except UnavailableError as error:
-        return Hits(hits[:k], [*hits.notes, f"Not reranked: {str(error).rstrip('.')}."])
-
-    factors = {hit.memory.id: weights.get(hit.memory.tier, 1) for hit in best}
+        notes.append(f"Not reranked: {str(error).rstrip('.')}.")
+        return hits
     read = [
-        _with(hit, factors[hit.memory.id] * sum(_worth(odds[text]) for text in pair))
+        _with(hit, sum(_worth(odds[text]) for text in pair), weights.get(hit.memory.tier, 1))
         for hit, pair in zip(best, readings, strict=True)
     ]
-    read.sort(key=lambda hit: -hit.score)
-    ordered = _descending([*_current_first(read, query, retriever, factors), *hits[DEPTH:]])
-    return Hits(ordered[:k], hits.notes)
+    return [*sorted(read, key=lambda hit: -hit.score), *hits[DEPTH:]]
 
 
 def _place(memory: Memory, offset: int = 0) -> tuple[object, ...]:
@@ -86,35 +79,8 @@ def _worth(odds: float) -> float:
     return _WEIGHT * min(max(odds + _SUREST, 0), 2 * _SUREST)
 
 
-def _with(hit: Hit, reranker: float) -> Hit:
-    why = {name: part for name, part in hit.why.items() if name != "current"}
-    why["reranker"] = reranker
+def _with(hit: Hit, worth: float, tier_weight: float) -> Hit:
+    why = {**hit.why, "reranker": worth}
+    if tier_weight != 1:
+        why["tier"] = why.get("tier", 0) + (tier_weight - 1) * worth
     return replace(hit, score=sum(why.values()), why=why)
-
-
-def _current_first(
-    hits: Sequence[Hit], query: str, retriever: Retriever, factors: Mapping[str, float]
-) -> list[Hit]:
-    """A reranker prefers the stale fact just as similarity does."""
-    question = retriever.read(query)
-    # With any vector at all, the hits are compared with each other by theirs.
-    question = replace(question, vector=retriever.vectors.centre() if retriever.vectors else None)
-    ignored = {*_LIKENESS, "reranker", "tier"}
-    preference = {
-        hit.memory.id: factors[hit.memory.id]
-        + sum(part for name, part in hit.why.items() if name not in ignored)
-        for hit in hits
-    }
-    by_id = {hit.memory.id: hit for hit in hits}
-    ranked = current_first([hit.memory for hit in hits], preference, question, retriever.vectors)
-    return [by_id[memory.id] for memory in ranked]
-
-
-def _descending(hits: list[Hit]) -> list[Hit]:
-    """Lifts each hit that was put above a better one."""
-    for place in reversed(range(len(hits) - 1)):
-        hit, below = hits[place], hits[place + 1].score
-        if hit.score < below:
-            lift = hit.why.get("current", 0) + below + NUDGE - hit.score
-            hits[place] = replace(hit, score=below + NUDGE, why={**hit.why, "current": lift})
-    return hits

@@ -1,11 +1,12 @@
 """What recall returns."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from palace_core.model import Memory
+from palace_core.model import Memory, assemble
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,13 @@ class Hit:
     def to_dict(self) -> dict[str, Any]:
         ranking = {"score": self.score, "why": dict(self.why), "excerpt": self.excerpt}
         return self.memory.to_dict() | ranking
+
+
+def for_caller(hit: Hit) -> Hit:
+    """With a copy of the cache's memory, as a caller may change its `data`."""
+    memory = hit.memory
+    own = assemble(Memory, vars(memory) | {"data": deepcopy(memory.data) if memory.data else {}})
+    return assemble(Hit, vars(hit) | {"memory": own})
 
 
 class Hits(list[Hit]):

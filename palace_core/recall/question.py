@@ -17,9 +17,11 @@ from palace_core.scopes import EVERYWHERE, Area
 
 if TYPE_CHECKING:
     from palace_core.embedding.codec import Floats
+    from palace_core.model import Memory
 
 _READ_CHARACTERS = 8000
 _MOST_TERMS = 128
+TOLD_AFTERWARDS = timedelta(days=7)
 
 _RECOUNTING = frozenset(
     query_terms(
@@ -50,6 +52,17 @@ class Period:
             return before_start
         since_end = moment - self.end.astimezone(UTC)
         return timedelta(0) if since_end < timedelta(0) else max(since_end, timedelta.resolution)
+
+    def fit(self, memory: Memory) -> float:
+        """From 0 to 1: whether it dates from this period, or may tell of it soon afterwards."""
+        late = self.offset(memory.at)
+        if timedelta(0) < late <= TOLD_AFTERWARDS:
+            return self.fit_afterwards(memory)
+        return late == timedelta(0)
+
+    def fit_afterwards(self, memory: Memory) -> float:
+        """Today's note is not under "yesterday"."""
+        return not self.relative
 
 
 @dataclass(frozen=True)

@@ -14,19 +14,20 @@ from palace_core import checks, limits
 from palace_core.embedding.codec import Floats
 from palace_core.errors import InvalidInputError, UnavailableError
 from palace_core.interfaces import Nominations
-from palace_core.model import CURRENT, RECALLABLE, TIERS, Tier, restates
+from palace_core.model import CURRENT, RECALLABLE, TIERS, Tier
 from palace_core.recall import deep, speakers
 from palace_core.recall.aliases import Alias, with_aliases
 from palace_core.recall.cache import StoreVersion
-from palace_core.recall.candidates import Candidate, CandidateCache
-from palace_core.recall.hits import Hit, Hits
+from palace_core.recall.candidates import Candidate
+from palace_core.recall.current import current_first
+from palace_core.recall.hits import Hits, for_caller
 from palace_core.recall.nomination import Nominator
 from palace_core.recall.pool import Likeness, Pool, compare
-from palace_core.recall.question import Question
-from palace_core.recall.ranking import NUDGE, rank
+from palace_core.recall.question import TOLD_AFTERWARDS, Question
+from palace_core.recall.ranking import rank
 from palace_core.recall.relevance import Relevance, relevance
+from palace_core.recall.restatements import without_restatements
 from palace_core.recall.retriever import Options, Retriever
-from palace_core.recall.signals import TOLD_AFTERWARDS
 from palace_core.scopes import EVERYWHERE
 from palace_core.store import Query, Store
 from palace_core.view import View
@@ -35,6 +36,8 @@ _NOMINEES = 36
 """From each of keywords, vectors and the period, at the least."""
 _LEADS = 18
 """The best so many nominees, at the least, bring the turns around them."""
+_SPARE = 10
+"""Hits beyond those asked for, since the current fact may be among them."""
 _SHORTLIST = 2
 """A vector index is approximate, so it is asked for this many times more."""
 _ENOUGH_COVERAGE = 0.8
@@ -63,7 +66,8 @@ def recall(
     # Punctuation alone can only be looked for as it stands.
     verbatim = options.exact or not (question.terms or question.period)
     if verbatim:
-        pool = by_substring(retriever.store, allowed, question, text, depth)
+        allowed = allowed.but(contains=text)
+        pool = by_substring(retriever.store, allowed, question, depth)
     else:
         search = Search(retriever, allowed, question, depth, notes)
         aliases = view.backend.gather("query_aliases", "aliases", view=view, question=question)
@@ -71,13 +75,12 @@ def recall(
     if not pool:
         return Hits([], [*notes, _NOTHING])
 
-    hits = rank(
-        retriever, pool, _relevant(retriever, pool, verbatim, options.strict), depth, weights
-    )
-    if hits and not (verbatim or question.period or hits[0].memory.linked):
-        hits = _updates_first(view, hits, question, allowed)[:depth]
-    found = Hits(hits, notes if hits or k == 0 else [*notes, _NOTHING])
-    return deep.reranked(retriever, found, text, k, allowed, weights) if options.deep else found
+    relevant = _relevant(retriever, pool, verbatim, options.strict)
+    hits = rank(retriever, pool, relevant, depth + _SPARE, weights)
+    if options.deep:
+        hits = deep.reranked(retriever, hits, text, allowed, weights, notes)
+    hits = current_first(view, hits, pool.question, allowed)[:k]
+    return Hits(map(for_caller, hits), notes if hits or k == 0 else [*notes, _NOTHING])
 
 
 def _recallable(allowed: Query) -> Query:
@@ -93,28 +96,6 @@ def _relevant(retriever: Retriever, pool: Pool, verbatim: bool, strict: bool) ->
     floor = retriever.vectors.model.floor if retriever.vectors else 1
     wanted = Relevance(everything, nothing) if verbatim else relevance(pool, floor)
     return Relevance(nothing, possible=wanted.sure) if strict else wanted
-
-
-def _updates_first(view: View, hits: list[Hit], question: Question, allowed: Query) -> list[Hit]:
-    """A question echoes the old wording, and may share no word with what has replaced it."""
-    best, store = hits[0], view.store
-    later = view.backend.gather(
-        "later_versions", "versions", palace=view.palace, memory=best.memory, query=question.text
-    )
-    passing = (
-        store.memories(allowed.but(ids=[m.id for m in later], order="newest")) if later else []
-    )
-    candidates = _without_restatements(store, allowed, [*map(Candidate, passing)])
-    own = {hit.memory.id: hit for hit in hits}
-    updates = []
-    for place, candidate in enumerate(
-        candidate for candidate in candidates if candidate.memory.id != best.memory.id
-    ):
-        hit = own.pop(candidate.memory.id, replace(best, memory=candidate.memory, score=0, why={}))
-        score = best.score + NUDGE / (1 + place)
-        lift = hit.why.get("current", 0) + score - hit.score
-        updates.append(replace(hit, score=score, why={**hit.why, "current": lift}))
-    return [*updates, *own.values()]
 
 
 def _checked(tier_weights: Mapping[str, float]) -> dict[Tier, float]:
@@ -138,32 +119,10 @@ def _blend(serials: set[int], *rankings: Mapping[int, float]) -> dict[int, float
     return sums
 
 
-def by_substring(store: Store, allowed: Query, question: Question, text: str, k: int) -> Pool:
-    holders = allowed.but(contains=text, order="newest", limit=20 * max(_NOMINEES, k))
-    candidates = _without_restatements(store, allowed, [*map(Candidate, store.memories(holders))])
+def by_substring(store: Store, allowed: Query, question: Question, k: int) -> Pool:
+    holders = allowed.but(order="newest", limit=20 * max(_NOMINEES, k))
+    candidates = without_restatements(store, allowed, [*map(Candidate, store.memories(holders))])
     return Pool(question, candidates, Nominations(), {})
-
-
-def _without_restatements(
-    store: Store, allowed: Query, candidates: list[Candidate], cache: CandidateCache | None = None
-) -> list[Candidate]:
-    """A system's quotation gives its place to its source, if that passes the filters."""
-    memories = (candidate.memory for candidate in candidates)
-    derived = [m for m in memories if m.actor == "system" and m.standing != "authoritative"]
-    if not (origins := {origin for memory in derived for origin in memory.derived_from}):
-        return candidates
-    passing = (cache or CandidateCache(store)).candidates(
-        store.serials(allowed.but(ids=origins)), allowed
-    )
-    sources = {each.memory.id: each for each in passing}
-    instead = {
-        memory.id: source
-        for memory in derived
-        for origin in memory.derived_from
-        if (source := sources.get(origin)) is not None and restates(memory, source.memory)
-    }
-    kept = (instead.get(candidate.memory.id, candidate) for candidate in candidates)
-    return list({candidate.memory.id: candidate for candidate in kept}.values())
 
 
 class Search:
@@ -190,9 +149,9 @@ class Search:
         others = set(self._from_period())
         for alias in aliases:
             others.update(self._nominator.by_words(alias.reword(question), self._depth).scores)
-        self._candidates.candidates({*words.scores, *others}, allowed)  # while the model works
 
         if self._asked:
+            self._read_ahead(question, {*words.scores, *others}, self._asked)
             question = replace(question, vector=self._await_model(self._asked))
         likeness = self._compare(question, self._shortlist(question) | words.scores.keys())
         nearness = {serial: centred for serial, (_, centred) in likeness.items()}
@@ -200,9 +159,18 @@ class Search:
         leads = _best(_blend(seeds, words.scores, nearness), self._leads)
         seeds.update(others, store.serials(allowed.but(around=leads)))
         candidates = self._as_they_are_now(seeds)
-        candidates = _without_restatements(store, allowed, candidates, self._candidates)
+        candidates = without_restatements(store, allowed, candidates, self._candidates)
         likeness |= self._compare(question, {c.memory.serial for c in candidates} - likeness.keys())
         return with_aliases(Pool(question, candidates, words, likeness), aliases)
+
+    def _read_ahead(self, question: Question, serials: set[int], asked: Future[Floats]) -> None:
+        """While the model works, fill the cache with what the later steps will ask of it."""
+        cache, vectors = self._candidates, self._retriever.vectors
+        candidates = cache.candidates(serials, self._allowed)
+        if vectors and not asked.done():
+            cache.vectors(vectors.model.name, serials)
+        if candidates and not asked.done():
+            _ = Pool(question, candidates, Nominations(), {}).counts
 
     def _as_they_are_now(self, serials: Collection[int]) -> list[Candidate]:
         """A model can take seconds, and what was erased meanwhile must not be returned."""

@@ -4,7 +4,6 @@ Each measure lies between 0 and 1. `benchmarks/fit_weights.py` fits the weights.
 """
 
 import re
-from datetime import timedelta
 from operator import attrgetter
 
 import numpy as np
@@ -14,11 +13,9 @@ from palace_core.model import Memory
 from palace_core.recall.pool import Pool, Scores
 from palace_core.recall.small_talk import only_asks
 from palace_core.recall.speakers import named_in
-from palace_core.recall.time_words import asks_when, mentions_time
 
 _NEIGHBOUR_SHARES = np.array([0.8, 0.8, 1, 0.6, 0.6])[:, None, None]
 """What a term counts for in each of the turns around a memory. A question precedes its answer."""
-TOLD_AFTERWARDS = timedelta(days=7)
 _FIRST_PERSON = re.compile(r"\b(?:i|me|my|mine|myself)\b|我(?!们)|私", re.IGNORECASE)
 _OF_ONESELF = ("i", "me", "my", "we", "our")
 _OF_THE_LISTENER = ("you", "your")
@@ -112,24 +109,7 @@ def speaker(pool: Pool) -> Scores:
 def period(pool: Pool) -> Scores:
     """It dates from the period that the question names, or tells of it soon afterwards."""
     named = pool.question.period
-    if named is None:
-        return np.zeros(len(pool))
-
-    def fit(memory: Memory) -> float:
-        late = named.offset(memory.at)
-        if not timedelta(0) < late <= TOLD_AFTERWARDS:
-            return late == timedelta(0)
-        # Today's note is not under "yesterday", unless it speaks of an earlier time.
-        return 0.5 * _says_when(memory) if named.relative else 1.0
-
-    return pool.each(fit)
-
-
-def when(pool: Pool) -> Scores:
-    """The question asks when, and it says when."""
-    if not asks_when(pool.question.text):
-        return np.zeros(len(pool))
-    return pool.trait(_says_when)
+    return pool.each(named.fit) if named else np.zeros(len(pool))
 
 
 def substance(pool: Pool) -> Scores:
@@ -173,10 +153,6 @@ def _only_asks(memory: Memory) -> bool:
     return _has_speaker(memory) and only_asks(memory.text)
 
 
-def _says_when(memory: Memory) -> bool:
-    return mentions_time(memory.text)
-
-
 SIGNALS = tuple(
     Signal(measure.__name__, weight, measure)
     for measure, weight in (
@@ -193,10 +169,11 @@ SIGNALS = tuple(
         (firsthand, 0.7),
         (speaker, 2.4),
         (period, 3.9),
-        (when, 1.7),
         (substance, 0.5),
         (asks_only, -3.0),
         (phrase, 1.0),
         (importance, 1.0),
     )
 )
+LIKENESS = {signal.name for signal in SIGNALS} - {"speaker", "importance"}
+"""The others, and those of plugins, tell what the caller wants."""

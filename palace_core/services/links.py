@@ -9,9 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from palace_core.model import Memory
+    from palace_core.recall.hits import Hits
     from palace_core.recall.retriever import Retriever
     from palace_core.upkeep.followers import Follower
     from palace_core.view import View
+
+Search = Callable[["Retriever", "View"], "Hits"]
+"""One recall, to be run in another store."""
 
 
 class Links:
@@ -28,9 +33,13 @@ class Links:
     def are_read_by(self, view: View) -> bool:
         return False
 
-    def sources(self, view: View, notes: list[str]) -> Iterable[tuple[Retriever, View]]:
-        """The same reach, in each store that answers. `notes` is told of one that does not."""
-        return ()
+    def merged(self, own: Hits, view: View, query: str, k: int, search: Search) -> Hits:
+        """The best `k` of the user's `own` hits and of those that `search` finds in each link."""
+        return own
+
+    def with_prefix(self, view: View, prefix: str) -> list[Memory]:
+        """The linked memories whose ids begin like this."""
+        return []
 
 
 @dataclass(frozen=True)

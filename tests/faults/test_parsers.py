@@ -26,7 +26,6 @@ from palace_core.decoding import decode
 from palace_core.embedding.passages import passages
 from palace_core.recall.question import read_question
 from palace_core.recall.terms import terms_of
-from palace_core.recall.time_words import mentions_time
 from palace_core.settings import Config
 from palace_hermes import config as hermes_yaml
 from palace_hosts.configs import jsonc, toml
@@ -38,6 +37,7 @@ from palace_providers.guards.secret_patterns import find_secrets
 from palace_providers.ingest.gitignore import IgnoreRules
 from palace_providers.json_fields import parsed
 from palace_providers.queries.periods import find_period
+from palace_providers.queries.time_words import mentions_time
 from palace_providers.sources.document_dates import date_in_file_name
 from palace_providers.sources.splitting import split_document
 from palace_providers.stores.postgres.address import read_address

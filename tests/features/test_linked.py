@@ -357,7 +357,7 @@ class TestSharedPalace:
         monkeypatch.setattr(
             link.LinkedPalace, "check", lambda *given: answers.wait(60) and check(*given)
         )
-        monkeypatch.setattr("palace_core.recall.merging._SECONDS", 0.5)
+        monkeypatch.setattr("palace_providers.linked.links.READING_SECONDS", 0.5)
         for _ in range(2):
             assert "skipped" in bob.call("palace_recall", query="invoices").text
         answers.set()

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from palace_core import InvalidInputError
+from palace_core.plugin import Reranker, hookimpl
 
 MARCH, JUNE = datetime(2025, 3, 1, tzinfo=UTC), datetime(2025, 6, 1, tzinfo=UTC)
 
@@ -134,6 +135,49 @@ def test_the_current_fact_comes_first(either, earlier, later, query):
 def test_a_newer_fact_does_not_displace_the_one_asked_for(either, earlier, later, query):
     either.remember_many([{"text": earlier, "at": MARCH}, {"text": later, "at": JUNE}])
     assert texts(either.recall(query))[0] == earlier
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "query"),
+    [
+        (
+            "The ferry to Texel leaves from the north pier.",
+            "The ferry has a new cafe.",
+            "which pier does the ferry to Texel leave from?",
+        ),
+        (
+            "I bought a kayak for the lake.",
+            "Hi! Lovely to hear from you. The kayak is fun. I have new shoes too!",
+            "what did I buy for the lake?",
+        ),
+    ],
+)
+def test_a_later_remark_on_the_subject_is_no_change(either, earlier, later, query):
+    for text, at in ((earlier, MARCH), (later, JUNE)):
+        either.remember(text, at=at, session=str(at), speaker="assistant")
+    assert texts(either.recall(query))[0] == earlier
+
+
+def test_a_reranker_does_not_put_the_stale_fact_back(open_palace):
+    class Echoes(Reranker):
+        name = "echoes"
+
+        def score(self, query, texts):
+            return [9 if "Lyon" in text else -9 for text in texts]
+
+        @hookimpl
+        def register_rerankers(self, register):
+            register("echoes", lambda _: self)
+
+        @hookimpl
+        def later_versions(self, palace, memory):
+            return palace.list(contains="Ghent") if "Lyon" in memory.text else []
+
+    palace = open_palace(plugins=[Echoes()], rerank_model="echoes:one")
+    palace.remember_many([{"text": "My office is in Lyon."}, {"text": "Ghent it is."}])
+    hits = palace.recall("where is my office?", deep=True)
+    assert texts(hits) == ["Ghent it is.", "My office is in Lyon."]
+    assert texts(palace.recall("office", exact=True)) == ["My office is in Lyon."]
 
 
 def test_in_history_a_memory_follows_its_successor(palace):

@@ -1,6 +1,6 @@
 import pytest
 
-from palace_core.recall.time_words import asks_when, mentions_time
+from palace_providers.queries.time_words import asks_when, mentions_time
 
 
 @pytest.mark.parametrize(

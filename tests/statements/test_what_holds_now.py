@@ -3,6 +3,7 @@
 import pytest
 
 from palace_core import Message
+from palace_providers.statements.updates import tag_for
 
 CHANGES = [
     ("I live in Leeds.", "Boxes everywhere but Manchester is home now.", "where do I live?"),
@@ -41,6 +42,37 @@ def test_the_old_is_never_shown_without_the_new(life, old, new, question, is_imp
     assert is_never_alone(old, new, life.talk().recall(question))
     assert new in life.context(question)
     assert life.palace.recall(question)[0].memory.text == new
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("I live in Leeds and I'm a vegetarian.", "We moved to Manchester last week."),
+        ("I'm a nurse and I live in Leeds with my two cats.", "Just moved to Bristol!"),
+        ("I live in Leeds with my daughter Mia.", "We moved to York."),
+    ],
+)
+def test_a_change_to_one_clause_keeps_the_others(life, old, new):
+    life.says(old)
+    life.says(new)
+    assert [line.text for line in life.palace.profile()] == [new, old]
+
+
+def test_a_search_lifts_only_an_update_that_answers_too(open_palace):
+    palace = open_palace(disabled_plugins=["recency"])
+
+    def said(text, month, updates=None):
+        data = {"topic": "taste", "updates": {updates.id: 0.6} if updates else {}}
+        tags = [tag_for(updates.id)] if updates else []
+        at = f"2025-0{month}-01"
+        return palace.remember(text, kind="statement", data=data, tags=tags, at=at).memory
+
+    pottery = said("I love pottery and sailing.", 1)
+    sailing = said("I gave up sailing for rowing.", 2, updates=pottery)
+    said("Rowing wrecked my boots.", 3, updates=sailing)
+    said("The choir meets on Fridays.", 4, updates=pottery)
+    assert palace.recall("do I love sailing?")[0].memory == sailing
+    assert not any("choir" in hit.memory.text for hit in palace.recall("do I love pottery?"))
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,9 @@ from palace_core.recall.retriever import Retriever
 from palace_core.services.links import Links, ProjectStores
 from palace_core.text import normalise
 from palace_providers.linked import projects
-from palace_providers.linked.links import LinkedPalaces
+from palace_providers.linked.links import READING_SECONDS, LinkedPalaces
 
 _ON_WAKING = 8
-_SECONDS = 4.5
 
 
 class _ProjectStores:
@@ -34,6 +33,10 @@ def register_services(
     register(ProjectStores, partial(_ProjectStores, links))
 
 
+def _links(palace: Palace) -> LinkedPalaces:
+    return cast(LinkedPalaces, palace.service(Links))
+
+
 @hookimpl
 def context_sections(palace: Palace) -> Iterator[Section]:
     """What the project's palace adds. The shared one is only searched."""
@@ -47,8 +50,8 @@ def context_sections(palace: Palace) -> Iterator[Section]:
         newest,
     )
     found: dict[str, Memory] = {}
-    with hurried(_SECONDS):
-        for replica, _ in palace.service(Links).sources(view, notes):
+    with hurried(READING_SECONDS):
+        for replica, _ in _links(palace).sources(view, notes):
             for memory in (m for each in wanted for m in replica.store.memories(each)):
                 found.setdefault(normalise(memory.text), memory)
     yield Section("From the project's palace", [*notes, *[*found.values()][:_ON_WAKING]], place=45)
@@ -58,4 +61,4 @@ def context_sections(palace: Palace) -> Iterator[Section]:
 def purge(palace: Palace) -> None:
     """The home that visits a link empties only its own replica."""
     if palace.view.store.has_many_homes:
-        cast(LinkedPalaces, palace.service(Links)).empty_replicas()
+        _links(palace).empty_replicas()

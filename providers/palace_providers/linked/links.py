@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from palace_core import Event, Memory, PalaceError, UnavailableError
+from palace_core import Event, Hits, Memory, PalaceError, UnavailableError
 from palace_core.model import USES
 from palace_core.plugin import (
     START,
@@ -26,11 +26,11 @@ from palace_core.plugin import (
     remove_folder,
     time_left,
 )
-from palace_core.services.links import Links
+from palace_core.services.links import Links, Search
 from palace_core.upkeep.followers import Consumer, Follower
 from palace_core.upkeep.locks import machine_lock
 from palace_core.workers import Worker
-from palace_providers.linked import copies
+from palace_providers.linked import copies, merging
 from palace_providers.linked.link import LinkedPalace
 from palace_providers.linked.replica import Replica
 
@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 
 REPLICAS = "linked"
 
+READING_SECONDS = 4.5
+"""For all of a view's links together, which leaves time to rank within five."""
 _TIMEOUT = 4.0
 _LEAST_TIMEOUT = 0.5
 _IDLE_EVENTS = 32
@@ -82,7 +84,22 @@ class LinkedPalaces(Links):
     def are_read_by(self, view: View) -> bool:
         return bool(self._read_by(view))
 
+    def merged(self, own: Hits, view: View, query: str, k: int, search: Search) -> Hits:
+        if not self.are_read_by(view):
+            return own
+        notes: list[str] = []
+        with hurried(READING_SECONDS):
+            answers = [search(*source) for source in self.sources(view, notes)]
+        return merging.merged(own, answers, query, k, notes)
+
+    def with_prefix(self, view: View, prefix: str) -> list[Memory]:
+        matches = view.query(id_prefix=prefix.strip().lower(), limit=2)
+        with hurried(READING_SECONDS):
+            stores = (replica.store for replica, _ in self.sources(view, []))
+            return list({m.id: m for store in stores for m in store.memories(matches)}.values())
+
     def sources(self, view: View, notes: list[str]) -> Iterator[tuple[Retriever, View]]:
+        """The same reach, in each store that answers. `notes` is told of one that does not."""
         for follower in self._read_by(view):
             seconds = max(time_left(_TIMEOUT + _LEAST_TIMEOUT) - _LEAST_TIMEOUT, _LEAST_TIMEOUT)
             with boundary() as fault:

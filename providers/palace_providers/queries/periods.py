@@ -6,10 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta, tzinfo
 
+from palace_core import Memory
 from palace_core.plugin import Period
 from palace_providers.queries.dates import cjk, english, others
 from palace_providers.queries.dates.intervals import DAY, LONGEST_LEAP_GAP, Interval, days
 from palace_providers.queries.dates.phrases import Rule, fold
+from palace_providers.queries.time_words import mentions_time
 
 # What calendar arithmetic raises for 31 February or a year that is out of range.
 _IMPOSSIBLE_DATE = (ValueError, OverflowError)
@@ -32,6 +34,10 @@ class NamedPeriod(Period):
         years = self._occurrences_around(moment.year) if self.yearless else ()
         offsets = (Period(*bounds, self.span).offset(moment) for bounds in years)
         return min(offsets, key=abs, default=super().offset(moment))
+
+    def fit_afterwards(self, memory: Memory) -> float:
+        """One that speaks of an earlier time may mean this one."""
+        return super().fit_afterwards(memory) or 0.5 * mentions_time(memory.text)
 
     def _occurrences_around(self, year: int) -> Iterator[tuple[datetime, datetime]]:
         interval = Interval(self.start.replace(tzinfo=None), self.end.replace(tzinfo=None))

@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+from palace_core import Memory
+
 _ASKS_WHEN = (
     # "When" opens a question, unlike in "what do I do when it fails".
     r"(?:^|[.?!,;:\n])[\s\"'(]{0,4}(?:(?:and|so|but|since|until|by|from)\s)?when\b"
@@ -67,6 +69,10 @@ def _compiled(source: str) -> re.Pattern[str]:
 def asks_when(query: str) -> bool:
     """Whether the answer to the query is a date or a time."""
     return bool(_compiled(_ASKS_WHEN).search(query.lower().replace("’", "'")))
+
+
+def says_when(memory: Memory) -> bool:
+    return mentions_time(memory.text)
 
 
 def mentions_time(text: str) -> bool:

@@ -11,15 +11,21 @@ import numpy as np
 from palace_core.plugin import Floats
 from palace_providers.statements.classifiers import shipped
 from palace_providers.statements.linear import Odds
-from palace_providers.statements.topics import ONE_AT_A_TIME, TOPICS
-from palace_providers.statements.words import in_common, is_foreign, share, weighted_terms
+from palace_providers.statements.topics import ONE_AT_A_TIME, PERSONAL, TOPICS
+from palace_providers.statements.words import (
+    A_NAME,
+    A_TELLING_WORD,
+    in_common,
+    is_foreign,
+    share,
+    weighted_terms,
+)
 
 RELATIONS = ("relation:replaces", "relation:partly", "relation:both")
-_A_TELLING_WORD = 0.35
-_A_NAME = 0.65
 _SAME_THING = 0.5
 """A cosine that stands for a word in common, which two languages or inflections may hide."""
 _NUMBERED = r"((?:[a-z]+ ){1,3})(\S*\d\S*) (?:is|are|has|have|was|were)\b"
+_JOINT = r"(?i)[,;&]|[.!]\s|\b(?:and|but|plus|with)\b"
 _MAY_END = ("health", "people")
 """A recovery or a death is often told in few words."""
 _FEW_AT_A_TIME = ("diet", "money", "belongings")
@@ -46,6 +52,19 @@ class Analysis:
     def topic(self) -> str:
         return TOPICS[int(self.topics.argmax())]
 
+    @cached_property
+    def facts(self) -> dict[str, str]:
+        """If it has several clauses, those that tell a personal fact, each with its topic."""
+        clauses = list(filter(None, map(str.strip, re.split(_JOINT, self.text))))
+        if len(clauses) < 2 or is_foreign(self.text):
+            return {}
+        return {
+            clause: topic
+            for clause, odds in zip(clauses, shipped("sentences", "words")(clauses), strict=True)
+            for topic in PERSONAL
+            if odds[f"topic:{topic}"] >= 0.5
+        }
+
 
 Pair = tuple[Analysis, Analysis, float | None]
 """The earlier statement, the later one, and their cosine if there is a model."""
@@ -58,7 +77,19 @@ def outdating(pairs: Sequence[Pair]) -> list[tuple[float, float]]:
     for row, (old, new, cosine) in enumerate(pairs):
         if cosine is not None and _are_foreign(old, new):
             (judged[row],) = shipped("pairs", "foreign")([new.text], shown[row : row + 1])
-    return [_checked(*pair, odds) for pair, odds in zip(pairs, judged, strict=True)]
+    checked = (_checked(*pair, odds) for pair, odds in zip(pairs, judged, strict=True))
+    return [
+        (0 if replaces and _says_more(old, new) else replaces, updates)
+        for (old, new, _), (replaces, updates) in zip(pairs, checked, strict=True)
+    ]
+
+
+def _says_more(old: Analysis, new: Analysis) -> bool:
+    """As "I live in Leeds and I'm a vegetarian" does than a move, which must not take the rest."""
+    return any(
+        topic != new.topic and in_common(weighted_terms(clause), new.terms) < A_TELLING_WORD
+        for clause, topic in old.facts.items()
+    )
 
 
 def _checked(old: Analysis, new: Analysis, cosine: float | None, odds: Odds) -> tuple[float, float]:
@@ -69,7 +100,7 @@ def _checked(old: Analysis, new: Analysis, cosine: float | None, odds: Odds) -> 
     is_same_topic = old.topic == new.topic
     of_the_user = min(old.odds["about:user"], new.odds["about:user"]) > 0.5
     is_of_a_partner = old.topic == "partner" and new.odds["about:user"] > 0.5
-    names_it = in_common(old.terms, new.terms) >= _A_TELLING_WORD
+    names_it = in_common(old.terms, new.terms) >= A_TELLING_WORD
     names_it |= _are_foreign(old, new) and (cosine or 0) >= _SAME_THING
     replaces, updates = odds["relation:replaces"], 1 - odds["relation:both"]
     if is_same_topic and old.topic in ONE_AT_A_TIME and (of_the_user or is_of_a_partner):
@@ -80,7 +111,7 @@ def _checked(old: Analysis, new: Analysis, cosine: float | None, odds: Odds) -> 
         if is_one_task and new.odds["news:end"] > 0.7 and share(new.terms, old.terms) > 0.5:
             replaces = max(replaces, 0.5)
         replaces *= not (old.topic == "task" and _differ_in_a_qualifier(old, new))
-        has_its_name = any(w >= _A_NAME for term, w in old.terms.items() if term in new.terms)
+        has_its_name = any(w >= A_NAME for term, w in old.terms.items() if term in new.terms)
         is_near = has_its_name or (is_same_topic and share(new.terms, old.terms) > 0.2)
         is_over = is_same_topic and old.topic in _MAY_END and new.odds["news:end"] > 0.8
         return replaces, max(updates, 0.35 * is_near, 0.4 * is_over)

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from palace_core import Memory, Palace
 from palace_core.plugin import STATEMENT
-from palace_providers.statements.topics import NOTES, statements_of, topic_of
-from palace_providers.statements.words import in_common, weighted_terms
+from palace_providers.statements.topics import NOTES, ONE_AT_A_TIME, statements_of, topic_of
+from palace_providers.statements.words import A_NAME, A_TELLING_WORD, in_common, weighted_terms
 from palace_providers.systems.provenance import age
 
 FIX = "fix"
@@ -29,20 +29,23 @@ class Updates:
         self._next: dict[str, list[Memory]] = {}
 
     def of(self, statement: Memory) -> list[Memory]:
-        """It, what may have changed it since, and what it corrects. The newest first."""
+        """All that `walk` finds, the newest first."""
         return sorted(self.walk(statement), key=age, reverse=True)
 
     def walk(self, statement: Memory) -> Iterator[Memory]:
-        """The same in no order, for a caller that may stop once they no longer fit."""
+        """It, what may have changed it since, and what it corrects, and so on from those."""
         found, waiting = {statement.id}, [statement]
         while waiting:
             yield (own := waiting.pop())
-            if own.id not in self._next:
-                self._next[own.id] = list({m.id: m for m in self._following(own)}.values())
-            waiting += [each for each in self._next[own.id] if each.id not in found]
-            found.update(each.id for each in self._next[own.id])
+            waiting += [each for each in self.following(own) if each.id not in found]
+            found.update(each.id for each in self.following(own))
 
-    def _following(self, statement: Memory) -> Iterator[Memory]:
+    def following(self, statement: Memory) -> list[Memory]:
+        if statement.id not in self._next:
+            self._next[statement.id] = list({m.id: m for m in self._linked(statement)}.values())
+        return self._next[statement.id]
+
+    def _linked(self, statement: Memory) -> Iterator[Memory]:
         palace, data = self._palace, statement.data
         tagged = []
         if topic_of(statement) != "log" or self._has_corrected_figures:
@@ -75,6 +78,8 @@ def as_it_stands(palace: Palace, memory: Memory | None) -> Memory | None:
 
 def said_since(palace: Palace, memory: Memory, query: str) -> list[Memory]:
     """For a hit: what has outdated the statement in it that the query is about."""
+    if memory.linked:  # only deliberate memories are copied
+        return []
     if memory.kind == STATEMENT:
         quoted = [memory]
     elif memory.kind in ("turn", *NOTES):
@@ -88,9 +93,29 @@ def said_since(palace: Palace, memory: Memory, query: str) -> list[Memory]:
     rest = memory.text.replace(statement.text, "")
     if in_common(asked, weighted_terms(rest)) > in_common(asked, weighted_terms(statement.text)):
         return []
-    current = as_it_stands(palace, statement)
-    linked = Updates(palace, _LIKELY).of(current) if current else []
-    return [m for m in linked if age(m) > age(statement) and m.state == "active"][:2]
+    if (current := as_it_stands(palace, statement)) is None:
+        return []
+    # One step only: what may outdate a doubtful update is seldom on the same subject.
+    later = [current, *Updates(palace, _LIKELY).following(current)]
+    later = [m for m in later if age(m) > age(statement) and m.state == "active"]
+    found = {term: asked[term] for term in asked.keys() & weighted_terms(memory.text)}
+    answers = (m for m in later if _answers_too(m, statement, found, is_sure=m is current))
+    return sorted(answers, key=age, reverse=True)[:2]
+
+
+def _answers_too(update: Memory, old: Memory, found: dict[str, float], is_sure: bool) -> bool:
+    """`found` is the words of the query by which the old one was found."""
+    if topic_of(update) == topic_of(old) in ONE_AT_A_TIME or update.data.get("fixes") == old.id:
+        return True
+    terms = weighted_terms(update.text)
+    shared = in_common(found, terms)
+    if sum(found.values()) - shared > shared + 1:  # it asks for a detail that only the old one has
+        return False
+    if is_sure or old.id in update.data.get("replaces", ()):
+        return True
+    # It may outdate only a part of the old one, and not the part that was asked about.
+    names = {term: weight for term, weight in weighted_terms(old.text).items() if weight >= A_NAME}
+    return in_common(found | names, terms) >= A_TELLING_WORD
 
 
 def fitting(

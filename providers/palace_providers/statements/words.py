@@ -11,6 +11,8 @@ from palace_core.plugin import STOP_WORDS, Embedder, language_of, query_terms, t
 COMMON = Path(__file__).with_name("weights") / "common-terms.json"
 """By term, in how many of every 10,000 examples it is."""
 COMMON_ELSEWHERE = COMMON.with_name("common-terms-foreign.json")
+A_TELLING_WORD, A_NAME = 0.35, 0.65
+"""The least weights of these."""
 
 _UNSPACED = "[\u0e00-\u0e7f\u3040-\u9fff]"
 _OTHER_SCRIPT = r"[^\W\d_\x00-\u024f\u1e00-\u1eff]"
