@@ -49,7 +49,7 @@ class Callbacks(Protocol):
     def place_spooled(self, turns: list[dict[str, Any]], context: Mapping[str, Any]) -> object:
         """Work out where turns belong that were said while the store could not be read."""
 
-    def owe_purge(self, ids: Sequence[str], serials: Sequence[int] | None) -> None:
+    def queue_purge(self, ids: Sequence[str], serials: Sequence[int] | None) -> None:
         """Note, in the transaction that deletes them, that their copies must go."""
 
     def purge(self, erased: Sequence[Memory], tell: Callable[[str], None]) -> list[str]:

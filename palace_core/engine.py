@@ -210,11 +210,11 @@ class Engine:
     def place_spooled(self, turns: list[dict[str, Any]], context: Mapping[str, Any]) -> object:
         return outages.sorted_out(self.backend, turns, context)
 
-    def owe_purge(self, ids: Sequence[str], serials: Sequence[int] | None) -> None:
-        self.upkeep.purges.owe(ids, serials)
+    def queue_purge(self, ids: Sequence[str], serials: Sequence[int] | None) -> None:
+        self.upkeep.purges.queue(ids, serials)
 
     def purge(self, erased: Sequence[Memory], tell: Callable[[str], None]) -> list[str]:
-        return self.upkeep.purges.settle(timeout=60, tell=tell, erased=erased)
+        return self.upkeep.purges.run(timeout=60, tell=tell, erased=erased)
 
 
 _OPEN: weakref.WeakSet[Engine] = weakref.WeakSet()

@@ -73,7 +73,7 @@ def _passing(view: View, later: list[Memory], hits: list[Hit], allowed: Query) -
 def _above(hits: list[Hit], later: list[Memory]) -> list[Hit]:
     best, rest = hits[0], {hit.memory.id: hit for hit in hits}
     lifted = [
-        rest.pop(memory.id, None) or replace(best, memory=memory, score=0, why={})
+        rest.pop(memory.id, replace(best, memory=memory, score=0, why={}))
         for memory in later
         if memory.id != best.memory.id
     ]

@@ -1,6 +1,6 @@
 """Every erasure in a store that has many homes, and how far this home has followed them.
 
-The store cannot keep a debt for each home, as it does not know them all, and some are offline.
+The store cannot keep a queue for each home, as it does not know them all, and some are offline.
 """
 
 import json

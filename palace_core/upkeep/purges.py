@@ -1,4 +1,4 @@
-"""The second half of an erasure: clearing the copies. It is owed until it has all been done."""
+"""The second half of an erasure: clearing the copies. It is queued until it is all done."""
 
 from __future__ import annotations
 
@@ -45,39 +45,39 @@ class Purges:
         self._links = links
         self._backend = backend
         self._indexes = indexes
-        self._debts = State(backend.store, "purge")
+        self._queued = State(backend.store, "purge")
         self._ledger = Ledger(backend.store, backend.home)
         self._workers: dict[str, Worker] = defaultdict(Worker)
         self._erased: dict[int, Sequence[Memory]] = {}
-        """By thread, what it has just erased. Whichever has the lock pays for them all."""
+        """By thread, what it has just erased. Whichever has the lock clears them all."""
 
-    def owe(self, ids: Sequence[str], serials: Sequence[int] | None) -> None:
-        """Call it in the transaction that deletes them, so that a crash cannot lose the debt.
+    def queue(self, ids: Sequence[str], serials: Sequence[int] | None) -> None:
+        """Call it in the transaction that deletes them, so that a crash cannot lose it.
 
         With `serials`, indexes drop just those. Without, each is built again from what is left.
         """
-        self._debts[new_id()] = {"ids": ids, "serials": serials, "done": []}
+        self._queued[new_id()] = {"ids": ids, "serials": serials, "done": []}
         self._ledger.enter(ids, serials)
 
     @property
-    def are_owed(self) -> bool:
-        return bool(self._debts or self._ledger.pending())
+    def are_pending(self) -> bool:
+        return bool(self._queued or self._ledger.pending())
 
-    def settle(
+    def run(
         self, timeout: float, tell: _Listener = log.info, erased: Sequence[Memory] = ()
     ) -> list[str]:
-        """Do whatever is owed, and say what could not be done. `tell` hears what never can be."""
+        """Do whatever is queued, and say what could not be done. `tell` hears what never can be."""
         with ExitStack() as undo:
             self._erased[thread := threading.get_ident()] = erased
             undo.callback(self._erased.pop, thread, None)
             if not self._lock.acquire(timeout=min(timeout, 60)):
                 return ["another thread is still clearing the copies"]
             undo.callback(self._lock.release)
-            return self._settle(Deadline(timeout), tell)
+            return self._run(Deadline(timeout), tell)
 
-    def _settle(self, deadline: Deadline, tell: _Listener) -> list[str]:
-        backend, debts, pending = self._backend, self._debts.read(), self._ledger.pending()
-        if not (debts or pending):
+    def _run(self, deadline: Deadline, tell: _Listener) -> list[str]:
+        backend, jobs, pending = self._backend, self._queued.read(), self._ledger.pending()
+        if not (jobs or pending):
             return []
         unreached: list[str] = []
         if pending:
@@ -85,17 +85,17 @@ class Purges:
             unreached += self._clear_home(pending.ids, pending.serials, done, deadline, tell)
             record = partial(self._ledger.record, pending, done, is_settled=not unreached)
             unreached += _take([("this machine's record of erasures", record)], set())
-        if debts:
-            unreached += self._pay(debts, deadline, tell)
+        if jobs:
+            unreached += self._clear_store(jobs, deadline, tell)
         backend.failures.note("erasure", "; ".join(unreached))
         return unreached
 
-    def _pay(self, debts: dict[str, Any], deadline: Deadline, tell: _Listener) -> list[str]:
+    def _clear_store(self, jobs: dict[str, Any], deadline: Deadline, tell: _Listener) -> list[str]:
         """What needs doing only once, by whichever process comes first."""
         backend = self._backend
-        ids = [each for debt in debts.values() for each in debt["ids"]]
-        done = set.intersection(*(set(debt["done"]) for debt in debts.values()))
-        serials = joined(debt.get("serials") for debt in debts.values())
+        ids = [each for job in jobs.values() for each in job["ids"]]
+        done = set.intersection(*(set(job["done"]) for job in jobs.values()))
+        serials = joined(job.get("serials") for job in jobs.values())
         erased = [memory for each in self._erased.copy().values() for memory in each]
         are_at_hand = serials is not None and {memory.id for memory in erased}.issuperset(ids)
         scrub = partial(backend.store.scrub_of, erased) if are_at_hand else backend.store.scrub
@@ -103,11 +103,11 @@ class Purges:
         if not backend.store.has_many_homes:
             unreached += self._clear_home(ids, serials, done, deadline, tell)
         unreached += _take(self._links.purges(ids), done)
-        for name, debt in debts.items():
+        for name, job in jobs.items():
             if unreached:
-                self._debts[name] = debt | {"done": sorted(done)}
+                self._queued[name] = job | {"done": sorted(done)}
             else:
-                del self._debts[name]
+                del self._queued[name]
         return unreached
 
     def _clear_home(

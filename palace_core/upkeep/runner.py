@@ -35,7 +35,7 @@ _GATHER = 0.25
 """Seconds that the background waits, so that a run of writes is indexed as one batch."""
 _SYSTEM_TIME = 120
 """Seconds that the background gives to systems before it sees to the indexes again."""
-_GLANCE = 300
+_POLL_INTERVAL = 300
 """Seconds between an idle process's looks for systems that have come due."""
 _HOOK_TIME = 2.0
 """Seconds that a write spends on an after-commit hook's backlog."""
@@ -88,9 +88,7 @@ class Upkeep:
                 hook.skip_the_past()
         if backend.settings.background and self.systems:
             arguments = weakref.ref(self), self._stopping
-            threading.Thread(
-                target=_glance, args=arguments, name="palace-clock", daemon=True
-            ).start()
+            threading.Thread(target=_poll, args=arguments, name="palace-clock", daemon=True).start()
 
     def use(self, vectors: Vectors, indexes: Collection[Index]) -> None:
         """Another model, with its indexes. Those of words stay as they are."""
@@ -135,7 +133,7 @@ class Upkeep:
             spool.drain(self._backend)
         with suppress(StoreError):
             scratch.remove_abandoned(self._backend.home)
-        self.purges.settle(timeout=timeout or 60)
+        self.purges.run(timeout=timeout or 60)
         download, embedding = deadline if embed else None, self.embedding
         with self._backend.batches.shared():
             reached = [
@@ -170,7 +168,7 @@ class Upkeep:
         for follower in followers:
             if self._stopping.is_set():
                 return
-            if not self._is_resting(follower):
+            if not self._is_backing_off(follower):
                 follower.catch_up(deadline, wait=wait)
 
     def prepare_context(self) -> None:
@@ -221,21 +219,21 @@ class Upkeep:
                 spool.drain(self._backend)
             with suppress(StoreError), self._backend.batches.shared():
                 if not self._backend.failures.within("erasure", RETRY_AFTER):
-                    self.purges.settle(timeout=0)
+                    self.purges.run(timeout=0)
                 # In rounds, so that a long backlog of vectors does not hold up the keywords.
                 for follower in self._in_turn(download=self._backend.deadline(0)):
-                    if self._is_resting(follower):
+                    if self._is_backing_off(follower):
                         continue
                     # Out of time, or another worker has the turn and may stop short of our writes.
                     reached = follower.catch_up(self._backend.deadline(5), wait=False)
-                    if not reached and not self._is_resting(follower):
+                    if not reached and not self._is_backing_off(follower):
                         self._wanted = True
                 runs = run_unasked(
                     View(self._backend), self.systems, self._backend.deadline(_SYSTEM_TIME)
                 )
                 self._wanted |= any(run.outcome == "unfinished" for run in runs)
 
-    def _is_resting(self, follower: Follower) -> bool:
+    def _is_backing_off(self, follower: Follower) -> bool:
         return self._backend.failures.within(follower.name, RETRY_AFTER) is not None
 
     def stop(self) -> None:
@@ -250,8 +248,8 @@ class Upkeep:
                 follower.index.close()
 
 
-def _glance(reference: weakref.ref[Upkeep], stopping: threading.Event) -> None:
+def _poll(reference: weakref.ref[Upkeep], stopping: threading.Event) -> None:
     """It holds the upkeep weakly, so that a palace which was never closed can still be freed."""
-    while not stopping.wait(_GLANCE) and (upkeep := reference()):
+    while not stopping.wait(_POLL_INTERVAL) and (upkeep := reference()):
         upkeep.wake()
         del upkeep

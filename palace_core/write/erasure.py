@@ -100,7 +100,7 @@ def erase_scope(view: View, relative: object, *, dry_run: bool = False) -> Erasu
             left += drop(palace=View(view.backend).palace, scope=scope) or ()
         targets = _with_derived(view, view.store.memories(inside))
         predecessors = _delete(view, targets, scope, public=set())
-    if not targets:  # so no purge is owed, but its settings and its tokens had its name
+    if not targets:  # so no purge is queued, but its settings and its tokens had its name
         view.store.scrub_of([], scope)
     done = _finish(view, targets, [], predecessors)
     return replace(done, beyond_reach=(*left, *done.beyond_reach))
@@ -239,7 +239,7 @@ def _delete(view: View, targets: list[Memory], scope: str | None, public: set[st
     edits = [versions.BECAME + memory.id for memory in targets]
     view.store.put_marks(dict.fromkeys([*edits, *view.store.marks_under(DISPOSABLE_MARKS)]))
     view.backend.failures.erase()
-    view.backend.callbacks.owe_purge(
+    view.backend.callbacks.queue_purge(
         [m.id for m in targets], serials if _are_guests(targets) else None
     )
     return _unlink_predecessors(view, targets)

@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 class ToolSet(click.Group):
     """The commands that are made from one set of tools."""
 
-    def __init__(self, name: str, help: str) -> None:
+    def __init__(self, name: str, help: str, *, in_project: bool = False) -> None:
+        """`in_project` is for what agents see only in its own project, so it must go there."""
         super().__init__(name, help=help)
+        self._in_project = in_project
 
     def _tools(self, ctx: click.Context) -> dict[str, Tool]:
         from palace_core import installed_tools
@@ -38,13 +40,13 @@ class ToolSet(click.Group):
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         tool = self._tools(ctx).get(name)
-        return _command(name, tool) if tool else None
+        return _command(name, tool, self._in_project) if tool else None
 
 
 components = ToolSet("components", "The index of what exists, and each thing's summary.")
 wings = ToolSet("wings", "Browse the store as wings, rooms and drawers.")
 identity = ToolSet("identity", "Agents' souls and diaries.")
-working = ToolSet("working", "Snapshots, todos, scratch notes and blocks.")
+working = ToolSet("working", "Snapshots, todos, scratch notes and blocks.", in_project=True)
 decisions = ToolSet("decisions", "Decisions, and the log of operations.")
 people = ToolSet("people", "Profiles, interactions and trust.")
 graph = ToolSet("graph", "Entities, and the links between them.")
@@ -66,7 +68,7 @@ def _dashed(name: str) -> str:
     return name.replace("_", "-")
 
 
-def _command(name: str, tool: Tool) -> click.Command:
+def _command(name: str, tool: Tool, in_project: bool) -> click.Command:
     schema = tool.input_schema
     fields, required = schema.get("properties", {}), schema.get("required", ())
     parameters = [_parameter(each, fields[each], each in required) for each in fields]
@@ -78,7 +80,7 @@ def _command(name: str, tool: Tool) -> click.Command:
     def run(_within: str | None, _as_json: bool, **given: Any) -> None:
         arguments = {k: _decoded(k, v, fields[k]) for k, v in given.items() if v not in (None, ())}
         with opened() if tool.effect == "reads" else changing() as palace:
-            _print(_view(palace, tool, _within).call(tool.name, **arguments), _as_json)
+            _print(_view(palace, tool, _within, in_project).call(tool.name, **arguments), _as_json)
 
     # Otherwise -0.2 is taken for an option.
     takes_a_number = any(fields[each].get("type") == "number" for each in required)
@@ -86,13 +88,12 @@ def _command(name: str, tool: Tool) -> click.Command:
     return click.Command(name, settings, callback=run, params=parameters, help=tool.description)
 
 
-def _view(palace: Palace, tool: Tool, within: str | None) -> Palace:
+def _view(palace: Palace, tool: Tool, within: str | None, in_project: bool) -> Palace:
     from palace_core import Caller
 
     if within is not None:
         return palace.within(within) if within else palace
-    # Working state is seen only in its own project, so it must go where this folder's agent looks.
-    if tool.toolset == "working" and "palace" in inspect.signature(tool.function).parameters:
+    if in_project and "palace" in inspect.signature(tool.function).parameters:
         scope = palace.conversation(Caller(folder=Path.cwd())).palace.scope
         return palace.within(scope) if scope else palace
     return here(palace)

@@ -37,8 +37,8 @@ def note_rivals(view: View, new: Memory, is_imported: Callable[[str], bool]) -> 
 
 
 def reconcile(view: View, report: ImportReport) -> None:
-    owed = State(view.store, _RIVALS)
-    for id, rivals in owed.read().items():
+    pending = State(view.store, _RIVALS)
+    for id, rivals in pending.read().items():
         new = view.find(id)
         if new is None or not view.can_write(new.scope):
             continue
@@ -49,7 +49,7 @@ def reconcile(view: View, report: ImportReport) -> None:
                         report.notices += [notice] * (notice not in report.notices)
         except InvalidInputError as error:
             report.notices.append(f"The names of {new.text!r:.80} were not joined. {error}")
-        del owed[id]
+        del pending[id]
 
 
 def _reconcile(view: View, new: Memory, old: Memory) -> str | None:

@@ -181,8 +181,7 @@ class Bm25Index(LocalIndex):
         with self._using(manifest):
             indexes = [self._open(manifest, shard) for shard in shards]
             schema, searchers = indexes[0].schema, [index.searcher() for index in indexes]
-            is_whole = areas == EVERYWHERE and len(shards) == 1
-            inside = None if is_whole else _inside(schema, areas)
+            inside = None if areas == EVERYWHERE else _inside(schema, areas)
             holders, searched = Counter[str](), 0
             for searcher in searchers:
                 searched += _count(searcher, inside) if inside else searcher.num_docs
@@ -194,11 +193,12 @@ class Bm25Index(LocalIndex):
                         )
             if not (holders := +holders):
                 return Nominations(searched=searched)
-            if inside:
-                query = _within(_by_rarity(schema, holders, searched), inside)
-            else:
+            if is_whole := not inside and len(shards) == 1:  # so tantivy's own counts are right
                 terms = (Query.term_query(schema, "terms", term, "freq") for term in holders)
                 query = Query.boolean_query([(Occur.Should, term) for term in terms])
+            else:
+                query = _by_rarity(schema, holders, searched)
+            query = _within(query, inside) if inside else query
             if among is not None and not isinstance(among, Scoped):
                 query = _within(query, Query.term_set_query(schema, "serial", [*among]))
             if is_whole:

@@ -124,7 +124,7 @@ def put(view: View, store: Store, copies: Sequence[Memory], gone: Collection[str
 
 
 def scrub(store: Store, empty_indexes: Callable[[], None]) -> None:
-    """Clear from the disk what `put` has removed. It stays owed until this has finished."""
+    """Clear from the disk what `put` has removed. It stays pending until this has finished."""
     if store.mark(_UNSCRUBBED):
         empty_indexes()
         store.scrub()

@@ -221,10 +221,10 @@ class LinkFollower(Follower):
         # Once a shared palace has been seen, an empty folder is a mount point with no disk on it.
         is_new = link.kind == "shared" and link not in self._links.recorded()
 
-        def errand() -> None:
+        def job() -> None:
             with hurried(seconds or 60), link.opened(backend.home, create=is_new) as store:
                 if is_new:  # before any copy is made, so that an erasure knows to look here
                     self._links.record(link)
                 act(store)
 
-        self._worker.run(errand, seconds)
+        self._worker.run(job, seconds)

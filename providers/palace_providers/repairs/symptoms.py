@@ -65,7 +65,7 @@ class StoreRepairs:
         self._backend.require_no_transaction("repair the store")
         if damage := self._damage():
             raise StoreError(f"{damage.message} {damage.remedy}")
-        self._upkeep.purges.settle(timeout=60)  # first, since it removes every backup
+        self._upkeep.purges.run(timeout=60)  # first, since it removes every backup
         backup = backups.take(self._backend)
         for _, fix in self._cases():
             fix()
@@ -107,7 +107,7 @@ class StoreRepairs:
 
     def _leftovers(self) -> Iterator[_Case]:
         backend = self._backend
-        if self._upkeep.purges.are_owed:
+        if self._upkeep.purges.are_pending:
             message = "An erasure has not reached every copy."
             symptom = Symptom.repairable("owed erasure", message, "tries again", is_problem=True)
             yield symptom, _done_anyway
