@@ -16,7 +16,7 @@ from palace_core.errors import InvalidInputError
 from palace_core.failures import Failures
 from palace_core.interfaces import ChatSource, Source
 from palace_core.model import Memory
-from palace_core.plugins import Plugins, boundary
+from palace_core.plugin_loader import Plugins, boundary
 from palace_core.settings import Config, Settings
 from palace_core.store import Store
 from palace_core.store.batches import Batches

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from palace_core.clock import Clock, time_left
 from palace_core.errors import InvalidInputError, UnavailableError
 from palace_core.failures import Failure, Failures
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 
 _FAILURE = "chat"
 _PAUSE = timedelta(minutes=5)

@@ -34,7 +34,7 @@ from palace_core.errors import (
     UnavailableError,
 )
 from palace_core.model import STATEMENT, Memory
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.recall.retriever import Options
 from palace_core.remote import CALLERS_FAULTS, UNAVAILABLE
 from palace_core.services.tuning import Tuning

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from palace_core import choosing
+from palace_core import factories
 from palace_core.agents import outages
 from palace_core.agents.tools import Tool, registered_tools
 from palace_core.backend import Backend
@@ -20,15 +20,15 @@ from palace_core.context import sections
 from palace_core.embedding.reranking import Reranking
 from palace_core.embedding.vectors import Vectors
 from palace_core.errors import UnavailableError
-from palace_core.exiting import wait_for_models
 from palace_core.files import make_private_folder, make_private_home
 from palace_core.interfaces import Site
 from palace_core.model import Memory
-from palace_core.plugins import Plugins
+from palace_core.plugin_loader import Plugins
 from palace_core.recall.hits import Hits
 from palace_core.recall.retriever import Options, Retriever
 from palace_core.services.links import Links
 from palace_core.settings import Config
+from palace_core.shutdown import wait_for_models
 from palace_core.store import Query, Store
 from palace_core.upkeep.default_model import DefaultModel
 from palace_core.upkeep.runner import Upkeep
@@ -59,7 +59,7 @@ class Engine:
         self._is_replica = owner is not None
         self.backend = backend = Backend(home, config, plugins, store, clock, callbacks=self)
         settings, failures = config.settings, backend.failures
-        make_model = partial(choosing.embedder, plugins, config)
+        make_model = partial(factories.embedder, plugins, config)
         self.default_model = DefaultModel(backend, make_model)
         self._moving = threading.Lock()
         self.vectors: Vectors | None
@@ -71,7 +71,7 @@ class Engine:
             model = self.default_model.installed() or make_model(settings.embedding_model)
             self.vectors = Vectors(model, store, failures, settings) if model else None
             self.reranking = Reranking(
-                partial(choosing.reranker, plugins, config), settings, failures
+                partial(factories.reranker, plugins, config), settings, failures
             )
         self.chat = Chat(chat, failures, backend.now)
         self._replicas: list[Engine] = []
@@ -84,7 +84,7 @@ class Engine:
         make_links = None if owner else self._services.get(Links.__name__)
         self.links: Links = make_links(View(backend)) if make_links else Links()
         site = Site(home / "indexes", store, self.vectors, self._is_replica)
-        self.upkeep = Upkeep(backend, site, choosing.indexes(plugins, config, site), self.links)
+        self.upkeep = Upkeep(backend, site, factories.indexes(plugins, config, site), self.links)
         # A remote caller has a cache of its own, as the other holds memories with their folders.
         self._retrievers = {
             is_remote: Retriever(backend, each, self.vectors, self.reranking, self.upkeep)
@@ -103,9 +103,9 @@ class Engine:
     ) -> Engine:
         config = Config(home, arguments)
         plugins = Plugins(given, config.settings.disabled_plugins)
-        model = choosing.chat_model(plugins, config) if chat is None else as_model(chat)
+        model = factories.chat_model(plugins, config) if chat is None else as_model(chat)
         make_private_home(home)
-        store = choosing.store(plugins, home, config.settings.database_url)
+        store = factories.store(plugins, home, config.settings.database_url)
         try:
             engine = cls(home, config, plugins, store, clock, make_palace, model)
         except BaseException:
@@ -117,7 +117,7 @@ class Engine:
     def _open_replica(self, home: Path) -> Retriever:
         make_private_folder(home)
         own = self.backend
-        store = choosing.store(own.plugins, home, url=None)
+        store = factories.store(own.plugins, home, url=None)
         engine = Engine(
             home, own.config, own.plugins, store, own.now, self._make_palace, None, self
         )
@@ -198,7 +198,7 @@ class Engine:
         """The earlier model is left to finish what it has been asked."""
         backend, self.vectors = self.backend, vectors
         site = Site(backend.home / "indexes", backend.store, vectors, self._is_replica)
-        self.upkeep.use(vectors, choosing.indexes(backend.plugins, backend.config, site).values())
+        self.upkeep.use(vectors, factories.indexes(backend.plugins, backend.config, site).values())
         for retriever in self._retrievers.values():
             retriever.use(vectors)
         for replica in self._replicas:

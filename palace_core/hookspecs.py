@@ -194,7 +194,7 @@ def profile_lines(palace: Palace) -> Iterable[Memory] | None:
 def later_versions(
     palace: Palace, memory: Memory, query: str, question: Question, rivals: Sequence[Memory]
 ) -> Iterable[Memory] | None:
-    """What has since changed the best hit's answer to the query, newest first. It ranks above it.
+    """What has since changed the best hit's answer to the query. It ranks above that hit.
 
     `rivals` are the next hits, if only their likeness to the query put them lower.
     If it fails, the hits keep their order.
@@ -261,7 +261,7 @@ def respellings(
 
 
 @hookspec
-def ranking_signals() -> Iterable[Signal] | None:
+def ranking_signals(palace: Palace) -> Iterable[Signal] | None:
     """Signals to add to every hit's score. Each shows in `hit.why`.
 
     If one fails, recall goes on without it.

@@ -71,7 +71,7 @@ class Palace:
         """Use `Palace.open`."""
         self._engine = engine
         self.view = view
-        """Who is asking. It is for plugins, and `palace_core.lowlevel` takes it."""
+        """Who is asking. It is for plugins."""
         self._store = view.store
         self._owns_engine = False
 

@@ -20,7 +20,6 @@ from palace_core.context.tokens import count_tokens, shorten
 from palace_core.decoding import decode, open_text, read_text
 from palace_core.embedding.vectors import Vectors
 from palace_core.errors import OutageError
-from palace_core.exiting import finished_before_exit
 from palace_core.files import (
     create_private_file,
     explained,
@@ -51,7 +50,7 @@ from palace_core.interfaces import (
 )
 from palace_core.markup import code_block, without_controls
 from palace_core.model import RECALLABLE, REMOTE_SOURCE, START, STATEMENT, STATES, Cursor
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.recall import bm25
 from palace_core.recall.question import Period, Question
 from palace_core.recall.small_talk import is_small_talk
@@ -70,6 +69,7 @@ from palace_core.services.repairs import Symptom
 from palace_core.services.tokens import Tokens
 from palace_core.settings import Config, find_home
 from palace_core.settings_tables import SettingsTable, Tunable, setting
+from palace_core.shutdown import finished_before_exit
 from palace_core.state import State
 from palace_core.store import Condition, Query, StaleCursorError, Store
 from palace_core.store.batches import Batch

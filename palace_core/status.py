@@ -6,7 +6,7 @@ from typing import Any
 from palace_core.agents.pausing import paused_places
 from palace_core.engine import Engine
 from palace_core.failures import Failure
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.remote import without_cause
 from palace_core.scopes import EVERYWHERE
 from palace_core.view import View

@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 from palace_core.errors import UnavailableError
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 
 Result = TypeVar("Result")
 

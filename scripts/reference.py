@@ -19,7 +19,7 @@ from palace_cli.options import filter_options
 from palace_core import Tool, hookspecs
 from palace_core.agents.tools import registered_tools
 from palace_core.plugin import DEFAULT_SET
-from palace_core.plugins import Plugins
+from palace_core.plugin_loader import Plugins
 from palace_core.settings import Config
 from palace_providers.configuring.catalogue import Catalogue
 

@@ -13,7 +13,7 @@ from typing import Literal
 
 from palace_core import InvalidInputError, installed_tools
 from palace_core.plugin import DEFAULT_SET, Config, Host, Installation, boundary, find_home
-from palace_core.plugins import Plugins
+from palace_core.plugin_loader import Plugins
 from palace_hosts.changes import pending
 
 

@@ -16,7 +16,7 @@ from palace_core.blobs import without_blobs
 from palace_core.checks import When
 from palace_core.context.quoting import without_fences
 from palace_core.errors import StoreError
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.text import normalise
 from palace_core.view import View
 from palace_core.write import commit, duplicates, spool

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, get_args, g
 
 from palace_core import checks
 from palace_core.errors import InvalidInputError
-from palace_core.plugins import Plugins
+from palace_core.plugin_loader import Plugins
 from palace_core.settings import Config, find_home
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from palace_core.errors import UnavailableError
 from palace_core.failures import Failures
 from palace_core.interfaces import Model
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.settings import Settings
 
 DOWNLOAD = "download:"

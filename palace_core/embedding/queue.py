@@ -12,7 +12,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from palace_core.errors import OutageError, StoreError, UnavailableError
-from palace_core.plugins import Fault, boundary
+from palace_core.plugin_loader import Fault, boundary
 
 if TYPE_CHECKING:
     from palace_core.embedding.codec import Floats

@@ -11,7 +11,7 @@ from palace_core.embedding.downloads import install
 from palace_core.errors import UnavailableError
 from palace_core.failures import Failure, Failures
 from palace_core.interfaces import Reranker
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.settings import NO_MODEL, Settings
 
 _FAILURE = "reranker"

@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 from palace_core.model import Memory
-from palace_core.plugins import boundary
 from palace_core.recall.candidates import Candidate
-from palace_core.recall.hits import Hit
+from palace_core.recall.hits import Hit, own_copy
 from palace_core.recall.question import Question
 from palace_core.recall.restatements import without_restatements
 from palace_core.recall.signals import LIKENESS
@@ -13,24 +12,30 @@ from palace_core.store import Query
 from palace_core.view import View
 
 _CONTENDERS = 3
+_ROUNDS = 2
+"""What has changed the best hit may have been changed in turn."""
 _NUDGE = 0.001
 
 
 def current_first(view: View, hits: list[Hit], question: Question, allowed: Query) -> list[Hit]:
     """A hit that is put above a better one has its score lifted by the part "current"."""
     hits = _successors_first(hits)
-    if hits and question.period is None:  # or else it may well ask for what held then
-        for plugin, hook in view.backend.plugins.implementations("later_versions").items():
-            with boundary() as fault:
-                later = hook(
-                    palace=view.palace,
-                    memory=hits[0].memory,
-                    query=question.text,
-                    question=question,
-                    rivals=_rivals(hits),
-                )
-                hits = _above(hits, _passing(view, list(later or ()), hits, allowed))
-            view.backend.failures.note(f"versions:{plugin}", fault)
+    # A question that names a period may well ask for what held then.
+    for _ in range(_ROUNDS if hits and question.period is None else 0):
+        best = hits[0].memory
+        later = view.backend.gather(
+            "later_versions",
+            "versions",
+            Memory,
+            palace=view.palace,
+            memory=own_copy(best),
+            query=question.text,
+            question=question,
+            rivals=[*map(own_copy, _rivals(hits))],
+        )
+        hits = _above(hits, _passing(view, later, hits, allowed))
+        if hits[0].memory.at <= best.at:
+            break
     return _descending(hits)
 
 
@@ -66,17 +71,15 @@ def _passing(view: View, later: list[Memory], hits: list[Hit], allowed: Query) -
     """Those that pass the filters, each as its source if it only quotes that."""
     if {memory.id for memory in later} <= {hit.memory.id for hit in hits}:
         return later
-    found = view.store.memories(allowed.but(ids=[memory.id for memory in later], order="newest"))
+    found = view.store.memories(allowed.but(ids=[memory.id for memory in later]))
     return [c.memory for c in without_restatements(view.store, allowed, [*map(Candidate, found)])]
 
 
 def _above(hits: list[Hit], later: list[Memory]) -> list[Hit]:
     best, rest = hits[0], {hit.memory.id: hit for hit in hits}
-    lifted = [
-        rest.pop(memory.id, replace(best, memory=memory, score=0, why={}))
-        for memory in later
-        if memory.id != best.memory.id
-    ]
+    others = {memory.id: memory for memory in later if memory.id != best.memory.id}
+    newest = sorted(others.values(), key=lambda m: (m.at, m.position or 0, m.serial), reverse=True)
+    lifted = [rest.pop(m.id, replace(best, memory=m, score=0, why={})) for m in newest]
     return [*lifted, *rest.values()]
 
 

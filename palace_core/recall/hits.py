@@ -30,11 +30,13 @@ class Hit:
         return self.memory.to_dict() | ranking
 
 
+def own_copy(memory: Memory) -> Memory:
+    """Of one that is in the cache, as whoever gets it may change its `data`."""
+    return assemble(Memory, vars(memory) | {"data": deepcopy(memory.data) if memory.data else {}})
+
+
 def for_caller(hit: Hit) -> Hit:
-    """With a copy of the cache's memory, as a caller may change its `data`."""
-    memory = hit.memory
-    own = assemble(Memory, vars(memory) | {"data": deepcopy(memory.data) if memory.data else {}})
-    return assemble(Hit, vars(hit) | {"memory": own})
+    return assemble(Hit, vars(hit) | {"memory": own_copy(hit.memory)})
 
 
 class Hits(list[Hit]):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from palace_core.embedding.vectors import CENTRE_SAMPLE
 from palace_core.interfaces import Index, Nominations, Scoped
 from palace_core.model import START
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.recall.cache import StoreVersion, chooses_by_scope
 from palace_core.recall.question import Question
 from palace_core.scopes import EVERYWHERE, ROOT

@@ -62,7 +62,7 @@ def recall(
     weights = view.settings.tier_weights | _checked(options.tier_weights or {})
     allowed, notes = _recallable(allowed), list[str]()
 
-    question = retriever.read(text, view.user.zone)
+    question = replace(retriever.read(text, view.user.zone), areas=allowed.areas)
     # Punctuation alone can only be looked for as it stands.
     verbatim = options.exact or not (question.terms or question.period)
     if verbatim:
@@ -76,9 +76,11 @@ def recall(
         return Hits([], [*notes, _NOTHING])
 
     relevant = _relevant(retriever, pool, verbatim, options.strict)
-    hits = rank(retriever, pool, relevant, depth + _SPARE, weights)
+    hits = rank(view, pool, relevant, depth + _SPARE, weights)
     if options.deep:
         hits = deep.reranked(retriever, hits, text, allowed, weights, notes)
+    if options.strict:  # which chooses what to forget, so nothing may be added to the matches
+        allowed = allowed.but(serials=[hit.memory.serial for hit in hits])
     hits = current_first(view, hits, pool.question, allowed)[:k]
     return Hits(map(for_caller, hits), notes if hits or k == 0 else [*notes, _NOTHING])
 

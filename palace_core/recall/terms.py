@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 import Stemmer
 
 from palace_core.recall import languages
-from palace_core.recall.irregular import PLAIN_FORMS
+from palace_core.recall.irregular_forms import PLAIN_FORMS
 
 VERSION = 3
 """Raise it whenever a text would give other terms, so that indexes are built again."""

@@ -14,7 +14,7 @@ from palace_core.clock import Deadline
 from palace_core.errors import UnavailableError
 from palace_core.interfaces import Index, OutOfTime, System, Work
 from palace_core.model import APPLICATION_STATE, START, Cursor
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.state import State
 from palace_core.store import StaleCursorError
 from palace_core.store.batches import Batch

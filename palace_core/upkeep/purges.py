@@ -14,7 +14,7 @@ from palace_core.clock import Deadline
 from palace_core.errors import UnavailableError
 from palace_core.files import remove_folder
 from palace_core.model import Memory, new_id
-from palace_core.plugins import boundary, log
+from palace_core.plugin_loader import boundary, log
 from palace_core.services.links import Links
 from palace_core.state import State
 from palace_core.upkeep import scratch

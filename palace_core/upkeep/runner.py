@@ -15,7 +15,7 @@ from palace_core.embedding.downloads import retry_downloads
 from palace_core.errors import StoreError
 from palace_core.interfaces import Index, Site, System, Work
 from palace_core.model import USES
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.services.links import Links
 from palace_core.upkeep import scratch
 from palace_core.upkeep.followers import Follower, IndexFollower, SystemFollower

@@ -14,7 +14,7 @@ from palace_core.clock import Deadline
 from palace_core.errors import InvalidInputError, NotAllowedError, StoreError
 from palace_core.interfaces import OutOfTime
 from palace_core.model import Event, Memory
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.scopes import EVERYWHERE
 from palace_core.state import State
 from palace_core.store import Query, StaleCursorError

@@ -10,7 +10,7 @@ from typing import Any, get_args
 from palace_core import checks
 from palace_core.errors import PalaceError, StoreError
 from palace_core.model import APPLICATION_STATE
-from palace_core.plugins import boundary
+from palace_core.plugin_loader import boundary
 from palace_core.view import View
 from palace_core.write.draft import KEY, NAMES, PROSE, Draft, make_draft
 from palace_core.write.receipts import Action, Finding, Place

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from palace_core import InvalidInputError
-from palace_core.plugin import Reranker, hookimpl
+from palace_core.plugin import Reranker, Signal, hookimpl
 
 MARCH, JUNE = datetime(2025, 3, 1, tzinfo=UTC), datetime(2025, 6, 1, tzinfo=UTC)
 
@@ -177,7 +177,33 @@ def test_a_reranker_does_not_put_the_stale_fact_back(open_palace):
     palace.remember_many([{"text": "My office is in Lyon."}, {"text": "Ghent it is."}])
     hits = palace.recall("where is my office?", deep=True)
     assert texts(hits) == ["Ghent it is.", "My office is in Lyon."]
-    assert texts(palace.recall("office", exact=True)) == ["My office is in Lyon."]
+    for only_matches in ({"exact": True}, {"strict": True}):
+        assert texts(palace.recall("office", **only_matches)) == ["My office is in Lyon."]
+
+
+@pytest.mark.parametrize("name", ["aaa", "zzz"])
+def test_every_plugin_is_asked_about_the_best_hit_whatever_its_name(open_palace, name):
+    class Errata:
+        @hookimpl
+        def later_versions(self, palace, memory):
+            memory.data["seen"] = True
+            return palace.list(derived_from=memory.id)
+
+        @hookimpl
+        def ranking_signals(self, palace):
+            def is_confined(pool):
+                return [pool.question.areas == palace.view.areas] * len(pool)
+
+            return [Signal("confined", 1, is_confined)]
+
+    Errata.name = name
+    ada = open_palace(plugins=[Errata()]).within("users/ada")
+    old = ada.remember("The staging port is 5432.", at=MARCH).memory
+    ada.remember("Only through the VPN.", derived_from=old.id, at=MARCH)
+    ada.remember("The staging port has moved to 6543.", at=JUNE, validate=False)
+    hits = ada.recall("the staging port is")
+    assert texts(hits) == ["The staging port has moved to 6543.", "Only through the VPN.", old.text]
+    assert (hits[2].memory.data, hits[2].why["confined"]) == ({}, 1)
 
 
 def test_in_history_a_memory_follows_its_successor(palace):

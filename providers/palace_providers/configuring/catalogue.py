@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from palace_core import InvalidInputError, NotAllowedError, Settings, limits
 from palace_core.files import make_private_home
 from palace_core.plugin import Config, awaited_lock, boundary, checks
-from palace_core.plugins import Plugins
+from palace_core.plugin_loader import Plugins
 from palace_core.services.tuning import Setting
 from palace_core.settings import Editor
 from palace_core.settings_tables import keys_of

@@ -8,10 +8,10 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from palace_core import InvalidInputError, PalaceError, Settings, choosing
-from palace_core.choosing import BARE, store_opener
+from palace_core import InvalidInputError, PalaceError, Settings, factories
+from palace_core.factories import BARE, store_opener
 from palace_core.plugin import Config, Site, unknown_name
-from palace_core.plugins import Plugins
+from palace_core.plugin_loader import Plugins
 from palace_core.settings import NO_MODEL
 
 _MODELS = {
@@ -62,10 +62,10 @@ def _try_index(setting: str, choice: str, disabled: list[str]) -> None:
     arguments = asdict(Settings()) | plain | {setting: choice}
     with (
         tempfile.TemporaryDirectory(prefix="palace-", ignore_cleanup_errors=True) as home,
-        closing(choosing.store(plugins := Plugins((), disabled), Path(home), None)) as store,
+        closing(factories.store(plugins := Plugins((), disabled), Path(home), None)) as store,
     ):
         site = Site(Path(home, "indexes"), store, None)
-        made = choosing.indexes(plugins, Config(Path(home), arguments), site)
+        made = factories.indexes(plugins, Config(Path(home), arguments), site)
         index = made.get(choice.partition(":")[0])
         # With no model no vector index is made, whereas every keyword index is.
         if (index.reads if index else "vectors") != _INDEXES[setting]:

@@ -9,7 +9,7 @@ from typing import Literal
 from palace_core import hookspecs
 from palace_core.agents.tools import registered_tools
 from palace_core.plugin import Config
-from palace_core.plugins import Plugins
+from palace_core.plugin_loader import Plugins
 from palace_core.settings import Editor
 from palace_providers.configuring.catalogue import Catalogue
 

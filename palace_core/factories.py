@@ -8,7 +8,7 @@ from palace_core.chat import Broken, ChatModel, as_model
 from palace_core.checks import unknown_name
 from palace_core.errors import InvalidInputError
 from palace_core.interfaces import Embedder, Index, Reranker, Site
-from palace_core.plugins import Plugins, boundary
+from palace_core.plugin_loader import Plugins, boundary
 from palace_core.settings import NO_MODEL, Config, Settings
 from palace_core.store import Store
 
