@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, tzinfo
 from difflib import get_close_matches
 from itertools import islice
@@ -119,20 +120,19 @@ def number(label: str, value: object, least: float, most: float) -> float:
 
 def moment(label: str, value: object, zone: tzinfo) -> datetime:
     """A `When` as a time in UTC."""
-    try:
+    parsed = value
+    with suppress(ValueError):
         parsed = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
-        if isinstance(parsed, date) and not isinstance(parsed, datetime):
-            parsed = datetime.combine(parsed, time.min)
-        if isinstance(parsed, datetime):
-            aware = parsed if parsed.utcoffset() is not None else parsed.replace(tzinfo=zone)
-            # The first and last year overflow when they are shown in another zone.
-            if 1 < aware.year < 9999:
-                return aware.astimezone(UTC)
-    except ValueError:
-        pass
-    raise InvalidInputError(
-        f"{label} is not a date: {_shown(value)}. Write it like 2025-03-14 or 2025-03-14T09:30."
-    )
+    if not isinstance(parsed, date):
+        raise InvalidInputError(
+            f"{label} is not a date: {_shown(value)}. Write it like 2025-03-14 or 2025-03-14T09:30."
+        )
+    if not 1 < parsed.year < 9999:  # these two overflow when they are shown in another zone
+        raise InvalidInputError(f"{label} is not a date of the years 2 to 9998: {_shown(value)}.")
+    if not isinstance(parsed, datetime):
+        parsed = datetime.combine(parsed, time.min)
+    aware = parsed if parsed.utcoffset() is not None else parsed.replace(tzinfo=zone)
+    return aware.astimezone(UTC)
 
 
 def json_object(label: str, value: object) -> dict[str, Any]:

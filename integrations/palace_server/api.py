@@ -129,8 +129,10 @@ def profile(user: User) -> Json:
 
 
 @router.post("/search", response_model=schemas.Hits)
-def search(user: User, body: schemas.Search) -> Json:
+def search(user: User, body: schemas.Search, request: Request) -> Json:
     """The relevant memories, best first. The pages hold the best 100."""
+    for name in request.query_params.keys() & schemas.Search.model_fields:
+        raise invalid(name, "Give it in the body, and not in the address.")
     recall = partial(user.view.recall, body.query, kind=body.kind, without_kind=APPLICATION_STATE)
     found = recall(body.limit + 1)
     hits, end = list(found), body.offset + body.limit

@@ -163,6 +163,8 @@ def test_pages_hold_everything_once_and_the_export_also_what_is_hidden(app, pala
     assert every(lambda n: app("GET", f"/memories?limit=7&offset={n}")) == notes[:0:-1]
     found = every(lambda n: app("POST", "/search", {"query": "walrus", "limit": 4, "offset": n}))
     assert sorted(found) == sorted(notes[1:])
+    misplaced = app.send("POST", "/search?offset=4", json={"query": "walrus"})
+    assert (misplaced.status_code, misplaced.json()["field"]) == (422, "offset")
     assert app("DELETE", f"/memories/{ids[1]}")["erased"] == 1
     assert app.send("GET", f"/memories/{ids[1]}").status_code == 404
 
