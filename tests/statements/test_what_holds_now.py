@@ -58,6 +58,20 @@ def test_a_change_to_one_clause_keeps_the_others(life, old, new):
     assert [line.text for line in life.palace.profile()] == [new, old]
 
 
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [
+        ("I play the cello.", "Which instrument do I play?"),
+        ("I collect stamps.", "what do I collect?"),
+        ("I sing in a choir.", "where do I sing?"),
+    ],
+)
+def test_a_plain_hobby_is_kept_and_recalled(life, said, asked):
+    life.says(said, "Nice.")
+    assert life.statements() == [said]
+    assert said in life.talk().recall(asked)
+
+
 def test_a_search_lifts_only_an_update_that_answers_too(open_palace):
     palace = open_palace(disabled_plugins=["recency"])
 
