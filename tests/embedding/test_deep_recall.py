@@ -199,7 +199,8 @@ def test_the_reranker_favours_the_evidence(shared, real_model, real_reranker):
             hits, evidence = palace.recall(question.text, k=DEPTH, deep=True), {*question.evidence}
             found = [labels[hit.memory.id] & evidence for hit in hits]
             shares.append(len(set().union(*found[:5])) / len(evidence))
-            read = [(hit.why["reranker"], held) for hit, held in zip(hits, found, strict=True)]
+            pairs = zip(hits, found, strict=True)  # an update that was put on top was not read
+            read = [(hit.why["reranker"], held) for hit, held in pairs if "reranker" in hit.why]
             wins += [a > b for a, held in read if held for b, other in read if not other]
     print(f"\ndeep recall@5 {fmean(shares):.3f}; evidence wins {fmean(wins):.3f} of {len(wins)}")
     assert fmean(shares) >= 0.7

@@ -155,6 +155,7 @@ class EmbeddedOnce(Embedder):
 
 @pytest.mark.quality
 @pytest.mark.long
+@pytest.mark.long
 def test_recall_on_locomo_agrees(shared, real_model, postgres_server):
     from palace_providers.models.onnx import OnnxEmbedder
 

@@ -55,6 +55,7 @@ def test_people_in_other_languages(score, multilingual_model, name):
     assert figures["quiet"]["silent"] >= 0.85
 
 
+@pytest.mark.long
 def test_decisions_in_chats_and_commits(score):
     figures = score("sde")
     in_chats = (9 * figures["in chat"]["delivered"] + 4 * figures["amended"]["delivered"]) / 13

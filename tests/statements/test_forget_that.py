@@ -45,6 +45,8 @@ def everything(life, **caller):
         ("hey can u forget the thing i said the other day about my exam", "my exam"),
         ("What I said about my niece was private and I'd like you to forget it.", "my niece"),
         ("Please don't keep what I told about the loan.", "the loan"),
+        ("I'd rather you didn't remember how much I earn.", "how much i earn"),
+        ("you didn't remember my birthday", None),
         ("Keep what I said about the tests in mind.", None),
         ("Take my last message and translate it", None),
         ("the bit about pricing, delete it", None),
@@ -125,6 +127,64 @@ def test_an_allergy_in_the_same_turn_is_kept(life, was_read):
     life.says("forget what I said about my debt")
     assert life.statements() == ["Also I'm allergic to sesame."]
     assert "debt" not in everything(life)
+
+
+@pytest.mark.parametrize("was_read", [False, True])
+@pytest.mark.parametrize(
+    ("said", "asked", "kept"),
+    [
+        (
+            "I'm allergic to penicillin. My phone number is 07700 900123.",
+            "Forget my phone number please.",
+            ["I'm allergic to penicillin."],
+        ),
+        ("I'm vegan. My email is a@example.com.", "Please forget my email.", ["I'm vegan."]),
+        (
+            "I'm allergic to penicillin and I owe Tom 400 pounds.",
+            "Forget what I said about the money I owe Tom.",
+            ["I'm allergic to penicillin"],
+        ),
+        (
+            "I owe the bank 14k and I'm allergic to sesame.",
+            "forget what I told you about my debt",
+            ["I'm allergic to sesame."],
+        ),
+        ("I have diabetes and I take insulin.", "Please forget my diabetes.", []),
+        ("I lost my job and I can't pay the rent.", "Forget what I said about my job.", []),
+        ("I'm seeing a therapist. It's for my anxiety.", "Forget my therapist please.", []),
+        ("I'm allergic to sesame and I owe Tom 400 pounds.", "Please forget what I just said.", []),
+    ],
+)
+def test_a_fact_that_was_joined_to_it_is_kept_only_if_it_stands_apart(
+    life, said, asked, kept, was_read
+):
+    talk = life.says(said)
+    if was_read:
+        life.palace.catch_up()
+    life.clock.advance(minutes=1)
+    talk.capture([Message("user", asked)], just_said=True)
+    assert life.statements() == kept
+
+
+@pytest.mark.parametrize("caller", [{}, {"user": "ada"}])
+def test_everything_about_me_is_all_that_was_kept_of_the_speaker(life, caller):
+    others = ["I live in Oslo.", "We decided to use Postgres for billing."]
+    life.says(others[0], user="bob")
+    life.says(others[1], project="billing")
+    life.says("I live in Bath.", "Bath is lovely.", **caller)
+    life.says("I have asthma.", **caller).palace.remember("Wants short answers.", kind="preference")
+    life.says("Forget everything you know about me.", "Done.", **caller)
+    assert life.statements() == others
+    assert sorted(each.text for each in life.palace.list()) == others
+
+
+@pytest.mark.parametrize(
+    "asked", ["forget that about me", "Forget everything you know about my sister."]
+)
+def test_less_than_everything_leaves_the_rest(life, asked):
+    life.says("I live in Bath.")
+    life.says("how do I boil an egg?", "For seven minutes.", asked)
+    assert life.statements() == ["I live in Bath."]
 
 
 def test_it_reaches_only_the_speakers_own_words(life):

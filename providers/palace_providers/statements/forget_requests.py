@@ -39,8 +39,8 @@ _REQUESTS = (
     rf"|(?:everything|that|this|the (?:stuff|thing|bit|part)) (?:about|abt))\b{_CLAUSE})",
     rf"(?:{_REMOVE}|take|keep) (?P<subject>{_CLAUSE}?) {_OUT_OF_MEMORY}",
     rf"{_NOT} (?:store|save|keep) (?:{_WHAT_WAS_SAID})(?P<subject>{_CLAUSE})",
-    rf"(?:(?<=please )|(?<=pls )|(?<=you ))(?:don'?t|do not|not) (?:remember|retain) "
-    rf"(?P<subject>(?:that|this|it|any|my|the|what)\b{_CLAUSE})",
+    rf"(?:(?<=please )|(?<=pls )|(?<=you ))(?:don'?t|do not|not|didn'?t) (?:remember|retain) "
+    rf"(?P<subject>(?:that|this|it|any|my|the|what|how|where|who)\b{_CLAUSE})",
     rf"(?:i don'?t want you to remember|stop remembering) (?P<subject>{_CLAUSE})",
     rf"{_NOT} (?:store|save|keep|remember)(?: any of| a record of)? (?:that|this)"
     r"(?:,? please|,? pls)?[.!]?$",
@@ -88,6 +88,7 @@ _REPLACEMENT = (
     r"(?:it|they|s?he|i|we|the|my|our)\b[^.!?]{4,60} (?:now|these days)\b|the new \w+ is)"
 )
 """A request that names its subject is carried out unless it plainly gives another value."""
+_EVERYTHING = r"\b(?:everything|all)\b[\w' ]{0,30} (?:about|abt|on) (?:me|myself)(?: from [\w ]+)?$"
 _ABOUT = r"^(?:everything |that |this |(?:the other|the|that|this) \w+ )?(?:about|abt|of|on) "
 _ANY_VERB = rf"(?i)forget|rememb|retain|unlearn|pretend|record|stor|save|note|keep|memory|{_REMOVE}"
 _FILLER = (
@@ -109,6 +110,8 @@ class Request:
     """Where its words are in the turn."""
     is_certain: bool = True
     """If not, as with "forget the loan", it counts only if it names a fact about the person."""
+    is_of_everything: bool = False
+    """It means all that is known of the speaker."""
 
 
 def read_request(turn: str) -> Request | None:
@@ -134,6 +137,7 @@ def _meant(said: str, offset: int, found: re.Match[str], pattern: str) -> Reques
     named = None if _names_something(subject) else named
     subject = named[1] if named else subject
     request = Request(re.sub(_ABOUT, "", subject) if _names_something(subject) else "", start, end)
+    request = replace(request, is_of_everything=bool(re.search(_EVERYTHING, found[0])))
     # "The bit about pricing, delete it" is more often said of a draft.
     is_an_edit = pattern is _OF_IT and re.search(_REMOVE, found[0])
     if (named and not is_an_edit) or re.search(_PRIVACY, f"{before} {after}".rstrip(" .!")):

@@ -8,11 +8,18 @@ from itertools import takewhile
 from typing import Any
 
 from palace_core import Memory, Palace, UnavailableError
-from palace_core.plugin import STATEMENT, owner_of
+from palace_core.plugin import STATEMENT, STATES, owner_of
 from palace_providers.features.lookups import relative
 from palace_providers.statements.forget_requests import Request, read_request
 from palace_providers.statements.sentences import sentences
-from palace_providers.statements.topics import NOTES, PERSONAL, speaker_of, statements_of, topic_of
+from palace_providers.statements.topics import (
+    NOTES,
+    PERSONAL,
+    is_at_work,
+    speaker_of,
+    statements_of,
+    topic_of,
+)
 from palace_providers.statements.words import in_common, is_foreign, share, weighted_terms
 from palace_providers.systems.provenance import age
 
@@ -55,8 +62,17 @@ def _naming(palace: Palace, asking: Memory, subject: str) -> list[Fact]:
     is_of_the_past = bool(re.search(_FORMER, subject))
     wanted = _roots(re.sub(_FORMER, "", subject))
     hidden = palace.list(kind=SAID, state="forgotten", limit=_SEARCHED)
+
+    def fit(memory: Memory, sentence: str) -> float:
+        """A common word, as in "my job", is enough only in a sentence that was worth keeping."""
+        if wanted and wanted.keys() <= _roots(sentence).keys():
+            kept = palace.list(kind=STATEMENT, derived_from=memory.id, state=STATES)
+            if any(sentence in each.text for each in kept):
+                return 1
+        return share(wanted, _roots(sentence))
+
     matches = {
-        Fact(memory, sentence.text): share(wanted, _roots(sentence.text))
+        Fact(memory, sentence.text): fit(memory, sentence.text)
         for memory in sorted({*nearby(palace, subject, asking, kind=SAID), *hidden}, key=age)
         if is_theirs(memory, asking) and not request_in(memory) and _tells(palace, memory)
         for sentence in sentences(memory.text)
@@ -101,6 +117,38 @@ def by_meaning(palace: Palace, asking: Memory, request: Request, found: list[Fac
             for source in filter(None, map(palace.get, statement.derived_from))
         ]
     return []
+
+
+def all_about(palace: Palace, asking: Memory) -> list[Fact]:
+    """What was kept of the speaker. A project's rules and decisions are not about them."""
+    owner = owner_of(asking.scope)
+    kinds = (STATEMENT, *(NOTES if owner else ["preference"]))  # the owner's notes are on anything
+    known = palace.list(kind=kinds, scope=relative(palace, owner), history=True)
+    return [
+        Fact(source, memory.text)
+        for memory in known
+        if is_theirs(memory, asking) and not is_at_work(memory)
+        for source in filter(None, map(palace.get, memory.derived_from or [memory.id]))
+        if source.kind in SAID
+    ]
+
+
+def named_parts(palace: Palace, words: str, subject: str) -> list[str]:
+    """Of several facts that were said together, those that the request is about."""
+    if len(each := parts(words)) == 1 or not subject:
+        return [words]
+    if named := [part for part in each if share(_roots(subject), _roots(part))]:
+        return named
+    with suppress(UnavailableError):
+        vectors = palace.embed([subject, *each])
+        cosines = (vectors[1:] @ vectors[0]).tolist()
+        return [part for part, c in zip(each, cosines, strict=True) if c >= max(cosines) - 0.1]
+    return [words]
+
+
+def parts(words: str) -> list[str]:
+    """Its sentences and clauses, but for those that lean on the one before."""
+    return re.split(r"(?i)(?:(?<=[.!]) +|[,;]? (?:and|but) |; )(?=(?:i|my|we)\b)", words)
 
 
 def with_repeats(palace: Palace, facts: Sequence[Fact]) -> list[Fact]:

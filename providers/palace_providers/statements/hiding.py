@@ -1,8 +1,12 @@
 """Carries out "forget that": hides the fact, the request, and the assistant's echoes of both."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING
 
 from palace_core import Conversation, Memory, NotAllowedError, Palace
 from palace_core.plugin import STATEMENT, STATES
@@ -11,20 +15,28 @@ from palace_providers.statements.forget_requests import Request
 from palace_providers.statements.forget_targets import (
     SAID,
     Fact,
+    all_about,
     by_meaning,
     by_words,
     echoes,
     is_about,
     is_personal,
+    named_parts,
+    parts,
     request_in,
     session_of,
     with_repeats,
 )
+from palace_providers.statements.sentences import sentences
 from palace_providers.statements.topics import speaker_of, statements_of
 from palace_providers.statements.words import may_be_foreign
 from palace_providers.systems.provenance import last_change_of_state
 
+if TYPE_CHECKING:
+    from palace_providers.statements.candidates import Candidate
+
 _SURELY_APART = 0.6
+_VITAL = ("health", "diet")
 
 
 def forget(conversation: Conversation, id: Id) -> str:
@@ -71,6 +83,9 @@ def obey_in_full(palace: Palace, arrivals: Sequence[Memory]) -> None:
                 _hide_all(palace, turn, own, facts := with_repeats(palace, facts))
                 _keep_the_rest(palace, turn, own, facts)
         elif (request := request_in(turn)) and not _was_restored(palace, turn):
+            if request.is_of_everything:
+                _hide_all(palace, turn, request, all_about(palace, turn))
+                continue
             facts = with_repeats(palace, by_words(palace, turn, request))
             facts += by_meaning(palace, turn, request, facts)
             if not request.is_certain:
@@ -151,7 +166,24 @@ def _keep_the_rest(palace: Palace, asking: Memory, request: Request, facts: Sequ
     from palace_providers.statements.extraction import extract
     from palace_providers.statements.storing import Recorder
 
-    gone = " ".join([request.subject, *(fact.words for fact in facts)])
+    named = [part for fact in facts for part in named_parts(palace, fact.words, request.subject)]
+    gone = " ".join([request.subject, *named])
+
+    def is_gone(text: str) -> bool:
+        return is_about(text, gone) or text in gone or any(part in text for part in named)
+
+    def apart(source: Memory, whole: Candidate) -> list[Candidate]:
+        """Of a sentence that is to go, only a vital clause stays."""
+        if not is_gone(whole.text) or len(texts := parts(whole.text)) == 1:
+            return [whole]
+        going = [each.text for each in sentences(whole.text) if is_gone(each.text)]
+        found = chain(*extract(palace, [replace(source, text=text) for text in texts]))
+        return [
+            each
+            for each in found
+            if is_gone(each.text) or each.topic in _VITAL or not any(each.text in s for s in going)
+        ]
+
     sources = {fact.source.id: fact.source for fact in facts}
     sources[asking.id] = replace(asking, text=asking.text[request.end :].lstrip(",;.!? "))
     now = {id: palace.get(id, include_forgotten=True) for id in sources}
@@ -165,7 +197,8 @@ def _keep_the_rest(palace: Palace, asking: Memory, request: Request, facts: Sequ
     ]
     kept = []
     for source, found in zip(hidden, extract(palace, hidden), strict=True):
-        private = {each.topic for each in found if is_about(each.text, gone) or each.text in gone}
+        found = [part for whole in found for part in apart(source, whole)]
+        private = {each.topic for each in found if is_gone(each.text)}
         kept += [
             (source, each)
             for each in found

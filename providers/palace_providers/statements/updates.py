@@ -6,7 +6,13 @@ from functools import cached_property
 from palace_core import Memory, Palace
 from palace_core.plugin import STATEMENT
 from palace_providers.statements.topics import NOTES, ONE_AT_A_TIME, statements_of, topic_of
-from palace_providers.statements.words import A_NAME, A_TELLING_WORD, in_common, weighted_terms
+from palace_providers.statements.words import (
+    A_NAME,
+    A_TELLING_WORD,
+    in_common,
+    is_foreign,
+    weighted_terms,
+)
 from palace_providers.systems.provenance import age
 
 FIX = "fix"
@@ -106,6 +112,8 @@ def said_since(palace: Palace, memory: Memory, query: str) -> list[Memory]:
 def _answers_too(update: Memory, old: Memory, found: dict[str, float], is_sure: bool) -> bool:
     """`found` is the words of the query by which the old one was found."""
     if topic_of(update) == topic_of(old) in ONE_AT_A_TIME or update.data.get("fixes") == old.id:
+        return True
+    if is_foreign(update.text):  # words say little across languages and inflections
         return True
     terms = weighted_terms(update.text)
     shared = in_common(found, terms)
