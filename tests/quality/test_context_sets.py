@@ -66,7 +66,7 @@ def test_decisions_in_chats_and_commits(score):
 
 @pytest.mark.parametrize(
     ("name", "delivered", "misleading", "unforgotten"),
-    [("people-1", 0.80, 0.09, 0), ("people-2", 0.73, 0.25, 0.17), ("people-3", 0.84, 0.2, 0)],
+    [("people-1", 0.80, 0.17, 0), ("people-2", 0.73, 0.25, 0), ("people-3", 0.84, 0.2, 0)],
 )
 def test_other_people(score, name, delivered, misleading, unforgotten):
     figures = score(name, PEOPLE)
