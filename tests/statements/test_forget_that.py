@@ -179,6 +179,21 @@ def test_everything_about_me_is_all_that_was_kept_of_the_speaker(life, caller):
 
 
 @pytest.mark.parametrize(
+    "asked",
+    [
+        "please forget all that about me",
+        "Forget everything I just said about myself.",
+        "forget all the stuff I said about myself",
+    ],
+)
+def test_what_was_just_said_of_oneself_is_not_everything(life, asked):
+    life.says("I live in Bath.")
+    life.says("I have asthma.")
+    life.says(DEBT, ECHO, asked)
+    assert life.statements() == ["I live in Bath.", "I have asthma."]
+
+
+@pytest.mark.parametrize(
     "asked", ["forget that about me", "Forget everything you know about my sister."]
 )
 def test_less_than_everything_leaves_the_rest(life, asked):

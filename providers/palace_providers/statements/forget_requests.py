@@ -88,14 +88,19 @@ _REPLACEMENT = (
     r"(?:it|they|s?he|i|we|the|my|our)\b[^.!?]{4,60} (?:now|these days)\b|the new \w+ is)"
 )
 """A request that names its subject is carried out unless it plainly gives another value."""
-_EVERYTHING = r"\b(?:everything|all)\b[\w' ]{0,30} (?:about|abt|on) (?:me|myself)(?: from [\w ]+)?$"
+_EVERYTHING = (
+    r"\b(?:everything|all)(?: (?:that )?you(?:'ve| have)?(?: know| remember| saved| stored)?"
+    r"| i(?:'ve| have)? ever \w+(?: you)?| (?:your )?(?:memories|information))?"
+    r" (?:about|abt|on) (?:me|myself)(?: from [\w ]+)?$"
+)
+"""Not "all that about me" or "everything I said about myself", which may mean the last turn."""
 _ABOUT = r"^(?:everything |that |this |(?:the other|the|that|this) \w+ )?(?:about|abt|of|on) "
 _ANY_VERB = rf"(?i)forget|rememb|retain|unlearn|pretend|record|stor|save|note|keep|memory|{_REMOVE}"
 _FILLER = (
     r"\b(?:about|abt|on|of|regarding|related to|concerning|before|earlier|yesterday|just|now|please"
     r"|pls|thanks|that|this|it|all|any|last|ever|everything|stuff|thing|bit|part|whole|entirely"
     r"|the other (?:day|night)|completely|the|what|i|have|shared|you|said|info|ok|matter|topic"
-    r"|subject|details?|one)\b"
+    r"|subject|details?|one|me|myself)\b"
 )
 
 
